@@ -1,0 +1,117 @@
+// Package app wires the command line and the window to the backend.
+package app
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+
+	"assay/internal/fault"
+	"assay/internal/home"
+)
+
+const (
+	exitFailed   = 1
+	exitBadInput = 2
+)
+
+// errReported makes a command exit 1 after it has printed its own account of a failure.
+var errReported = errors.New("failure already reported")
+
+// commands holds a constructor for each subcommand; each file adds its own.
+var commands []func(*cli) *cobra.Command
+
+// cli is what the commands of one invocation share.
+type cli struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	home           home.Dir
+	json           bool
+
+	homeFlag    string
+	parsed      bool // the arguments were accepted, so a later error is not one of usage
+	printedJSON bool
+}
+
+// Main runs Assay with the process's arguments, and exits.
+func Main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
+	// Once the first signal is being handled, a second one ends the process at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(execute(ctx, os.Stdin, os.Stdout, os.Stderr, os.Args[1:]))
+}
+
+func execute(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer, args []string) int {
+	c := &cli{stdin: stdin, stdout: stdout, stderr: stderr}
+	root := rootCommand(c)
+	root.SilenceErrors, root.SilenceUsage = true, true
+	root.PersistentFlags().StringVar(&c.homeFlag, "home", "", "folder for history, models and engines (default: $ASSAY_HOME, else the XDG data folder)")
+	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON document; progress goes to standard error")
+	root.PersistentPreRunE = c.prepare
+	for _, command := range commands {
+		root.AddCommand(command(c))
+	}
+	root.SetArgs(append([]string{}, args...))
+	root.SetIn(stdin)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	command, err := root.ExecuteContextC(ctx)
+	return c.exitStatus(command, err)
+}
+
+func (c *cli) prepare(command *cobra.Command, _ []string) (err error) {
+	// Cobra checks these only after this hook, too late to count as usage.
+	if err := errors.Join(command.ValidateRequiredFlags(), command.ValidateFlagGroups()); err != nil {
+		return err
+	}
+	c.parsed = true
+	c.home, err = home.Find(c.homeFlag)
+	return err
+}
+
+func (c *cli) exitStatus(command *cobra.Command, err error) int {
+	if err == nil {
+		return 0
+	}
+	if errors.Is(err, errReported) {
+		return exitFailed
+	}
+	c.notef("assay: %v", err)
+	problems := fault.Inputs(err)
+	if c.json && !c.printedJSON {
+		_ = c.printJSON(struct {
+			Error    string         `json:"error"`
+			Problems []*fault.Input `json:"problems,omitempty"`
+		}{err.Error(), problems})
+	}
+	switch {
+	case !c.parsed:
+		c.notef("See '%s --help'.", command.CommandPath())
+		return exitBadInput
+	case len(problems) > 0:
+		return exitBadInput
+	default:
+		return exitFailed
+	}
+}
+
+func (c *cli) printJSON(document any) error {
+	c.printedJSON = true
+	encoder := json.NewEncoder(c.stdout)
+	encoder.SetIndent("", "  ")
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(document)
+}
+
+// printf writes a line of a command's result.
+func (c *cli) printf(format string, args ...any) { _, _ = fmt.Fprintf(c.stdout, format+"\n", args...) }
+
+// notef writes a line of progress or warning.
+func (c *cli) notef(format string, args ...any) { _, _ = fmt.Fprintf(c.stderr, format+"\n", args...) }

@@ -1,0 +1,111 @@
+package analysis
+
+import "assay/backend/record"
+
+// Verdict is what an interval allows one to say.
+type Verdict string
+
+// The verdicts.
+const (
+	Equivalent   Verdict = "equivalent"
+	Better       Verdict = "better"
+	Worse        Verdict = "worse"
+	Inconclusive Verdict = "inconclusive"
+)
+
+// Scope is development or held-out.
+type Scope string
+
+// The scopes.
+const (
+	Development Scope = "development"
+	HeldOut     Scope = "held-out"
+)
+
+// Comparison is one metric of a candidate against the control.
+type Comparison struct {
+	Experiment string   `json:"experiment,omitempty"`
+	Control    string   `json:"control"`
+	Candidate  string   `json:"candidate"`
+	Metric     Metric   `json:"metric"`
+	Scope      Scope    `json:"scope"`
+	Workload   *string  `json:"workload"` // nil for the whole scope
+	Runs       []string `json:"runs"`
+	Paired     bool     `json:"paired"`
+	Pairs      int      `json:"pairs"`
+	// Confidence is the interval's own level, after any correction.
+	Confidence float64 `json:"confidence"`
+	// Headline marks the lane's metric over all development work.
+	Headline bool `json:"headline"`
+
+	ControlValue   *float64 `json:"control_value"`
+	CandidateValue *float64 `json:"candidate_value"`
+	ChangePct      *float64 `json:"change_pct"`
+	CILowPct       *float64 `json:"ci_low_pct"`
+	CIHighPct      *float64 `json:"ci_high_pct"`
+	Verdict        Verdict  `json:"verdict"`
+	Limits         []Limit  `json:"limits"`
+
+	// ControlLaunches and CandidateLaunches hold each launch's value, and
+	// PairChangesPct each wave's change: the dots of the charts.
+	ControlLaunches   []float64 `json:"control_launches,omitempty"`
+	CandidateLaunches []float64 `json:"candidate_launches,omitempty"`
+	PairChangesPct    []float64 `json:"pair_changes_pct,omitempty"`
+}
+
+// Outcome is what an experiment, or a comparison of chosen runs, comes to.
+type Outcome struct {
+	ID       string       `json:"id,omitempty"` // empty for runs chosen from history
+	Name     string       `json:"name"`
+	State    record.State `json:"state"`
+	Lane     record.Lane  `json:"lane"`
+	Headline Metric       `json:"headline"`
+	// Sentence gives the outcome in plain words, losses included.
+	Sentence string `json:"sentence"`
+	// Withheld says why there is no verdict: waves remain, or lanes or suites differ.
+	Withheld string       `json:"withheld,omitempty"`
+	Arms     []ArmOutcome `json:"arms"` // the control first
+
+	// Comparisons appear in JSON at the top of Results.
+	Comparisons []Comparison `json:"-"`
+}
+
+// ArmOutcome is one arm over all its launches.
+type ArmOutcome struct {
+	Name           string            `json:"name"`
+	Runs           []string          `json:"runs"`
+	Launches       int               `json:"launches"`
+	FailedLaunches int               `json:"failed_launches"`
+	Swept          map[string]string `json:"swept,omitempty"`
+
+	// These are statistics over launches of each launch's median.
+	Metrics   Metrics           `json:"metrics"`
+	HeldOut   Metrics           `json:"held_out,omitempty"`
+	Workloads []WorkloadSummary `json:"workloads,omitempty"`
+	Limits    []Limit           `json:"limits"`
+
+	// Differences lists how its identity differs from the control's.
+	Differences []Difference `json:"differences,omitempty"`
+	// Outputs compares its text with the control's; for the control, with its own other launches.
+	Outputs *Agreement `json:"outputs,omitempty"`
+	// WavesToSettle sizes a fresh experiment that would settle a change of SettlePct.
+	WavesToSettle int     `json:"waves_to_settle,omitempty"`
+	SettlePct     float64 `json:"settle_pct,omitempty"`
+}
+
+// Difference is one thing that two identities do not share.
+type Difference struct {
+	Field     string `json:"field"`
+	Control   string `json:"control"`
+	Candidate string `json:"candidate"`
+	// Major marks what is called out above the number: model file, quantization, engine kind, device.
+	Major bool `json:"major,omitempty"`
+}
+
+// Agreement counts the prompts on which outputs were the same text.
+type Agreement struct {
+	Compared  int      `json:"compared"`
+	Identical int      `json:"identical"`
+	Differing []string `json:"differing,omitempty"` // prompt ids
+	Text      string   `json:"text"`
+}

@@ -1,0 +1,75 @@
+package lab
+
+import (
+	"assay/backend/analysis"
+	"assay/backend/record"
+)
+
+// Update is what changed since a watcher last looked. A watcher's first
+// Update holds everything, so a page that reconnects misses nothing.
+type Update struct {
+	// Queue is whole each time: the running experiment first, then those waiting.
+	Queue []Progress `json:"queue"`
+	// Runs holds the runs of the running experiment that changed.
+	Runs []RunUpdate `json:"runs,omitempty"`
+}
+
+// Progress is how far one experiment is.
+type Progress struct {
+	Experiment string       `json:"experiment"`
+	Name       string       `json:"name"`
+	State      record.State `json:"state"`
+	Lane       record.Lane  `json:"lane"`
+	Arms       []string     `json:"arms"`
+	Wave       int          `json:"wave"`
+	Waves      int          `json:"waves"`
+
+	Activity string `json:"activity"` // in words, such as "Downloading model.gguf"
+	// BytesDone of BytesTotal is the progress of a download or a hash.
+	BytesDone  int64 `json:"bytes_done,omitempty"`
+	BytesTotal int64 `json:"bytes_total,omitempty"`
+
+	LaunchesDone int      `json:"launches_done"`
+	Launches     int      `json:"launches"`
+	Fraction     float64  `json:"fraction"`
+	SecondsLeft  *float64 `json:"seconds_left"`
+}
+
+// RunUpdate is a run's state, and what it has gained since the last Update.
+type RunUpdate struct {
+	ID         string   `json:"id"`
+	Experiment string   `json:"experiment"`
+	Arm        string   `json:"arm"`
+	Wave       int      `json:"wave"`
+	Slot       int      `json:"slot"`
+	Devices    []string `json:"devices"`
+
+	Status analysis.Status `json:"status"`
+	Phase  string          `json:"phase"` // loading, warmup, timed, canary, stopping or done
+	Error  string          `json:"error,omitempty"`
+	Gates  []analysis.Gate `json:"gates,omitempty"`
+	// Limits go with every rate shown for this run.
+	Limits       []analysis.Limit `json:"limits,omitempty"`
+	RequestsDone int              `json:"requests_done"`
+	Planned      int              `json:"planned"`
+
+	Requests []RequestUpdate `json:"requests,omitempty"`
+	Samples  []record.Sample `json:"samples,omitempty"`
+	Log      string          `json:"log,omitempty"`
+}
+
+// RequestUpdate is the new part of one request. Times are milliseconds on the run's clock.
+type RequestUpdate struct {
+	Seq      int          `json:"seq"`
+	Phase    record.Phase `json:"phase"`
+	ID       string       `json:"id"`
+	Workload string       `json:"workload"`
+	HeldOut  bool         `json:"held_out"`
+	SentMs   float64      `json:"sent_ms"`
+
+	AtMs   []float64 `json:"at_ms,omitempty"`
+	Tokens []int     `json:"tokens,omitempty"` // cumulative, one for each of AtMs
+	Text   string    `json:"text,omitempty"`
+	// Result is set once, when the request ends.
+	Result *analysis.RequestResult `json:"result,omitempty"`
+}

@@ -1,0 +1,67 @@
+package record
+
+import "time"
+
+// DeviceKind is gpu, npu or cpu.
+type DeviceKind string
+
+// The kinds of device.
+const (
+	GPU DeviceKind = "gpu"
+	NPU DeviceKind = "npu"
+	CPU DeviceKind = "cpu"
+)
+
+// HostDevice is the id of the CPU, whose samples stand for the host.
+const HostDevice = "cpu"
+
+// Device is one device as the probe found it.
+type Device struct {
+	ID          string     `json:"id"` // stable: the PCI address where there is one
+	Kind        DeviceKind `json:"kind"`
+	Name        string     `json:"name"`
+	PCIID       *string    `json:"pci_id"`
+	Driver      *string    `json:"driver"`
+	MemoryBytes *uint64    `json:"memory_bytes"`
+
+	DriverVersion *string  `json:"driver_version"`
+	Firmware      *string  `json:"firmware"`
+	NUMANode      *int     `json:"numa_node"`
+	PowerCapW     *float64 `json:"power_cap_w"`
+	BandwidthGBs  *float64 `json:"bandwidth_gb_s"` // of its memory, by specification
+	// PowerDomain is equal for devices that share one power budget and one
+	// power reading, which must then be counted once.
+	PowerDomain string `json:"power_domain,omitempty"`
+	// PowerScope says in words what the power reading covers.
+	PowerScope string `json:"power_scope,omitempty"`
+
+	Telemetry Reading `json:"telemetry"`
+	// Unknown gives the reason for each null, by JSON name.
+	Unknown map[string]string `json:"unknown,omitempty"`
+}
+
+// Reading is a device's sensors at one moment.
+type Reading struct {
+	TemperatureC    *float64 `json:"temperature_c"`
+	PowerW          *float64 `json:"power_w"`
+	ClockMHz        *float64 `json:"clock_mhz"`
+	MemoryUsedBytes *uint64  `json:"memory_used_bytes"`
+	BusyPct         *float64 `json:"busy_pct"`
+
+	MemoryTemperatureC *float64 `json:"memory_temperature_c,omitempty"`
+	// EnergyJ counts up from the run's first sample, with wraps undone.
+	EnergyJ *float64 `json:"energy_j,omitempty"`
+	// Throttle lists what holds the clock down; idling is not such a reason.
+	Throttle []string `json:"throttle,omitempty"`
+	// OthersBusyPct is the load of processes other than the engine and Assay.
+	OthersBusyPct *float64 `json:"others_busy_pct,omitempty"`
+	// EngineMemoryBytes is what the engine's own processes hold on the device.
+	EngineMemoryBytes *uint64 `json:"engine_memory_bytes,omitempty"`
+}
+
+// Sample is a reading on the run's clock.
+type Sample struct {
+	At     time.Duration `json:"at_ns"`
+	Device string        `json:"device"`
+	Reading
+}

@@ -1,0 +1,91 @@
+package record
+
+import "time"
+
+// Phase is a request's part in its run. Only timed requests give metrics.
+type Phase string
+
+// The phases, in the order in which they happen.
+const (
+	Warmup Phase = "warmup"
+	Timed  Phase = "timed"
+	Canary Phase = "canary"
+)
+
+// Request is one prompt sent and all that came back. Times are on the run's clock.
+type Request struct {
+	Seq          int    `json:"seq"` // order of sending within the run, from 0
+	Phase        Phase  `json:"phase"`
+	Prompt       Prompt `json:"prompt"`
+	PromptSHA256 string `json:"prompt_sha256"`
+	Level        Level  `json:"level,omitzero"`
+	// Seen says that this engine process is known to have had the prompt before.
+	Seen bool `json:"seen,omitempty"`
+
+	Sent     time.Duration `json:"sent_ns"`
+	Ended    time.Duration `json:"ended_ns"`
+	Chunks   []Chunk       `json:"chunks,omitempty"`
+	Counting Counting      `json:"counting"`
+
+	// The engine's own counts. PromptTokens includes CachedTokens.
+	PromptTokens *int          `json:"prompt_tokens"`
+	OutputTokens *int          `json:"output_tokens"`
+	CachedTokens *int          `json:"cached_tokens"`
+	Engine       EngineTimings `json:"engine,omitzero"`
+
+	Finish string `json:"finish,omitempty"` // the engine's reason: stop, length, ...
+	// Truncated says that the context size cut the prompt or the answer.
+	Truncated bool   `json:"truncated,omitempty"`
+	Error     string `json:"error,omitempty"`
+	// Aborted says that the user cancelled it, which is no fault of the engine.
+	Aborted bool `json:"aborted,omitempty"`
+
+	Output       string `json:"output,omitempty"` // the answer and its tool calls
+	Reasoning    string `json:"reasoning,omitempty"`
+	OutputSHA256 string `json:"output_sha256,omitempty"` // of reasoning, then output
+	// Stated stands in for texts that an export left out or redacted.
+	Stated *TextFacts `json:"stated,omitempty"`
+}
+
+// Level is a request's place on its lane's axis.
+type Level struct {
+	Depth       int     `json:"depth,omitempty"`
+	Concurrency int     `json:"concurrency,omitempty"`
+	ArrivalRate float64 `json:"arrival_rate,omitempty"`
+}
+
+// Chunk is one stream event that carried generated tokens. Events that arrived
+// in one read stay apart, with the same time.
+type Chunk struct {
+	At     time.Duration `json:"at_ns"`
+	Tokens int           `json:"tokens"`
+}
+
+// Counting says how far Chunk.Tokens can be trusted.
+type Counting string
+
+// Without a count per chunk, every Chunk.Tokens is 1.
+const (
+	CountedPerChunk Counting = "per-chunk"
+	CountedInTotal  Counting = "total"
+	NotCounted      Counting = "none"
+)
+
+// EngineTimings is what the engine said about a request.
+type EngineTimings struct {
+	QueueMs  *float64 `json:"queue_ms,omitempty"`
+	PromptMs *float64 `json:"prompt_ms,omitempty"`
+	DecodeMs *float64 `json:"decode_ms,omitempty"` // first to last token
+	// ReportedTokS is the engine's rate as it printed it, whatever its formula.
+	ReportedTokS *float64 `json:"reported_tok_s,omitempty"`
+	Drafted      *int     `json:"drafted,omitempty"`
+	Accepted     *int     `json:"accepted,omitempty"`
+}
+
+// TextFacts is what analysis reads from a prompt and its output.
+type TextFacts struct {
+	Empty      bool     `json:"empty,omitempty"`
+	Degenerate bool     `json:"degenerate,omitempty"` // one short piece over and over
+	Overlap    *float64 `json:"overlap,omitempty"`    // share of the output found in the input, 0 to 1
+	Correct    *bool    `json:"correct,omitempty"`    // nil without a known answer
+}

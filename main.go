@@ -1,0 +1,6 @@
+// Assay measures local LLM inference.
+package main
+
+import "assay/app"
+
+func main() { app.Main() }
