@@ -24,20 +24,23 @@ const (
 
 // Comparison is one metric of a candidate against the control.
 type Comparison struct {
-	Experiment string   `json:"experiment,omitempty"`
-	Control    string   `json:"control"`
-	Candidate  string   `json:"candidate"`
-	Metric     Metric   `json:"metric"`
-	Scope      Scope    `json:"scope"`
-	Workload   *string  `json:"workload"` // nil for the whole scope
-	Runs       []string `json:"runs"`
-	Paired     bool     `json:"paired"`
-	Pairs      int      `json:"pairs"`
+	Experiment string  `json:"experiment,omitempty"`
+	Control    string  `json:"control"`
+	Candidate  string  `json:"candidate"`
+	Metric     Metric  `json:"metric"`
+	Scope      Scope   `json:"scope"`
+	Workload   *string `json:"workload"` // nil for the whole scope
+	// Level is set for one depth or load of a lane; Workload is then its label.
+	Level  *record.Level `json:"level,omitempty"`
+	Runs   []string      `json:"runs"`
+	Paired bool          `json:"paired"`
+	Pairs  int           `json:"pairs"`
 	// Confidence is the interval's own level, after any correction.
 	Confidence float64 `json:"confidence"`
 	// Headline marks the lane's metric over all development work.
 	Headline bool `json:"headline"`
 
+	// The two values are geometric means over launches, so their ratio is the change.
 	ControlValue   *float64 `json:"control_value"`
 	CandidateValue *float64 `json:"candidate_value"`
 	ChangePct      *float64 `json:"change_pct"`
@@ -82,7 +85,10 @@ type ArmOutcome struct {
 	Metrics   Metrics           `json:"metrics"`
 	HeldOut   Metrics           `json:"held_out,omitempty"`
 	Workloads []WorkloadSummary `json:"workloads,omitempty"`
-	Limits    []Limit           `json:"limits"`
+	Levels    []WorkloadSummary `json:"levels,omitempty"` // named by LevelLabel, where there are several
+	// Soak treats each launch as one window: that is a soak of load cycles.
+	Soak   *SoakSummary `json:"soak,omitempty"`
+	Limits []Limit      `json:"limits"`
 
 	// Differences lists how its identity differs from the control's.
 	Differences []Difference `json:"differences,omitempty"`

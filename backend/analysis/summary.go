@@ -66,8 +66,8 @@ type GateResult string
 const (
 	GatePassed    GateResult = "passed"
 	GateFailed    GateResult = "failed"
-	GateUnchecked GateResult = "unchecked" // for want of evidence, or by the recipe's choice
-	GateWaived    GateResult = "waived"
+	GateUnchecked GateResult = "unchecked" // for want of evidence, or by the recipe's choice: diagnostic
+	GateWaived    GateResult = "waived"    // excused by the recipe: valid, but never a record
 	GatePending   GateResult = "pending"
 )
 
@@ -84,6 +84,7 @@ type Summary struct {
 	Experiment string      `json:"experiment"`
 	Name       string      `json:"name"`
 	Arm        string      `json:"arm"`
+	Control    bool        `json:"control,omitempty"` // of its experiment
 	Wave       int         `json:"wave"`
 	Slot       int         `json:"slot"`
 	Lane       record.Lane `json:"lane"`
@@ -151,6 +152,9 @@ type RequestResult struct {
 	Finish       string   `json:"finish,omitempty"`
 	OutputSHA256 string   `json:"output_sha256,omitempty"`
 	Error        *string  `json:"error"`
+	// Aborted says that the user cancelled it: it has no numbers, and is no fault.
+	Aborted bool `json:"aborted,omitempty"`
+	Variant int  `json:"variant,omitempty"` // of the prompt
 }
 
 // WorkloadSummary is one workload's share of a run.

@@ -1,0 +1,106 @@
+package analysis
+
+import (
+	"cmp"
+	"sort"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+)
+
+const (
+	// minCoverage is the share of a stretch that samples must cover to give it an energy.
+	minCoverage = 0.5
+	// maxPowerGap is the longest silence across which power readings are joined.
+	maxPowerGap = 15 * time.Second
+)
+
+// spending is the energy seen during the covered part of a stretch.
+type spending struct{ joules, seconds float64 }
+
+// meter spreads one device's energy over the stretches of a run.
+type meter struct {
+	previous record.Sample
+	spent    []spending // nil until the device has given any
+	seconds  float64
+}
+
+func (m *meter) add(sample record.Sample, stretches []stretch) {
+	if sample.EnergyJ == nil && sample.PowerW == nil {
+		return
+	}
+	before := m.previous
+	m.previous = sample
+	watts := meanWatts(before, sample)
+	if watts == nil {
+		return
+	}
+	i := sort.Search(len(stretches), func(i int) bool { return stretches[i].to > before.At })
+	for ; i < len(stretches) && stretches[i].from < sample.At; i++ {
+		if m.spent == nil {
+			m.spent = make([]spending, len(stretches))
+		}
+		shared := (min(stretches[i].to, sample.At) - max(stretches[i].from, before.At)).Seconds()
+		m.spent[i].joules += *watts * shared
+		m.spent[i].seconds += shared
+		m.seconds += shared
+	}
+}
+
+// meanWatts prefers the energy counter, which misses nothing between two samples.
+func meanWatts(before, after record.Sample) *float64 {
+	gap := after.At - before.At
+	switch {
+	case gap <= 0:
+		return nil
+	case before.EnergyJ != nil && after.EnergyJ != nil && *after.EnergyJ >= *before.EnergyJ:
+		return finite((*after.EnergyJ - *before.EnergyJ) / gap.Seconds())
+	case before.PowerW != nil && after.PowerW != nil && gap <= maxPowerGap:
+		return finite((*before.PowerW + *after.PowerW) / 2)
+	}
+	return nil
+}
+
+func powerDomain(device record.Device) string { return cmp.Or(device.PowerDomain, device.ID) }
+
+// meters returns one meter for each power domain: the one that saw the most.
+func (s *sensors) meters() []*meter {
+	domains := lo.PartitionBy(s.used(), func(one *sensor) string { return powerDomain(one.device) })
+	return lo.Map(domains, func(domain []*sensor, _ int) *meter {
+		return &lo.MaxBy(domain, func(a, b *sensor) bool { return a.meter.seconds > b.meter.seconds }).meter
+	})
+}
+
+// shareEnergy gives each answered request its joules per token, and returns
+// those of the whole run with its mean power. Simultaneous requests share
+// their stretch's energy by tokens. A stretch counts only if every device
+// was read during it: a part of the energy would pass for all of it.
+func (s *sensors) shareEnergy() (joulesPerToken, meanPowerW *float64) {
+	meters := s.meters()
+	var total spending
+	var productive, tokens float64
+	for i, stretch := range s.stretches {
+		seconds := (stretch.to - stretch.from).Seconds()
+		watts := present(meters, func(m *meter) *float64 {
+			if m.spent == nil || m.spent[i].seconds < minCoverage*seconds {
+				return nil
+			}
+			return ratio(m.spent[i].joules, m.spent[i].seconds)
+		})
+		if len(watts) < len(meters) {
+			continue
+		}
+		joules := lo.Sum(watts) * seconds
+		total = spending{total.joules + joules, total.seconds + seconds}
+		answered := stretch.requests.answered()
+		if cost := ratio(joules, answered.tokens()); cost != nil && len(answered) == len(stretch.requests) {
+			productive, tokens = productive+joules, tokens+answered.tokens()
+			for _, o := range answered {
+				o.JoulesPerToken = cost
+			}
+		}
+	}
+	return ratio(productive, tokens), ratio(total.joules, total.seconds)
+}

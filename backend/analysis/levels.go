@@ -1,0 +1,169 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+)
+
+// handover is how far jitter can make one answer's end overlap the next one's start.
+const handover = 5 * time.Millisecond
+
+// LevelLabel names a depth or a load, such as "depth 4096" or "8 at once".
+func LevelLabel(level record.Level) string {
+	switch {
+	case level.ArrivalRate > 0:
+		return fmt.Sprintf("%g requests/s", level.ArrivalRate)
+	case level.Depth > 0 && level.Concurrency > 1:
+		return fmt.Sprintf("depth %d, %d at once", level.Depth, level.Concurrency)
+	case level.Depth > 0:
+		return fmt.Sprintf("depth %d", level.Depth)
+	}
+	return fmt.Sprintf("%d at once", max(level.Concurrency, 1))
+}
+
+func levelOf(o *observation) record.Level { return o.Level }
+
+func compareLevels(a, b record.Level) int {
+	return cmp.Or(cmp.Compare(a.ArrivalRate, b.ArrivalRate), cmp.Compare(a.Concurrency, b.Concurrency), cmp.Compare(a.Depth, b.Depth))
+}
+
+// levels is empty for a run that has no axis: one request at a time, at no set depth.
+func (e *evidence) levels() []LevelSummary {
+	hasAxis := e.run.Workload.Lane == record.Concurrency || slices.ContainsFunc(e.timed, func(o *observation) bool {
+		return o.Level.Depth > 0 || o.Level.Concurrency > 1 || o.Level.ArrivalRate > 0
+	})
+	if !hasAxis {
+		return nil
+	}
+	var levels []LevelSummary
+	for _, group := range groups(e.timed, levelOf) {
+		levels = append(levels, e.level(group))
+	}
+	slices.SortFunc(levels, func(a, b LevelSummary) int { return compareLevels(a.Level, b.Level) })
+	return levels
+}
+
+func (e *evidence) level(group observations) LevelSummary {
+	load := group.load(false)
+	waits := load.values(TTFT)
+	level := LevelSummary{
+		Level: group[0].Level, Metrics: group.scope(false).metrics(),
+		Requests: len(group), Failed: len(group.failed()), Reached: group.reached(),
+		PromptTokens:  median(group.answered().counts(func(o *observation) *int { return o.PromptTokens })),
+		AggregateTokS: ratio(load.tokens(), load.seconds()),
+		TTFT:          Percentiles{percentile(waits, 0.5), percentile(waits, 0.9), percentile(waits, 0.99)},
+		InterToken:    e.gaps[group[0].Level].percentiles(),
+	}
+	level.Metrics[Aggregate] = single(level.AggregateTokS)
+	if known := group.where(func(o *observation) bool { return o.Correct != nil }); len(known) > 0 {
+		level.Correct = new(len(known) - len(known.wrong()))
+	}
+	if targets := e.run.Workload; targets.TTFTTargetMs > 0 || targets.TPOTTargetMs > 0 {
+		good := load.where(func(o *observation) bool { return o.meets(targets) })
+		level.GoodputTokS = finite(good.tokens() / load.seconds())
+		level.GoodShare = finite(float64(len(good)) / float64(len(load.answered())+len(load.failed())))
+	}
+	return level
+}
+
+func (o *observation) meets(targets record.Workload) bool {
+	if o.TTFTMs == nil || (targets.TTFTTargetMs > 0 && *o.TTFTMs > targets.TTFTTargetMs) {
+		return false
+	}
+	if targets.TPOTTargetMs <= 0 {
+		return true
+	}
+	if o.DecodeFullTokS == nil {
+		return !o.buffered() // a single token has no interval to miss
+	}
+	return 1000 / *o.DecodeFullTokS <= targets.TPOTTargetMs
+}
+
+// load returns the requests of one level whose throughput stands for a scope.
+// Where both scopes were in flight together, neither has one of its own.
+func (all observations) load(heldOut bool) observations {
+	own, other := all.scope(heldOut), all.scope(!heldOut)
+	if len(own) > 0 && own.busy()+other.busy() > all.busy() {
+		return all
+	}
+	return own
+}
+
+// seconds is the time over which throughput is taken. Under an arrival rate,
+// the pauses between requests belong to it.
+func (all observations) seconds() float64 {
+	if len(all) > 0 && all[0].Level.ArrivalRate > 0 {
+		from, to := all.span()
+		return (to - from).Seconds()
+	}
+	return all.busy().Seconds()
+}
+
+// peakAggregate is the throughput at the run's highest load.
+func (e *evidence) peakAggregate(heldOut bool) *float64 {
+	if len(e.timed) == 0 {
+		return nil
+	}
+	top := slices.MaxFunc(e.timed, func(a, b *observation) int { return compareLevels(a.Level, b.Level) }).Level
+	load := e.timed.where(func(o *observation) bool { return o.Level == top }).load(heldOut)
+	return ratio(load.tokens(), load.seconds())
+}
+
+// reached is the most requests that were between their first and last token at once.
+func (all observations) reached() int {
+	type edge struct {
+		at   time.Duration
+		step int
+	}
+	var edges []edge
+	most := 0
+	for _, o := range all.where(func(o *observation) bool { return o.last > 0 }) {
+		most = 1
+		trim := min(handover, (o.last-o.first)/50)
+		edges = append(edges, edge{o.first + trim, 1}, edge{o.last - trim, -1})
+	}
+	slices.SortFunc(edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.step, b.step)) })
+	now := 0
+	for _, edge := range edges {
+		now += edge.step
+		most = max(most, now)
+	}
+	return most
+}
+
+func (all observations) counts(pick func(*observation) *int) []float64 {
+	return lo.FilterMap(all, func(o *observation, _ int) (float64, bool) {
+		return float64(lo.FromPtr(pick(o))), pick(o) != nil
+	})
+}
+
+// histogram counts intervals by their leading bits, within 0.013%, so that its
+// size does not grow with the length of a run.
+type histogram map[float64]int
+
+func (h histogram) add(ms float64, tokens int) {
+	const dropped = 40 // of 52 bits
+	h[math.Float64frombits((math.Float64bits(ms)+1<<(dropped-1))>>dropped<<dropped)] += tokens
+}
+
+func (h histogram) percentiles() Percentiles {
+	values := slices.Sorted(maps.Keys(h))
+	total := 0
+	upTo := lo.Map(values, func(value float64, _ int) int {
+		total += h[value]
+		return total
+	})
+	at := func(rank int) float64 {
+		i, _ := slices.BinarySearch(upTo, rank+1)
+		return values[i]
+	}
+	return Percentiles{interpolate(total, 0.5, at), interpolate(total, 0.9, at), interpolate(total, 0.99, at)}
+}

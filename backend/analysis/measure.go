@@ -1,0 +1,184 @@
+package analysis
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+)
+
+const (
+	// windowTokens ends the window of the headline decode rate.
+	windowTokens = 100
+	// A stretch of an answer came at once when it was faster than this and took
+	// less than burstShare of the wait for it.
+	burstTokS  = 2000
+	burstShare = 0.1
+	// maxGaps bounds InterTokenMs against an engine that claims absurd counts.
+	maxGaps = 1 << 20
+)
+
+// arrival is what one read brought. Events in one read have no interval
+// between them, so they count as one chunk.
+type arrival struct {
+	at    time.Duration
+	total float64 // tokens so far
+}
+
+// stream is an answer's arrivals.
+type stream struct {
+	arrivals  []arrival
+	tokens    float64 // all that were generated
+	estimated bool    // the engine did not say how many each chunk held
+}
+
+func readStream(request record.Request) stream {
+	s := stream{arrivals: make([]arrival, 0, len(request.Chunks))}
+	for _, chunk := range request.Chunks {
+		if chunk.Tokens <= 0 {
+			continue
+		}
+		s.tokens += float64(chunk.Tokens)
+		if last := len(s.arrivals) - 1; last >= 0 && chunk.At <= s.arrivals[last].at {
+			s.arrivals[last].total = s.tokens
+		} else {
+			s.arrivals = append(s.arrivals, arrival{chunk.At, s.tokens})
+		}
+	}
+	streamed := s.tokens
+	counted := request.OutputTokens != nil && *request.OutputTokens > 0
+	if counted {
+		s.tokens = float64(*request.OutputTokens)
+	}
+	// The token that ends an answer is counted, but has no text and so no chunk.
+	onePerChunk := s.tokens == streamed || (s.tokens == streamed+1 && request.Finish != "length")
+	switch {
+	case request.Counting == record.CountedPerChunk || streamed == 0:
+	case !counted:
+		s.estimated = true
+	case !onePerChunk:
+		s.estimated = true
+		for i := range s.arrivals {
+			s.arrivals[i].total = s.arrivals[i].total * s.tokens / streamed
+		}
+	}
+	return s
+}
+
+// atOnce says whether the tokens between two arrivals were delivered together,
+// though it took several reads.
+func atOnce(from, to arrival, sent time.Duration) bool {
+	span := (to.at - from.at).Seconds()
+	return span <= 0 || (to.total-from.total > burstTokS*span && span < burstShare*(to.at-sent).Seconds())
+}
+
+// decodeRates returns the headline rate and the rate to the last token; both
+// are nil for an answer that arrived at once.
+func (s stream) decodeRates(request record.Request) (window, full *float64) {
+	if len(s.arrivals) < 2 {
+		return nil, nil
+	}
+	first, last := s.arrivals[0], s.arrivals[len(s.arrivals)-1]
+	end := last
+	if i := slices.IndexFunc(s.arrivals, func(a arrival) bool { return a.total >= windowTokens }); i > 0 {
+		end = s.arrivals[i]
+	}
+	// An engine's own clock can vouch for a rate that looks like a burst.
+	own := request.Engine.DecodeMs
+	if vouched := own != nil && *own > 0 && milliseconds(last.at-first.at) >= *own/2; !vouched && atOnce(first, end, request.Sent) {
+		if atOnce(end, last, request.Sent) {
+			return nil, nil
+		}
+		first, end = end, last // the opening burst is the first chunk, and holds token 100
+	}
+	return rateBetween(first, end), rateBetween(first, last)
+}
+
+func rateBetween(from, to arrival) *float64 {
+	return ratio(to.total-from.total, (to.at - from.at).Seconds())
+}
+
+// gaps calls visit with each interval between chunks, shared among the chunk's tokens.
+func (s stream) gaps(visit func(ms float64, tokens int)) {
+	for i := 1; i < len(s.arrivals); i++ {
+		tokens := s.arrivals[i].total - s.arrivals[i-1].total
+		if gap := ratio(milliseconds(s.arrivals[i].at-s.arrivals[i-1].at), tokens); gap != nil {
+			visit(*gap, int(min(max(math.Round(tokens), 1), maxGaps)))
+		}
+	}
+}
+
+// InterTokenMs returns the wait for each token after the first chunk. The
+// tokens of one chunk share its interval equally. An answer that arrived at
+// once has none.
+func InterTokenMs(request record.Request) []float64 {
+	s := readStream(request)
+	if window, _ := s.decodeRates(request); window == nil {
+		return nil
+	}
+	var waits []float64
+	s.gaps(func(ms float64, tokens int) {
+		for range min(tokens, maxGaps-len(waits)) {
+			waits = append(waits, ms)
+		}
+	})
+	return waits
+}
+
+// Measure returns the numbers of one request. One that failed or was aborted has none.
+func Measure(request record.Request) RequestResult {
+	return measure(request, readStream(request), ReadText(request))
+}
+
+func measure(request record.Request, s stream, text record.TextFacts) RequestResult {
+	result := RequestResult{
+		Seq: request.Seq, ID: request.Prompt.ID, Variant: request.Prompt.Variant,
+		Workload: request.Prompt.Workload, HeldOut: request.Prompt.HeldOut, Level: request.Level,
+		PromptTokens: request.PromptTokens, OutputTokens: request.OutputTokens, CachedTokens: request.CachedTokens,
+		Finish: request.Finish, Aborted: request.Aborted,
+	}
+	if request.Aborted {
+		return result
+	}
+	if request.Error != "" {
+		result.Error = new(request.Error)
+		return result
+	}
+	result.Engine, result.OutputSHA256 = request.Engine, request.OutputSHA256
+	result.Overlap, result.Correct = text.Overlap, text.Correct
+	if len(s.arrivals) == 0 {
+		return result
+	}
+	wait := s.arrivals[0].at - request.Sent
+	result.TTFTMs = ratio(milliseconds(wait), 1)
+	result.DecodeTokS, result.DecodeFullTokS = s.decodeRates(request)
+	result.WallTokS = ratio(s.tokens, (max(request.Ended, s.arrivals[len(s.arrivals)-1].at) - request.Sent).Seconds())
+	result.PrefillTokS = ratio(float64(lo.FromPtr(request.PromptTokens)-lo.FromPtr(request.CachedTokens)), wait.Seconds())
+	result.EngineDecodeTokS = ratio(float64(lo.FromPtr(request.OutputTokens)-1), lo.FromPtr(request.Engine.DecodeMs)/1000)
+	return result
+}
+
+// Value returns one metric of the request; nil if it has none.
+func (r RequestResult) Value(metric Metric) *float64 {
+	switch metric {
+	case TTFT:
+		return r.TTFTMs
+	case Decode:
+		return r.DecodeTokS
+	case DecodeFull:
+		return r.DecodeFullTokS
+	case Wall:
+		return r.WallTokS
+	case Prefill:
+		return r.PrefillTokS
+	case JoulesPerToken:
+		return r.JoulesPerToken
+	default:
+		return nil
+	}
+}
+
+func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -1,0 +1,116 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+	"assay/internal/format"
+)
+
+// list joins the first few items as in a sentence.
+func list(items []string) string {
+	const most = 4
+	if len(items) > most {
+		items = append(slices.Clone(items[:most-1]), fmt.Sprintf("%d more", len(items)-most+1))
+	}
+	if len(items) < 2 {
+		return strings.Join(items, "")
+	}
+	return strings.Join(items[:len(items)-1], ", ") + " and " + items[len(items)-1]
+}
+
+// aside puts the first line of a foreign text in brackets, shortened.
+func aside(text string) string {
+	line, _, _ := strings.Cut(strings.TrimSpace(text), "\n")
+	if line == "" {
+		return ""
+	}
+	return " (" + lo.Ellipsis(strings.TrimSuffix(line, "."), 200) + ")"
+}
+
+func shortHash(sha string) string { return lo.Substring(sha, 0, 12) }
+
+// tokenRange gives a phrase such as "42 to 310 tokens".
+func tokenRange(counts []float64) string {
+	if len(counts) == 0 {
+		return "unknown length"
+	}
+	if low, high := slices.Min(counts), slices.Max(counts); low != high {
+		return fmt.Sprintf("%.0f to %.0f tokens", low, high)
+	}
+	return format.Count(int(counts[0]), "token")
+}
+
+func joinNumbers[N int | float64](numbers []N) string {
+	return strings.Join(lo.Map(numbers, func(n N, _ int) string { return fmt.Sprint(n) }), ", ")
+}
+
+func suitePhrase(suite record.SuiteID) string {
+	name := cmp.Or(suite.Name, "unnamed")
+	if suite.Version != "" {
+		name += " v" + strings.TrimPrefix(suite.Version, "v")
+	}
+	return name
+}
+
+func modelPhrase(model record.Model) string {
+	return cmp.Or(model.Name, "an unknown model") + aside(strings.Join(lo.Compact([]string{model.Quantization, shortHash(model.SHA256)}), ", "))
+}
+
+// devicesPhrase gives the kind and number of a run's devices.
+func devicesPhrase(identity record.Identity) string {
+	names := lo.Map(workingDevices(identity.Devices), func(d record.Device, _ int) string { return cmp.Or(d.Name, string(d.Kind)) })
+	switch {
+	case identity.Engine.Remote:
+		return "another host's devices"
+	case len(names) == 0:
+		return "an unknown device"
+	}
+	slices.Sort(names)
+	return strings.Join(lo.Map(lo.Uniq(names), func(name string, _ int) string {
+		if n := lo.Count(names, name); n > 1 {
+			return fmt.Sprintf("%d × %s", n, name)
+		}
+		return name
+	}), " + ")
+}
+
+func samplingPhrase(sampling record.Sampling) string {
+	if sampling.Temperature == 0 {
+		return "greedy"
+	}
+	phrase := fmt.Sprintf("temperature %g", sampling.Temperature)
+	if sampling.TopP != nil {
+		phrase += fmt.Sprintf(", top-p %g", *sampling.TopP)
+	}
+	if sampling.TopK != nil {
+		phrase += fmt.Sprintf(", top-k %d", *sampling.TopK)
+	}
+	return phrase
+}
+
+func loadPhrase(workload record.Workload) string {
+	var parts []string
+	if len(workload.Depths) > 0 {
+		parts = append(parts, "depths "+joinNumbers(workload.Depths))
+	}
+	switch {
+	case len(workload.ArrivalRates) > 0:
+		parts = append(parts, joinNumbers(workload.ArrivalRates)+" requests/s")
+	case len(workload.Concurrency) > 0:
+		parts = append(parts, "concurrency "+joinNumbers(workload.Concurrency))
+	default:
+		parts = append(parts, "concurrency 1")
+	}
+	return strings.Join(parts, ", ")
+}
+
+// settingsPhrase gives the token cap, the sampling and the load.
+func settingsPhrase(workload record.Workload) string {
+	return fmt.Sprintf("cap %d, %s, %s", workload.MaxTokens, samplingPhrase(workload.Sampling), loadPhrase(workload))
+}
