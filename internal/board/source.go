@@ -1,0 +1,185 @@
+package board
+
+import (
+	"cmp"
+	"math"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/internal/chart"
+)
+
+// source finds one metric's figures in an outcome.
+type source struct {
+	outcome     analysis.Outcome
+	metric      analysis.Metric
+	comparisons map[cellKey]*analysis.Comparison
+	runs        map[string]*analysis.Summary
+}
+
+// place is a row: a workload, or with an empty name the whole scope.
+type place struct {
+	scope    analysis.Scope
+	workload string
+}
+
+type cellKey struct {
+	place
+	arm string
+}
+
+var allDevelopment = place{scope: analysis.Development}
+
+func newSource(outcome analysis.Outcome, metric analysis.Metric, runs []analysis.Summary) source {
+	s := source{outcome: outcome, metric: metric, comparisons: map[cellKey]*analysis.Comparison{}, runs: map[string]*analysis.Summary{}}
+	for i := range runs {
+		s.runs[runs[i].ID] = &runs[i]
+	}
+	for i, c := range outcome.Comparisons {
+		if c.Metric == metric && outcome.Withheld == "" {
+			s.comparisons[cellKey{place{c.Scope, lo.FromPtr(c.Workload)}, c.Candidate}] = &outcome.Comparisons[i]
+		}
+	}
+	return s
+}
+
+func (s source) arms() []Arm {
+	return lo.Map(s.outcome.Arms, func(arm analysis.ArmOutcome, i int) Arm { return Arm{ArmOutcome: arm, Index: i} })
+}
+
+// columns is the control, then the candidates that were asked for or else those that lead.
+func (s source) columns(asked []string) []Arm {
+	arms := s.arms()
+	if len(arms) < 2 {
+		return arms
+	}
+	candidates := lo.Filter(arms[1:], func(arm Arm, _ int) bool { return slices.Contains(asked, arm.Name) })
+	if len(candidates) == 0 {
+		candidates = arms[1:]
+	}
+	if len(candidates) >= MaxArms {
+		candidates = s.ranked(candidates)[:MaxArms-1]
+	}
+	return append([]Arm{arms[0]}, candidates...)
+}
+
+// ranked puts the largest gain on development work first. Held-out work has no
+// say, and without verdicts the order stays as planned.
+func (s source) ranked(candidates []Arm) []Arm {
+	ranked := slices.Clone(candidates)
+	slices.SortStableFunc(ranked, func(a, b Arm) int {
+		return cmp.Compare(lo.FromPtrOr(s.gain(b), math.Inf(-1)), lo.FromPtrOr(s.gain(a), math.Inf(-1)))
+	})
+	return ranked
+}
+
+// gain is an arm's change on development work, signed so that more is better.
+func (s source) gain(arm Arm) *float64 {
+	c := s.comparisons[cellKey{allDevelopment, arm.Name}]
+	if c == nil || c.ChangePct == nil {
+		return nil
+	}
+	if LowerIsBetter(s.metric) {
+		return new(-*c.ChangePct)
+	}
+	return c.ChangePct
+}
+
+func (s source) rows(arms []Arm, scope analysis.Scope) []Row {
+	var names []string
+	for _, arm := range arms {
+		for _, workload := range arm.Workloads {
+			if workload.HeldOut == (scope == analysis.HeldOut) && workload.Name != "" && !slices.Contains(names, workload.Name) {
+				names = append(names, workload.Name)
+			}
+		}
+	}
+	if len(arms) == 0 {
+		return nil
+	}
+	whole := s.row(arms, place{scope: scope}, "All "+string(scope)+" work")
+	if len(names) == 0 && !measured(whole) {
+		return nil
+	}
+	rows := []Row{whole}
+	for _, name := range names {
+		// A metric of the whole launch, such as the aggregate rate, has no share by workload.
+		if row := s.row(arms, place{scope, name}, name); measured(row) || s.metric != analysis.Aggregate {
+			rows = append(rows, row)
+		}
+	}
+	return rows
+}
+
+func measured(row Row) bool {
+	return slices.ContainsFunc(row.Cells, func(c Cell) bool { return c.Value != nil })
+}
+
+func (s source) row(arms []Arm, at place, label string) Row {
+	row := Row{Workload: at.workload, Label: label}
+	for _, arm := range arms {
+		cell := s.cell(arm, at)
+		row.Cells = append(row.Cells, cell)
+		if at.workload == "" {
+			row.Limits = append(row.Limits, arm.Limits...)
+		}
+		row.Limits = append(row.Limits, workloadAt(arm.Workloads, at).Limits...)
+		if cell.Comparison != nil {
+			row.Limits = append(row.Limits, cell.Comparison.Limits...)
+		}
+	}
+	row.Limits = lo.UniqBy(row.Limits, func(l analysis.Limit) string { return l.Code })
+
+	// The bars show the values that the change was worked out from.
+	control := &row.Cells[0]
+	if judged, ok := lo.Find(row.Cells, func(c Cell) bool { return c.Comparison != nil && c.Comparison.ControlValue != nil }); ok {
+		control.Value, control.Launches = judged.Comparison.ControlValue, judged.Comparison.ControlLaunches
+	}
+	for i := range row.Candidates() {
+		row.Cells[i+1].control = control.Value
+	}
+	return row
+}
+
+func (s source) cell(arm Arm, at place) Cell {
+	workload := workloadAt(arm.Workloads, at)
+	cell := Cell{Arm: arm, Overlap: workload.Overlap, Acceptance: workload.Acceptance}
+	if arm.Index > 0 {
+		cell.Comparison = s.comparisons[cellKey{at, arm.Name}]
+	}
+	if c := cell.Comparison; c != nil && c.CandidateValue != nil {
+		cell.Value, cell.Launches = c.CandidateValue, c.CandidateLaunches
+		return cell
+	}
+	cell.Value = s.median(arm.Metrics, arm.HeldOut, arm.Workloads, at)
+	for _, id := range arm.Runs {
+		if run := s.runs[id]; run != nil && finished(*run) {
+			cell.Launches = append(cell.Launches, chart.Values(s.median(run.Metrics, run.HeldOut, run.Workloads, at))...)
+		}
+	}
+	return cell
+}
+
+func (s source) median(development, heldOut analysis.Metrics, workloads []analysis.WorkloadSummary, at place) *float64 {
+	switch {
+	case at.workload != "":
+		return workloadAt(workloads, at).Metrics[s.metric].Median
+	case at.scope == analysis.HeldOut:
+		return heldOut[s.metric].Median
+	default:
+		return development[s.metric].Median
+	}
+}
+
+func workloadAt(workloads []analysis.WorkloadSummary, at place) analysis.WorkloadSummary {
+	workload, _ := lo.Find(workloads, func(w analysis.WorkloadSummary) bool {
+		return at.workload != "" && w.Name == at.workload && w.HeldOut == (at.scope == analysis.HeldOut)
+	})
+	return workload
+}
+
+func finished(run analysis.Summary) bool {
+	return run.Status == analysis.Valid || run.Status == analysis.Diagnostic
+}
