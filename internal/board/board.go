@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"assay/backend/analysis"
+	"assay/backend/record"
 	"assay/internal/chart"
 )
 
@@ -56,12 +57,12 @@ type Arm struct {
 // Color is the arm's colour everywhere.
 func (a Arm) Color() string { return chart.ArmColor(a.Index) }
 
-// Block is the development workloads, or the held-out ones.
+// Block is the development workloads, the held-out ones, or a lane's levels.
 type Block struct {
 	Scope   analysis.Scope
 	Title   string
 	Purpose string
-	Rows    []Row // the whole scope first
+	Rows    []Row // of workloads, the whole scope first
 }
 
 // Build lays out the lane's own metric.
@@ -80,17 +81,21 @@ func BuildView(outcome analysis.Outcome, view View) Board {
 	b.Omitted = len(outcome.Arms) - len(b.Arms)
 	b.Callouts = callouts(b.Arms)
 
-	for _, block := range []Block{
-		{Scope: analysis.Development, Title: "Development", Purpose: "the work that a winner is picked on"},
-		{Scope: analysis.HeldOut, Title: "Held out", Purpose: "never used to pick a winner, only to check one"},
-	} {
-		if block.Rows = source.rows(b.Arms, block.Scope); len(block.Rows) > 0 {
-			b.Blocks = append(b.Blocks, block)
-		}
-	}
+	b.Blocks = slices.DeleteFunc([]Block{
+		{analysis.Development, "Development", "the work that a winner is picked on", source.rows(b.Arms, analysis.Development)},
+		{analysis.Development, levelsTitle(outcome.Lane), "development work at each level", source.levelRows(b.Arms)},
+		{analysis.HeldOut, "Held out", "never used to pick a winner, only to check one", source.rows(b.Arms, analysis.HeldOut)},
+	}, func(block Block) bool { return len(block.Rows) == 0 })
 	b.fitScales()
 	b.Notes = boardNotes(b)
 	return b
+}
+
+func levelsTitle(lane record.Lane) string {
+	if lane == record.LongContext {
+		return "By depth"
+	}
+	return "By load"
 }
 
 func (b *Board) fitScales() {
@@ -108,11 +113,6 @@ func (b *Board) fitScales() {
 	}
 	b.Judged = len(intervals) > 0
 	b.Rates, b.Changes = chart.Filled(rates...), chart.ChangeScale(intervals)
-}
-
-// LowerIsBetter reports whether a fall in the metric is a gain.
-func LowerIsBetter(metric analysis.Metric) bool {
-	return metric == analysis.TTFT || metric == analysis.JoulesPerToken
 }
 
 func metricsOf(outcome analysis.Outcome) []analysis.Metric {

@@ -42,7 +42,7 @@ func Figure(b Board) chart.Figure {
 
 // Direction says which way is a gain.
 func (b Board) Direction() string {
-	if LowerIsBetter(b.Metric) {
+	if b.Metric.LowerIsBetter() {
 		return "lower is better"
 	}
 	return "higher is better"
@@ -132,6 +132,11 @@ func (s *sheet) drawBlock(block Block) {
 	s.Rule(chart.Margin, s.y, s.width-chart.Margin, s.y, chart.Muted)
 	for _, row := range block.Rows {
 		s.drawRow(row)
+		if row.Workload == "" && len(row.Limits) > 0 {
+			// A whole scope has too many limits for its first column.
+			s.y = s.Paragraph(chart.Margin+6, s.y+3, s.width-2*chart.Margin, "limits: "+row.Codes(), chart.Font{Size: 10, Tone: chart.Muted}) + 3
+			s.Rule(chart.Margin, s.y, s.width-chart.Margin, s.y, chart.Faint)
+		}
 	}
 	s.y += 8
 }
@@ -142,7 +147,7 @@ func (s *sheet) drawRow(row Row) {
 	small := chart.Font{Size: 10, Tone: chart.Muted}
 	s.Text(chart.Margin+6, top+pad+12, row.Label, chart.Font{Size: 13, Bold: row.Workload == "", MaxWidth: labelWidth - gutter})
 	bottom := s.Paragraph(chart.Margin+6, top+pad+17, labelWidth-gutter, strings.Join(row.Facts(), " · "), small)
-	if len(row.Limits) > 0 {
+	if len(row.Limits) > 0 && row.Workload != "" {
 		bottom = s.Paragraph(chart.Margin+6, bottom, labelWidth-gutter, "limits: "+row.Codes(), small)
 	}
 	if s.board.Judged {

@@ -68,20 +68,6 @@ func levelAxis(level record.Level) (axis string, at float64) {
 	}
 }
 
-// LevelName is a level in words, such as "depth 4096" or "8 at once".
-func LevelName(level record.Level) string {
-	switch {
-	case level.Depth > 0 && level.Concurrency > 1:
-		return fmt.Sprintf("depth %d, %d at once", level.Depth, level.Concurrency)
-	case level.Depth > 0:
-		return fmt.Sprintf("depth %d", level.Depth)
-	case level.ArrivalRate > 0:
-		return fmt.Sprintf("%g arrivals a second", level.ArrivalRate)
-	default:
-		return fmt.Sprintf("%d at once", level.Concurrency)
-	}
-}
-
 // launches is one arm's runs.
 type launches struct {
 	name  string
@@ -137,7 +123,7 @@ func LevelFigures(outcome analysis.Outcome, runs []analysis.Summary) []chart.Fig
 	frame := chart.Frame{Subtitle: "The median of each arm's launches; a band spans them, and is not a confidence interval", Notes: armNotes(arms)}
 	if outcome.Lane == record.Soak {
 		frame.Subtitle = "One line for each launch"
-		return soakFigures(frame, launchesOf(arms, runs))
+		return append(soakFigures(frame, launchesOf(arms, runs)), cycleFigures(frame, arms)...)
 	}
 	return levelFigures(frame, outcome.Lane, launchesOf(arms, runs))
 }

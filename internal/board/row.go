@@ -10,9 +10,10 @@ import (
 	"assay/internal/format"
 )
 
-// Row is one workload, or a whole scope.
+// Row is one workload, one level or a whole scope.
 type Row struct {
 	Workload string // empty for the whole scope
+	Level    bool   // Workload then holds the level's label
 	Label    string
 	Cells    []Cell // one for each arm of the board
 	// Limits holds one limit of each code that applies to the row.

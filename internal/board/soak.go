@@ -38,6 +38,19 @@ func soakFigures(frame chart.Frame, arms []launches) []chart.Figure {
 	return drawn([]chart.Figure{drift, chart.Lines(frame, across, chart.Axis{Label: "GiB"}, memory)})
 }
 
+// cycleFigures draws a soak of load cycles, where each launch is one point.
+func cycleFigures(frame chart.Frame, arms []Arm) []chart.Figure {
+	frame.Subtitle = "One point for each launch"
+	figures := soakFigures(frame, lo.Map(arms, func(arm Arm, _ int) launches {
+		return launches{arm.Name, arm.Color(), []analysis.Summary{{Soak: arm.Soak}}}
+	}))
+	for i := range figures {
+		figures[i].Name += "-cycles"
+		figures[i].Title += ", from launch to launch"
+	}
+	return figures
+}
+
 // soakAxis picks the unit of time, and gives its length in seconds.
 func soakAxis(arms []launches) (chart.Axis, float64) {
 	longest := 0.0

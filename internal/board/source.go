@@ -19,10 +19,11 @@ type source struct {
 	runs        map[string]*analysis.Summary
 }
 
-// place is a row: a workload, or with an empty name the whole scope.
+// place is a row: a workload, a level, or with an empty name the whole scope.
 type place struct {
 	scope    analysis.Scope
 	workload string
+	level    bool
 }
 
 type cellKey struct {
@@ -39,7 +40,7 @@ func newSource(outcome analysis.Outcome, metric analysis.Metric, runs []analysis
 	}
 	for i, c := range outcome.Comparisons {
 		if c.Metric == metric && outcome.Withheld == "" {
-			s.comparisons[cellKey{place{c.Scope, lo.FromPtr(c.Workload)}, c.Candidate}] = &outcome.Comparisons[i]
+			s.comparisons[cellKey{place{c.Scope, lo.FromPtr(c.Workload), c.Level != nil}, c.Candidate}] = &outcome.Comparisons[i]
 		}
 	}
 	return s
@@ -81,7 +82,7 @@ func (s source) gain(arm Arm) *float64 {
 	if c == nil || c.ChangePct == nil {
 		return nil
 	}
-	if LowerIsBetter(s.metric) {
+	if s.metric.LowerIsBetter() {
 		return new(-*c.ChangePct)
 	}
 	return c.ChangePct
@@ -106,11 +107,18 @@ func (s source) rows(arms []Arm, scope analysis.Scope) []Row {
 	rows := []Row{whole}
 	for _, name := range names {
 		// A metric of the whole launch, such as the aggregate rate, has no share by workload.
-		if row := s.row(arms, place{scope, name}, name); measured(row) || s.metric != analysis.Aggregate {
+		if row := s.row(arms, place{scope: scope, workload: name}, name); measured(row) || s.metric != analysis.Aggregate {
 			rows = append(rows, row)
 		}
 	}
 	return rows
+}
+
+func (s source) levelRows(arms []Arm) []Row {
+	names := lo.Uniq(lo.FlatMap(arms, func(arm Arm, _ int) []string {
+		return lo.Map(arm.Levels, func(level analysis.WorkloadSummary, _ int) string { return level.Name })
+	}))
+	return lo.Map(names, func(name string, _ int) Row { return s.row(arms, place{analysis.Development, name, true}, name) })
 }
 
 func measured(row Row) bool {
@@ -118,14 +126,11 @@ func measured(row Row) bool {
 }
 
 func (s source) row(arms []Arm, at place, label string) Row {
-	row := Row{Workload: at.workload, Label: label}
+	row := Row{Workload: at.workload, Level: at.level, Label: label}
 	for _, arm := range arms {
 		cell := s.cell(arm, at)
 		row.Cells = append(row.Cells, cell)
-		if at.workload == "" {
-			row.Limits = append(row.Limits, arm.Limits...)
-		}
-		row.Limits = append(row.Limits, workloadAt(arm.Workloads, at).Limits...)
+		row.Limits = append(row.Limits, at.of(arm.ArmOutcome).Limits...)
 		if cell.Comparison != nil {
 			row.Limits = append(row.Limits, cell.Comparison.Limits...)
 		}
@@ -144,7 +149,7 @@ func (s source) row(arms []Arm, at place, label string) Row {
 }
 
 func (s source) cell(arm Arm, at place) Cell {
-	workload := workloadAt(arm.Workloads, at)
+	workload := at.of(arm.ArmOutcome)
 	cell := Cell{Arm: arm, Overlap: workload.Overlap, Acceptance: workload.Acceptance}
 	if arm.Index > 0 {
 		cell.Comparison = s.comparisons[cellKey{at, arm.Name}]
@@ -153,31 +158,33 @@ func (s source) cell(arm Arm, at place) Cell {
 		cell.Value, cell.Launches = c.CandidateValue, c.CandidateLaunches
 		return cell
 	}
-	cell.Value = s.median(arm.Metrics, arm.HeldOut, arm.Workloads, at)
+	cell.Value = at.of(arm.ArmOutcome).Metrics[s.metric].Median
 	for _, id := range arm.Runs {
 		if run := s.runs[id]; run != nil && finished(*run) {
-			cell.Launches = append(cell.Launches, chart.Values(s.median(run.Metrics, run.HeldOut, run.Workloads, at))...)
+			cell.Launches = append(cell.Launches, chart.Values(at.of(asArm(run)).Metrics[s.metric].Median)...)
 		}
 	}
 	return cell
 }
 
-func (s source) median(development, heldOut analysis.Metrics, workloads []analysis.WorkloadSummary, at place) *float64 {
-	switch {
-	case at.workload != "":
-		return workloadAt(workloads, at).Metrics[s.metric].Median
-	case at.scope == analysis.HeldOut:
-		return heldOut[s.metric].Median
-	default:
-		return development[s.metric].Median
+// of picks an arm's figures for this row.
+func (at place) of(arm analysis.ArmOutcome) analysis.WorkloadSummary {
+	heldOut := at.scope == analysis.HeldOut
+	if at.workload == "" {
+		return analysis.WorkloadSummary{Metrics: lo.Ternary(heldOut, arm.HeldOut, arm.Metrics), Limits: arm.Limits}
 	}
-}
-
-func workloadAt(workloads []analysis.WorkloadSummary, at place) analysis.WorkloadSummary {
-	workload, _ := lo.Find(workloads, func(w analysis.WorkloadSummary) bool {
-		return at.workload != "" && w.Name == at.workload && w.HeldOut == (at.scope == analysis.HeldOut)
+	workload, _ := lo.Find(lo.Ternary(at.level, arm.Levels, arm.Workloads), func(w analysis.WorkloadSummary) bool {
+		return w.Name == at.workload && w.HeldOut == heldOut
 	})
 	return workload
+}
+
+// asArm is a run as an arm of one launch.
+func asArm(run *analysis.Summary) analysis.ArmOutcome {
+	levels := lo.Map(run.Levels, func(level analysis.LevelSummary, _ int) analysis.WorkloadSummary {
+		return analysis.WorkloadSummary{Name: analysis.LevelLabel(level.Level), Metrics: level.Metrics}
+	})
+	return analysis.ArmOutcome{Metrics: run.Metrics, HeldOut: run.HeldOut, Workloads: run.Workloads, Levels: levels}
 }
 
 func finished(run analysis.Summary) bool {
