@@ -1,0 +1,118 @@
+package hardware
+
+import (
+	"cmp"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+
+	"assay/backend/record"
+)
+
+const metricsBytes = 264
+
+// packageThrottles names the residency counters, in the table's order.
+var packageThrottles = [...]string{
+	"PROCHOT", "power limit (SPL)", "power limit (fast PPT)", "power limit (slow PPT)",
+	"CPU temperature", "GPU temperature", "SoC temperature",
+}
+
+// metrics is what Assay takes from struct gpu_metrics_v3_0, in the kernel's
+// drivers/gpu/drm/amd/include/kgd_pp_interface.h.
+type metrics struct {
+	gpuC, socC       *float64
+	gpuBusy, npuBusy *float64
+	socketW, npuW    *float64
+	limitW           *float64
+	gpuMHz, npuMHz   *float64
+	residency        [len(packageThrottles)]uint32
+}
+
+func decodeMetrics(raw []byte) (metrics, error) {
+	if len(raw) >= 4 && (raw[2] != 3 || raw[3] != 0) {
+		return metrics{}, fmt.Errorf("gpu_metrics has version %d.%d, and Assay reads 3.0", raw[2], raw[3])
+	}
+	if len(raw) < metricsBytes {
+		return metrics{}, errors.New("gpu_metrics is cut short")
+	}
+	order := binary.LittleEndian
+	// All ones marks a field that the driver left unset.
+	field := func(offset int, divisor float64, q quantity) *float64 {
+		value := order.Uint16(raw[offset:])
+		if scaled := float64(value) / divisor; value != math.MaxUint16 && q.possible(scaled) {
+			return &scaled
+		}
+		return nil
+	}
+	table := metrics{
+		gpuC: field(4, 100, temperature), socC: field(6, 100, temperature),
+		gpuBusy: cmp.Or(field(42, whole, busy), field(42, 100, busy)), // old firmware counts hundredths
+		npuW:    field(116, milli, power),
+		gpuMHz:  field(174, whole, clock), npuMHz: field(180, whole, clock),
+	}
+	if watts := float64(order.Uint32(raw[112:])) / milli; power.possible(watts) {
+		table.socketW = &watts
+	}
+	if limit := cmp.Or(field(172, milli, power), field(170, milli, power)); limit != nil && *limit > 0 {
+		table.limitW = limit
+	}
+	var sum, columns float64
+	for column := range 8 {
+		if share := field(46+2*column, whole, busy); share != nil {
+			sum, columns = sum+*share, columns+1
+		}
+	}
+	if columns > 0 {
+		table.npuBusy = new(sum / columns)
+	}
+	for i := range table.residency {
+		table.residency[i] = order.Uint32(raw[228+4*i:])
+	}
+	return table, nil
+}
+
+func (m *meter) metrics(gpu *device) func(tick) (metrics, error) {
+	file := m.gauge(gpu.dir+"/gpu_metrics", metricsBytes)
+	return func(t tick) (metrics, error) {
+		raw, err := file.bytes(t)
+		if err != nil {
+			return metrics{}, err
+		}
+		return decodeMetrics(raw)
+	}
+}
+
+// fillFromMetrics supplies what the hwmon files before it could not.
+func fillFromMetrics(m *meter, gpu *device) sensor {
+	read := m.metrics(gpu)
+	return func(t tick, r *record.Reading) {
+		if r.PowerW != nil && r.TemperatureC != nil && r.ClockMHz != nil && r.BusyPct != nil {
+			return
+		}
+		table, _ := read(t)
+		r.PowerW, r.TemperatureC = cmp.Or(r.PowerW, table.socketW), cmp.Or(r.TemperatureC, table.gpuC)
+		r.ClockMHz, r.BusyPct = cmp.Or(r.ClockMHz, table.gpuMHz), cmp.Or(r.BusyPct, table.gpuBusy)
+	}
+}
+
+// packageThrottle reports each limit whose residency grew since the last reading.
+func packageThrottle(m *meter, gpu *device) sensor {
+	read := m.metrics(gpu)
+	var before *metrics
+	return func(t tick, r *record.Reading) {
+		r.Throttle = nil
+		table, err := read(t)
+		if err != nil {
+			before = nil
+			return
+		}
+		for i, count := range table.residency {
+			// The unsigned difference survives a wrap; a huge one is a counter that started over.
+			if before != nil && count != before.residency[i] && count-before.residency[i] < 1<<24 {
+				r.Throttle = append(r.Throttle, packageThrottles[i])
+			}
+		}
+		before = &table
+	}
+}
