@@ -34,6 +34,8 @@ type Run struct {
 	Arm        string `json:"arm"`
 	Wave       int    `json:"wave"` // from 1
 	Slot       int    `json:"slot"` // from 0
+	// Setup is equal for runs that were planned alike, whatever their names.
+	Setup string `json:"setup,omitempty"`
 
 	Started time.Time     `json:"started"`
 	Elapsed time.Duration `json:"elapsed_ns"`
