@@ -32,8 +32,9 @@ type Run struct {
 	Experiment string `json:"experiment"`
 	Name       string `json:"name"` // the recipe's
 	Arm        string `json:"arm"`
-	Wave       int    `json:"wave"` // from 1
-	Slot       int    `json:"slot"` // from 0
+	Control    bool   `json:"control,omitempty"` // of the plan's first arm
+	Wave       int    `json:"wave"`              // from 1
+	Slot       int    `json:"slot"`              // from 0
 	// Setup is equal for runs that were planned alike, whatever their names.
 	Setup string `json:"setup,omitempty"`
 
