@@ -12,6 +12,8 @@ type SuiteID struct {
 // Suite is a fixed list of prompts.
 type Suite struct {
 	SuiteID
+	// Path is the file or folder that it was read from; empty for a built-in suite.
+	Path    string   `json:"path,omitempty"`
 	Prompts []Prompt `json:"prompts"`
 }
 

@@ -1,0 +1,166 @@
+package recipe
+
+import (
+	"cmp"
+	"errors"
+	"maps"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+	"assay/internal/flags"
+	"assay/internal/tomldoc"
+)
+
+// entries is a table being written. It leaves out what has its default value.
+type entries []tomldoc.Pair
+
+func (e *entries) add(key string, value any) {
+	if v := reflect.ValueOf(value); !v.IsZero() && (v.Kind() != reflect.Slice && v.Kind() != reflect.Map || v.Len() > 0) {
+		e.always(key, value)
+	}
+}
+
+func (e *entries) always(key string, value any) {
+	*e = append(*e, tomldoc.Pair{Key: key, Value: value})
+}
+
+func (e *entries) unless(key string, value, usual any) {
+	if !reflect.DeepEqual(value, usual) {
+		e.always(key, value)
+	}
+}
+
+func (e entries) under(header string) string {
+	if len(e) == 0 {
+		return ""
+	}
+	return "\n" + header + "\n" + tomldoc.Lines(e)
+}
+
+// Source writes a recipe for a plan that was changed after it was read. Its
+// paths are absolute, and swept arms become plain ones.
+func Source(plan record.Plan) (string, error) {
+	if len(plan.Arms) == 0 {
+		return "", errors.New("the plan has no arm to write a recipe for")
+	}
+	var top, gates, experiment entries
+	top.add("version", formatVersion)
+	top.add("name", plan.Name)
+	top.add("question", plan.Question)
+	top.add("notes", plan.Notes)
+	top.add("tags", plan.Tags)
+	top.add("pins", plan.Pins)
+	gates.unless("canary_repeats", plan.Gates.CanaryRepeats, 1)
+	gates.add("waive", plan.Gates.Waive)
+	experiment.add("waves", plan.Waves)
+	experiment.add("slots", plan.Slots)
+	experiment.unless("margin_pct", cmp.Or(plan.MarginPct, 1), 1.0)
+	experiment.add("skip_held_out", plan.SkipHeldOut)
+
+	base := sharedSpec(plan.Arms)
+	var text strings.Builder
+	text.WriteString(tomldoc.Lines(top))
+	text.WriteString(specEntries(record.EngineSpec{}, base).under("[engine]"))
+	text.WriteString(workloadEntries(plan.Workload, plan.Suite).under("[workload]"))
+	text.WriteString(gates.under("[gates]") + experiment.under("[experiment]"))
+	for _, arm := range plan.Arms {
+		named := entries{{Key: "name", Value: arm.Name}}
+		text.WriteString(append(named, specEntries(base, arm.Engine)...).under("[[arms]]"))
+	}
+	for _, guard := range plan.Guards {
+		var own entries
+		own.add("name", guard.Name)
+		own.add("metric", guard.Metric)
+		own.always("max_loss_pct", guard.MaxLossPct)
+		text.WriteString(append(own, workloadEntries(guard.Workload, guard.Suite)...).under("[[guards]]"))
+	}
+	return text.String(), nil
+}
+
+// sharedSpec is the control's spec, less whatever some arm could not be written as a change to.
+func sharedSpec(arms []record.Arm) record.EngineSpec {
+	base := clone(arms[0].Engine)
+	dialect := flags.For(base.Kind)
+	for _, arm := range arms {
+		if arm.Engine.Kind != base.Kind || arm.Engine.URL != base.URL {
+			return record.EngineSpec{Kind: base.Kind, Model: base.Model}
+		}
+		unset, extra := dialect.Diff(base.Args, arm.Engine.Args)
+		if !slices.Equal(dialect.Merge(dialect.Without(base.Args, unset...), extra), arm.Engine.Args) {
+			base.Args = nil
+		}
+	}
+	return base
+}
+
+// specEntries writes spec as changes to base.
+func specEntries(base, spec record.EngineSpec) entries {
+	var e entries
+	e.unless("kind", spec.Kind, base.Kind)
+	e.unless("model", spec.Model, base.Model)
+	e.unless("draft_model", spec.DraftModel, base.DraftModel)
+	if !slices.Equal(spec.Command, base.Command) {
+		e.always("command", oneOrMany(spec.Command))
+	}
+	e.unless("url", spec.URL, base.URL)
+	unset, extra := flags.For(spec.Kind).Diff(base.Args, spec.Args)
+	e.add("args", extra)
+	env, unsetEnv := changes(base.Env, spec.Env)
+	options, unsetOptions := changes(base.Options, spec.Options)
+	e.add("env", env)
+	e.add("options", options)
+	e.add("unset", slices.Concat(unset, unsetEnv, unsetOptions))
+	if !slices.Equal(spec.Devices, base.Devices) {
+		e.always("devices", spec.Devices)
+	}
+	e.unless("api_key_env", spec.APIKeyEnv, base.APIKeyEnv)
+	e.unless("start_timeout_s", spec.StartTimeoutS, base.StartTimeoutS)
+	e.unless("model_sha256", spec.ModelSHA256, base.ModelSHA256)
+	e.unless("engine_sha256", spec.EngineSHA256, base.EngineSHA256)
+	e.unless("quantization", spec.Quantization, base.Quantization)
+	return e
+}
+
+func changes[V any](before, after map[string]V) (changed map[string]V, removed []string) {
+	changed = lo.OmitBy(after, func(key string, value V) bool {
+		earlier, ok := before[key]
+		return ok && reflect.DeepEqual(earlier, value)
+	})
+	return changed, slices.Sorted(maps.Keys(lo.OmitByKeys(before, lo.Keys(after))))
+}
+
+func oneOrMany[T any](values []T) any {
+	if len(values) == 1 {
+		return values[0]
+	}
+	return values
+}
+
+func workloadEntries(w record.Workload, prompts record.Suite) entries {
+	var e entries
+	e.add("lane", w.Lane)
+	e.add("suite", cmp.Or(prompts.Path, prompts.Name))
+	e.add("max_tokens", w.MaxTokens)
+	if len(w.ArrivalRates) == 0 {
+		e.add("concurrency", oneOrMany(w.Concurrency))
+	}
+	e.add("arrival_rates", w.ArrivalRates)
+	e.add("depths", w.Depths)
+	e.add("requests_per_level", w.RequestsPerLevel)
+	e.add("duration_s", w.DurationS)
+	e.add("temperature", w.Sampling.Temperature)
+	e.add("top_p", w.Sampling.TopP)
+	e.add("top_k", w.Sampling.TopK)
+	e.add("seed", w.Sampling.Seed)
+	e.add("ignore_eos", w.IgnoreEOS)
+	e.add("ttft_target_ms", w.TTFTTargetMs)
+	e.add("tpot_target_ms", w.TPOTTargetMs)
+	e.unless("stall_timeout_s", w.StallTimeoutS, float64(defaultStallTimeoutS))
+	e.add("first_token_timeout_s", w.FirstTokenTimeoutS)
+	e.unless("telemetry_hz", w.TelemetryHz, float64(defaultTelemetryHz))
+	return e
+}

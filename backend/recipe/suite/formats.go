@@ -1,0 +1,204 @@
+package suite
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"assay/internal/suggest"
+	"assay/internal/textfile"
+	"assay/internal/tomldoc"
+)
+
+// readJSON reads objects one after another: a line each, indented, or in an array.
+func (c *collector) readJSON(text string) {
+	const example = `write one object a line, such as {"prompt": "..."}`
+	line := 1
+	advance := func(n int) {
+		line += strings.Count(text[:n], "\n")
+		text = text[n:]
+	}
+	skipLine := func() {
+		first, _, _ := strings.Cut(text, "\n")
+		advance(len(first))
+	}
+	for !c.full() {
+		advance(len(text) - len(strings.TrimLeft(text, " \t\n\u00a0,[]")))
+		if text == "" {
+			return
+		}
+		if strings.HasPrefix(text, "#") || strings.HasPrefix(text, "//") {
+			skipLine()
+			continue
+		}
+		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder.UseNumber()
+		var object map[string]any
+		switch err := decoder.Decode(&object); {
+		case text[0] != '{':
+			c.fail(c.line(line), "this line is not a JSON object", example+", and start a comment with #")
+			skipLine()
+		case errors.Is(err, io.ErrUnexpectedEOF):
+			c.fail(c.line(line), "the file ends inside this JSON object", "close it, or check that the file was copied whole")
+			return
+		case err != nil:
+			c.fail(c.line(line), "this is not valid JSON: "+err.Error(), example+`, with straight double quotes and \n for a line break`)
+			skipLine()
+		default:
+			c.addObject(c.line(line), object)
+			advance(int(decoder.InputOffset()))
+		}
+	}
+}
+
+// addObject adds a prompt, or those of a whole suite written as {"prompts": [...]}.
+func (c *collector) addObject(at place, object map[string]any) {
+	list, isSuite := object["prompts"].([]any)
+	if !isSuite {
+		c.add(at, object)
+		return
+	}
+	c.suite.Synthetic = c.suite.Synthetic || object[keySynthetic] == true
+	for _, item := range list {
+		if !c.full() {
+			c.add(at, asPrompt(item))
+		}
+	}
+}
+
+func asPrompt(item any) map[string]any {
+	if object, ok := item.(map[string]any); ok {
+		return object
+	}
+	return map[string]any{keyPrompt: item}
+}
+
+func (c *collector) readTOML(text string) {
+	root, err := tomldoc.Parse(text)
+	if err != nil {
+		c.report(c.line(0), err)
+		return
+	}
+	for _, entry := range root.Entries() {
+		switch suggest.Fold(entry.Key) {
+		case "name":
+			c.suite.Name = entry.String()
+		case "version":
+			c.suite.Version = entry.String()
+		case "description":
+		case keySynthetic:
+			c.suite.Synthetic = c.suite.Synthetic || entry.String() != "false"
+		case "prompts", keyPrompt:
+			for _, item := range entry.Items() {
+				if !c.full() {
+					c.add(c.line(item.Line), asPrompt(item.Value()))
+				}
+			}
+		default:
+			if !c.full() {
+				c.fail(c.line(entry.Line), fmt.Sprintf("unknown key %q", entry.Key),
+					"a suite has name, version, description, synthetic, and a [[prompts]] table for each prompt")
+			}
+		}
+	}
+}
+
+func (c *collector) readCSV(text string) {
+	rows, err := rowsFromHeader(text)
+	if err != nil {
+		c.report(c.line(0), err)
+		return
+	}
+	if rows == nil {
+		c.fail(c.line(1), `no header row names a "prompt" column`, "add a first row such as: id,workload,held_out,prompt")
+		return
+	}
+	header := rows[0]
+	for i, name := range header.Cells {
+		if fieldOf(name).field != "" && slices.Contains(header.Cells[:i], name) {
+			c.fail(c.line(header.Line), fmt.Sprintf("two columns are named %q", name), "keep one of the two")
+			return
+		}
+	}
+	for _, row := range rows[1:] {
+		if !c.full() && !slices.Equal(row.Cells, header.Cells) {
+			c.addRow(header, row)
+		}
+	}
+}
+
+func (c *collector) addRow(header, row textfile.Row) {
+	filled := func(cell string) bool { return cell != "" }
+	if len(header.Cells) > 1 && strings.HasPrefix(row.Cells[0], "#") && !slices.ContainsFunc(row.Cells[1:], filled) {
+		return
+	}
+	raw := map[string]any{}
+	for i, cell := range row.Cells {
+		switch {
+		case i < len(header.Cells) && (header.Cells[i] != "" || i == 0):
+			raw[header.Cells[i]] = strings.TrimSpace(cell)
+		case cell != "":
+			c.fail(c.line(row.Line), fmt.Sprintf("cell %d has no column in the header on line %d", i+1, header.Line),
+				"put text that holds the delimiter in double quotes, or name the column")
+			return
+		}
+	}
+	c.add(c.line(row.Line), raw)
+}
+
+// rowsFromHeader returns the header and what follows, or nil. Prose is full of
+// commas, so the delimiter is the one under which the header names most fields.
+func rowsFromHeader(text string) (rows []textfile.Row, err error) {
+	const headerWithin = 50 // lines
+	bestScore, delimiter, start, skipped := 0, byte(0), 0, 0
+	offset, number := 0, 0
+	for line := range strings.Lines(text) {
+		for _, candidate := range []byte(textfile.Delimiters) {
+			if score := headerScore(line, candidate); score > bestScore {
+				bestScore, delimiter, start, skipped = score, candidate, offset, number
+			}
+		}
+		if offset, number = offset+len(line), number+1; number == headerWithin || bestScore > 1 {
+			break
+		}
+	}
+	if bestScore == 0 {
+		return nil, nil
+	}
+	text = strings.Repeat("\n", skipped) + text[start:]
+	rows, err = textfile.RowsBy(text, delimiter)
+	if err == nil && len(rows[0].Cells) == 1 {
+		// With one column, no character separates anything.
+		return textfile.RowsBy(text, '\n')
+	}
+	return rows, err
+}
+
+func headerScore(line string, delimiter byte) int {
+	const longestHeader = 1 << 16
+	if len(line) > longestHeader {
+		return 0
+	}
+	rows, err := textfile.RowsBy(line, delimiter)
+	if err != nil || len(rows) == 0 {
+		return 0
+	}
+	known, hasPrompt := 0, false
+	for _, cell := range rows[0].Cells {
+		field := fieldOf(cell).field
+		if field == "" {
+			field = slipFor(cell)
+		}
+		if field != "" {
+			known++
+		}
+		hasPrompt = hasPrompt || field == keyPrompt || field == keyMessages
+	}
+	if !hasPrompt {
+		return 0
+	}
+	return known
+}

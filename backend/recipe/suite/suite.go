@@ -1,0 +1,149 @@
+// Package suite reads lists of prompts: the built-in ones, and users' own in
+// JSON Lines, TOML, CSV or a folder. A suite's hash covers its prompts as
+// parsed, so it is the same however the file was saved.
+package suite
+
+import (
+	"cmp"
+	"crypto/sha256"
+	_ "embed" // the built-in suites
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"assay/backend/record"
+	"assay/internal/fault"
+	"assay/internal/textfile"
+)
+
+// The names of the built-in suites.
+const (
+	Everyday = "everyday"
+	Ladder   = "ladder"
+)
+
+// The limits of size.
+const (
+	MaxBytes   = 64 << 20
+	MaxPrompts = 100_000
+)
+
+var (
+	//go:embed everyday.toml
+	everydaySource string
+	//go:embed canaries.toml
+	canariesSource string
+
+	everyday = embedded(everydaySource)
+	canaries = embedded(canariesSource)
+)
+
+func embedded(source string) func() record.Suite {
+	parsed := sync.OnceValue(func() record.Suite {
+		builtIn, err := Parse(source, "built-in.toml")
+		if err != nil {
+			panic(err)
+		}
+		builtIn.Path = ""
+		return builtIn
+	})
+	return func() record.Suite {
+		builtIn := parsed()
+		builtIn.Prompts = slices.Clone(builtIn.Prompts)
+		return builtIn
+	}
+}
+
+// BuiltIn returns the built-in suite of that name.
+func BuiltIn(name string) (record.Suite, bool) {
+	switch strings.ToLower(name) {
+	case Everyday:
+		return everyday(), true
+	case Ladder:
+		return ladderSuite(), true
+	}
+	return record.Suite{}, false
+}
+
+// Canaries returns the questions with known answers that follow the timed requests.
+func Canaries() []record.Prompt { return canaries().Prompts }
+
+// Load reads the suite in a file or folder. Its errors hold *fault.Input.
+func Load(path string) (record.Suite, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		c := newCollector(path)
+		c.readFolder()
+		return c.finish()
+	}
+	text, err := textfile.Read(path, MaxBytes)
+	if err != nil {
+		return record.Suite{}, err
+	}
+	return Parse(text, path)
+}
+
+var tomlTable = regexp.MustCompile(`(?im)^\s*(\[\[\s*prompts?\s*\]\]|prompts\s*=)`)
+
+// Parse reads decoded text in the format that path's extension, or else the text itself, shows.
+func Parse(text, path string) (record.Suite, error) {
+	c := newCollector(path)
+	switch extension := strings.ToLower(filepath.Ext(path)); {
+	case slices.Contains([]string{".jsonl", ".ndjson", ".json"}, extension):
+		c.readJSON(text)
+	case extension == ".csv" || extension == ".tsv":
+		c.readCSV(text)
+	case extension == ".toml" || tomlTable.MatchString(text):
+		c.readTOML(text)
+	case strings.IndexAny(strings.TrimSpace(text), "{[") == 0:
+		c.readJSON(text)
+	default:
+		c.readCSV(text)
+	}
+	return c.finish()
+}
+
+// HashPrompt identifies what a prompt asks, whatever its ID or workload.
+func HashPrompt(prompt record.Prompt) string {
+	hash := sha256.New()
+	for _, message := range prompt.Messages {
+		fmt.Fprintf(hash, "%s %d\n%s\n", message.Role, len(message.Content), message.Content)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+func hashPrompts(prompts []record.Prompt) string {
+	hash := sha256.New()
+	for _, prompt := range prompts {
+		expect := cmp.Or(prompt.Expect, &record.Expect{})
+		fmt.Fprintf(hash, "%d:%s %d:%s %t %s %s %d:%s\n", len(prompt.ID), prompt.ID, len(prompt.Workload), prompt.Workload,
+			prompt.HeldOut, HashPrompt(prompt), expect.Match, len(expect.Value), expect.Value)
+	}
+	return hex.EncodeToString(hash.Sum(nil))
+}
+
+// JSONLines writes a suite in a form that Parse reads back to the same hash.
+func JSONLines(s record.Suite) (string, error) {
+	var text strings.Builder
+	encoder := json.NewEncoder(&text)
+	encoder.SetEscapeHTML(false)
+	for _, prompt := range s.Prompts {
+		line := struct {
+			record.Prompt
+			Text      string `json:"prompt,omitempty"`
+			Synthetic bool   `json:"synthetic,omitempty"`
+		}{Prompt: prompt, Synthetic: s.Synthetic}
+		if len(prompt.Messages) == 1 && prompt.Messages[0].Role == roleUser {
+			line.Text, line.Messages = prompt.Messages[0].Content, nil
+		}
+		if err := encoder.Encode(line); err != nil {
+			return "", &fault.Input{Problem: "cannot write the prompt " + prompt.ID + ": " + err.Error()}
+		}
+	}
+	return text.String(), nil
+}
