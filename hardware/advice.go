@@ -8,10 +8,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/dustin/go-humanize"
 	"github.com/samber/lo"
 
 	"assay/backend/record"
+	"assay/internal/format"
 )
 
 // Advice is something that will spoil a measurement, and how to mend it.
@@ -139,7 +139,7 @@ func (m *Machine) smallBAR(d *device) *Advice {
 	}
 	return &Advice{
 		Code:    "small-bar",
-		Problem: fmt.Sprintf("The CPU sees only %s of the card's memory (small BAR), which slows transfers and can stop its compute runtime.", humanize.IBytes(window)),
+		Problem: fmt.Sprintf("The CPU sees only %s of the card's memory (small BAR), which slows transfers and can stop its compute runtime.", format.Bytes(window)),
 		Fix:     "Turn on Resizable BAR and Above 4G Decoding in the firmware setup, and turn off CSM.",
 	}
 }
@@ -161,8 +161,8 @@ func (m *Machine) smallGTT(d *device) *Advice {
 	wanted := host / 8 * 7 >> 30 << 30
 	return &Advice{
 		Code:    "small-gtt",
-		Problem: fmt.Sprintf("The GTT limit lets the GPU use only %s of the host's %s, so a larger model will not load on it.", humanize.IBytes(gtt), humanize.IBytes(host)),
-		Fix:     fmt.Sprintf("For %s, add ttm.pages_limit=%d to the kernel's command line, drop any amdgpu.gttsize, and reboot.", humanize.IBytes(wanted), wanted/pageBytes),
+		Problem: fmt.Sprintf("The GTT limit lets the GPU use only %s of the host's %s, so a larger model will not load on it.", format.Bytes(gtt), format.Bytes(host)),
+		Fix:     fmt.Sprintf("For %s, add ttm.pages_limit=%d to the kernel's command line, drop any amdgpu.gttsize, and reboot.", format.Bytes(wanted), wanted/pageBytes),
 	}
 }
 
@@ -171,7 +171,7 @@ func (m *Machine) crowded(d *device) *Advice {
 	var others []string
 	for _, p := range d.Processes {
 		if p.MemoryBytes >= crowdingBytes && !slices.Contains(ours, p.PID) {
-			others = append(others, fmt.Sprintf("%s (process %d, %s)", p.Name, p.PID, humanize.IBytes(p.MemoryBytes)))
+			others = append(others, fmt.Sprintf("%s (process %d, %s)", p.Name, p.PID, format.Bytes(p.MemoryBytes)))
 		}
 	}
 	const listed, busyPct = 4, 25

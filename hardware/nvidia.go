@@ -69,12 +69,14 @@ func nvidiaPCIID(combined string) string {
 	return combined[4:] + ":" + combined[:4]
 }
 
+// pcieSpeeds holds the GT/s of each generation.
+var pcieSpeeds = []float64{2.5, 5, 8, 16, 32, 64}
+
 func pcieSpeed(generation int) *float64 {
-	speeds := []float64{2.5, 5, 8, 16, 32, 64}
-	if generation < 1 || generation > len(speeds) {
+	if generation < 1 || generation > len(pcieSpeeds) {
 		return nil
 	}
-	return &speeds[generation-1]
+	return new(pcieSpeeds[generation-1])
 }
 
 func findNVIDIA(t tree) nvidiaDriver {

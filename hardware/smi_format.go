@@ -94,9 +94,10 @@ func (f smiFields) card() *nvidiaCard {
 	card := &nvidiaCard{
 		address: pciAddress(f["pci.bus_id"]), name: f.text("name"), uuid: f.text("uuid"), pciID: nvidiaPCIID(f["pci.device_id"]),
 		driverVersion: f.text("driver_version"), vbios: f.text("vbios_version"), architecture: f.text("architecture"),
-		memoryBytes: mebibytes(f["memory.total"]),
-		capW:        f.number("enforced.power.limit", "power.limit"),
-		maxMHz:      f.number("clocks.max.sm"),
+		memoryBytes:  mebibytes(f["memory.total"]),
+		capW:         f.number("enforced.power.limit", "power.limit"),
+		maxMHz:       f.number("clocks.max.sm"),
+		bandwidthGBs: f.number("memory.bandwidth"), // only in a capture of Assay's
 		reading: record.Reading{
 			TemperatureC: f.number("temperature.gpu"), MemoryTemperatureC: f.number("temperature.memory"),
 			PowerW:   f.number("power.draw.instant", "power.draw", "power.draw.average"),

@@ -86,7 +86,7 @@ func (t tree) read(name string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = file.Close() }()
+	defer file.Close()
 	raw, err := io.ReadAll(io.LimitReader(file, maxFileBytes))
 	if err != nil {
 		return nil, fileError(name, err)
@@ -149,7 +149,7 @@ func (t tree) list(dir string) ([]string, error) {
 	if err != nil {
 		return nil, fileError(dir, err)
 	}
-	defer func() { _ = folder.Close() }()
+	defer folder.Close()
 	return folder.Readdirnames(-1)
 }
 
