@@ -1,0 +1,165 @@
+package engine
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"regexp"
+	"strings"
+	"time"
+
+	"assay/backend/engine/internal/stream"
+	"assay/backend/engine/internal/wire"
+	"assay/backend/record"
+)
+
+var contextExceeded = regexp.MustCompile(`(?i)exceed_context_size|context[ _](size|length|window)|max(imum)?[ _]model[ _]len`)
+
+// Send sends one prompt and waits for the whole answer. A failure goes in the
+// record's Error, beside whatever came before it. Nothing is tried again, but
+// for a request whose optional fields the server refuses: see RejectedFields.
+func (s *Server) Send(ctx context.Context, call Call) record.Request {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(s.alive, cancel)()
+
+	call.MaxTokens = cmp.Or(call.MaxTokens, s.launch.Workload.MaxTokens)
+	chat := s.adapter.chat(s, call)
+	var request record.Request
+	err := s.rejected.negotiate(chat, func(fields map[string]any) error {
+		request = record.Request{Prompt: call.Prompt, Sent: s.clock()}
+		reader := stream.NewReader(chat.decode, call.OnChunk)
+		err := s.exchange(ctx, chat.url, fields, reader, &request, call.OnSent)
+		request.Ended = cmp.Or(request.Ended, s.clock())
+		reader.Record(&request)
+		call.OnSent = nil
+		if err != nil && len(request.Chunks) > 0 {
+			return midStream{err}
+		}
+		return err
+	})
+
+	request.Truncated = s.cutByContext(request, call, err)
+	switch {
+	case err != nil && (ctx.Err() != nil || s.alive.Err() != nil):
+		request.Aborted = true
+	case err != nil:
+		request.Error = s.log.mask(err.Error())
+	}
+	if chat.review != nil && !request.Aborted {
+		chat.review(&request, err)
+	}
+	return request
+}
+
+// midStream is a failure after tokens came, which no change of fields mends.
+type midStream struct{ error }
+
+func (m midStream) Unwrap() error { return m.error }
+
+func (s *Server) exchange(ctx context.Context, url string, fields map[string]any,
+	reader *stream.Reader, result *record.Request, onSent func(time.Duration),
+) error {
+	body, err := json.Marshal(fields)
+	if err != nil {
+		return err
+	}
+	request, err := s.endpoint.request(ctx, http.MethodPost, url, bytes.NewReader(body))
+	if err != nil {
+		return err
+	}
+	x, err := wire.Send(request, s.dial, s.clock)
+	if err != nil {
+		return fmt.Errorf("cannot reach the engine: %w", err)
+	}
+	defer x.End()
+	result.Sent = x.Sent
+	if onSent != nil {
+		onSent(x.Sent)
+	}
+
+	x.WaitUntil(s.deadline(x, reader))
+	response, err := x.Receive() //nolint:bodyclose // End closes the connection; closing the body would drain it
+	switch {
+	case errors.Is(err, os.ErrDeadlineExceeded):
+		return s.timeout(reader)
+	case err != nil:
+		return fmt.Errorf("the engine closed the connection without an answer: %w", err)
+	case response.StatusCode >= http.StatusMultipleChoices:
+		x.WaitUntil(s.clock() + askTimeout)
+		return refusal(response)
+	case strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
+		return errors.New("the server answered with a web page, not a stream: check url")
+	}
+	if err = s.read(x, response.Body, reader); err == nil {
+		result.Ended = x.Arrived()
+	}
+	return err
+}
+
+// read is the only work done for each token.
+func (s *Server) read(x *wire.Exchange, body io.Reader, reader *stream.Reader) error {
+	buffer := make([]byte, 16<<10)
+	waitingUntil := s.deadline(x, reader)
+	for !reader.Done() {
+		n, err := body.Read(buffer)
+		if err := reader.Feed(buffer[:n], x.Arrived()); err != nil {
+			return err
+		}
+		deadline := s.deadline(x, reader)
+		switch {
+		case errors.Is(err, io.EOF):
+			return reader.End(nil)
+		// Keep-alives end a read, but are no sign of progress.
+		case errors.Is(err, os.ErrDeadlineExceeded) || deadline != 0 && x.Arrived() > deadline:
+			if reader.End(os.ErrDeadlineExceeded) == nil {
+				return nil // the answer was whole; the server only kept the connection
+			}
+			return s.timeout(reader)
+		case err != nil:
+			return reader.End(err)
+		case deadline != waitingUntil:
+			x.WaitUntil(deadline)
+			waitingUntil = deadline
+		}
+	}
+	return nil
+}
+
+// deadline is when the next token is due, or 0 if the recipe waits for ever.
+func (s *Server) deadline(x *wire.Exchange, reader *stream.Reader) time.Duration {
+	since, limit := x.Sent, s.launch.Workload.FirstTokenTimeoutS
+	if last, ok := reader.LastToken(); ok {
+		since, limit = last, s.launch.Workload.StallTimeoutS
+	}
+	if limit <= 0 {
+		return 0
+	}
+	return since + seconds(limit)
+}
+
+func (s *Server) timeout(reader *stream.Reader) error {
+	if _, ok := reader.LastToken(); ok {
+		return fmt.Errorf("the stream stalled: no token for %g s (stall_timeout_s)", s.launch.Workload.StallTimeoutS)
+	}
+	return fmt.Errorf("no first token within %g s (first_token_timeout_s)", s.launch.Workload.FirstTokenTimeoutS)
+}
+
+// cutByContext tells a full context from max_tokens: both finish with "length".
+func (s *Server) cutByContext(request record.Request, call Call, err error) bool {
+	if refused, ok := errors.AsType[*stream.Refusal](err); ok {
+		return contextExceeded.MatchString(refused.Kind + " " + refused.Message)
+	}
+	if request.Finish != "length" || request.OutputTokens == nil || *request.OutputTokens >= call.MaxTokens {
+		return false
+	}
+	const slack = 64 // a draft that no longer fits ends the answer a little early
+	size := s.facts.contextTokens
+	return size == nil || request.PromptTokens == nil || *request.PromptTokens+*request.OutputTokens+slack >= *size
+}

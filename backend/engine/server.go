@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/engine/internal/child"
+	"assay/backend/engine/internal/proc"
+	"assay/backend/engine/internal/wire"
+	"assay/backend/record"
+)
+
+// Server is an engine that is ready for prompts. Its methods are safe for
+// concurrent use.
+type Server struct {
+	launch   Launch
+	adapter  adapter
+	endpoint endpoint
+	model    string // the name to ask for
+	facts    facts
+	log      *engineLog
+
+	// These are set for an engine that we launched.
+	process  *child.Process
+	line     commandLine
+	argv     []string
+	loadTime *time.Duration
+	// aside is the part of the start that is not the engine's loading.
+	aside time.Duration
+
+	listener proc.ID // 0 if unknown
+
+	dial     wire.Dialer
+	clock    wire.Clock
+	rejected rejections
+
+	alive context.Context // ends at Stop, and with it every request
+	stop  context.CancelFunc
+
+	pidsMu sync.Mutex
+	pids   []int
+	pidsAt time.Time
+}
+
+// CountTokens returns the length of a chat as the engine would count it,
+// template included. The error is errors.ErrUnsupported if it cannot say.
+func (s *Server) CountTokens(ctx context.Context, messages []record.Message) (int, error) {
+	count, err := s.adapter.countTokens(ctx, s, messages)
+	if ctx.Err() != nil {
+		return 0, ctx.Err()
+	}
+	if err != nil || count <= 0 {
+		return 0, errors.Join(errors.ErrUnsupported, err)
+	}
+	return count, nil
+}
+
+// RejectedFields lists the optional request fields that the server has refused so far.
+func (s *Server) RejectedFields() []string { return s.rejected.list() }
+
+// Load is the time from launch until the model was ready; nil when attached.
+func (s *Server) Load() *time.Duration { return s.loadTime }
+
+// PIDs lists the engine's processes on this machine, as of the last few seconds.
+func (s *Server) PIDs() []int {
+	const fresh = 5 * time.Second // telemetry asks ten times a second
+	s.pidsMu.Lock()
+	defer s.pidsMu.Unlock()
+	if time.Since(s.pidsAt) > fresh {
+		s.pids, s.pidsAt = nil, time.Now()
+		for _, id := range s.processes() {
+			s.pids = append(s.pids, int(id))
+		}
+	}
+	return s.pids
+}
+
+// processes lists the listener and its descendants, then the rest of the launch.
+func (s *Server) processes() []proc.ID {
+	var ids []proc.ID
+	if s.listener != 0 {
+		ids = append([]proc.ID{s.listener}, s.listener.Descendants()...)
+	}
+	return lo.Union(ids, s.launched())
+}
+
+func (s *Server) launched() []proc.ID {
+	var ids []proc.ID
+	if s.process != nil {
+		for _, pid := range s.process.PIDs() {
+			ids = append(ids, proc.ID(pid))
+		}
+	}
+	return ids
+}
+
+// Exited is closed when a launched engine has gone, and never for an attached one.
+func (s *Server) Exited() <-chan struct{} {
+	if s.process == nil {
+		return nil
+	}
+	return s.process.Exited()
+}
+
+// ExitError says how the engine ended, with the end of its log. It is nil while it runs.
+func (s *Server) ExitError() error {
+	select {
+	case <-s.Exited():
+		return s.withLog(fmt.Errorf("the engine exited (%w)", cmp.Or(s.process.Err(), errors.New("exit status 0"))))
+	default:
+		return nil
+	}
+}
+
+func (s *Server) withLog(err error) error {
+	if s.process == nil {
+		return err
+	}
+	if tail := s.log.tail(); tail != "" {
+		return fmt.Errorf("%w. The end of its log:\n%s", err, tail)
+	}
+	return fmt.Errorf("%w. It wrote no log", err)
+}
+
+// Stop ends the requests in flight, then a launched engine with all that it
+// started. It can be called again.
+func (s *Server) Stop() {
+	s.stop() // llama-server may hang on SIGTERM while a stream is open
+	if s.process != nil {
+		s.process.Stop()
+		s.log.flush()
+	}
+}

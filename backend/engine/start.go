@@ -1,0 +1,223 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/http"
+	"net/url"
+	"regexp"
+	"slices"
+	"strconv"
+	"sync"
+	"time"
+
+	"assay/backend/engine/internal/child"
+	"assay/backend/engine/internal/proc"
+	"assay/backend/engine/internal/wire"
+	"assay/internal/flags"
+	"assay/internal/secret"
+)
+
+const (
+	defaultStartTimeout = 10 * time.Minute
+	// attachPatience is how long an address may refuse connections.
+	attachPatience = time.Second
+	maxLaunches    = 5
+)
+
+var (
+	errLoading   = errors.New("it is still loading")
+	errPortTaken = errors.New("another process took its port")
+
+	portTakenLine   = regexp.MustCompile(`(?i)address already in use|couldn't bind|failed to bind|port is already allocated`)
+	unknownFlagLine = regexp.MustCompile(`(?:invalid argument|unknown argument|unrecognized arguments|not expected): (-[\w-]+)`)
+)
+
+// Start launches an engine or attaches to one, and waits until its model is
+// ready. The error of a launch carries the end of the engine's log.
+func Start(ctx context.Context, l Launch) (*Server, error) {
+	command, err := Find(l.Spec, l.Home)
+	if err != nil {
+		return nil, err
+	}
+	if command == nil {
+		return attach(ctx, l)
+	}
+	line := compose(l, command)
+	for attempt := 1; ; attempt++ {
+		s := newServer(l)
+		if err = s.run(ctx, line); err == nil {
+			return s, nil
+		}
+		s.Stop()
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		if attempt == maxLaunches || !s.mend(&line, err) {
+			return nil, s.withLog(err)
+		}
+	}
+}
+
+func newServer(l Launch) *Server {
+	s := &Server{launch: l, adapter: adapterFor(l.Spec.Kind), model: l.Spec.Model, dial: wire.Dial, clock: l.Clock.Now}
+	s.alive, s.stop = context.WithCancel(context.Background())
+	s.endpoint.key = apiKey(l.Spec)
+	s.log = newEngineLog(l.Log, append(secret.Values(slices.Concat(l.Spec.Command, l.Spec.Args), l.Spec.Env), s.endpoint.key))
+	return s
+}
+
+func attach(ctx context.Context, l Launch) (*Server, error) {
+	s := newServer(l)
+	parsed, err := parseEndpoint(l.Spec.URL)
+	if err == nil {
+		s.endpoint.root, s.endpoint.v1 = parsed.root, parsed.v1
+		err = s.await(ctx)
+	}
+	if err != nil {
+		s.Stop()
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot use the server at %s: %w", s.endpoint, err))
+	}
+	return s, nil
+}
+
+func (s *Server) run(ctx context.Context, line commandLine) error {
+	port, err := reservePort(fixedPort(s.launch.Spec))
+	if err != nil {
+		return err
+	}
+	defer reserved.Delete(port)
+	s.endpoint.root = &url.URL{Scheme: "http", Host: net.JoinHostPort(loopback, strconv.Itoa(port))}
+	s.endpoint.v1 = "/v1"
+	command := line.fill(s.launch, port)
+	s.line, s.argv = line, command.Args
+	if s.process, err = child.Start(command, s.log); err != nil {
+		return fmt.Errorf("cannot start the engine: %w", err)
+	}
+	return s.await(ctx)
+}
+
+// mend reports whether another launch may fare better, and changes line for it.
+// The log keeps both, so nothing is tried again in silence.
+func (s *Server) mend(line *commandLine, err error) bool {
+	tail := s.log.tail()
+	if fixedPort(s.launch.Spec) == 0 && (errors.Is(err, errPortTaken) || portTakenLine.MatchString(tail)) {
+		s.log.note("the port was taken; launching again on another")
+		return true
+	}
+	if match := unknownFlagLine.FindStringSubmatch(tail); match != nil && slices.Contains(line.settings, match[1]) {
+		line.settings = flags.Dialect{}.Without(line.settings, match[1])
+		s.log.note("this build does not know " + match[1] + "; launching again without it")
+		return true
+	}
+	return false
+}
+
+// reserved holds the ports given to engines that do not listen yet.
+var reserved sync.Map
+
+func reservePort(wanted int) (int, error) {
+	for range 100 {
+		listener, err := net.Listen("tcp", net.JoinHostPort(loopback, strconv.Itoa(wanted)))
+		if err != nil {
+			return 0, fmt.Errorf("the engine cannot have port %d (%w): leave the port to Assay, or give url to attach to the server on it", wanted, err)
+		}
+		address, _ := listener.Addr().(*net.TCPAddr)
+		_ = listener.Close()
+		if _, taken := reserved.LoadOrStore(address.Port, true); !taken {
+			return address.Port, nil
+		}
+	}
+	return 0, fmt.Errorf("another launch of this experiment has port %d: leave the port to Assay", wanted)
+}
+
+// await waits until the server is healthy and has loaded its model.
+func (s *Server) await(ctx context.Context) error {
+	began := time.Now()
+	timeout := cmp.Or(seconds(s.launch.Spec.StartTimeoutS), defaultStartTimeout)
+	late := fmt.Errorf("the engine was not ready after %s (start_timeout_s allows more)", timeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, timeout, late)
+	defer cancel()
+	go func() {
+		select {
+		case <-s.Exited():
+			cancel()
+		case <-ctx.Done():
+		}
+	}()
+
+	err := s.awaitHealth(ctx, began)
+	if err == nil {
+		found := time.Now()
+		err = s.findListener()
+		s.aside += time.Since(found)
+	}
+	if err == nil {
+		s.facts, err = s.adapter.load(ctx, s)
+	}
+	select {
+	case <-s.Exited():
+		return fmt.Errorf("the engine exited before it was ready (%w)", cmp.Or(s.process.Err(), errors.New("exit status 0")))
+	default:
+	}
+	switch code := status(err); {
+	case errors.Is(context.Cause(ctx), late):
+		return late
+	case code == http.StatusUnauthorized || code == http.StatusForbidden:
+		return fmt.Errorf("%w; api_key_env must name a variable that holds its API key", err)
+	case err == nil && s.process != nil:
+		s.loadTime = new(time.Since(began) - s.aside)
+	}
+	return cmp.Or(err, ctx.Err())
+}
+
+func (s *Server) awaitHealth(ctx context.Context, began time.Time) error {
+	for {
+		err := s.adapter.healthy(ctx, s)
+		waited := time.Since(began)
+		switch {
+		case err == nil:
+			return nil
+		case errors.Is(err, errLoading):
+		case status(err) != 0 || s.process == nil && waited > attachPatience:
+			return err
+		}
+		// The pause keeps the error of the load time near 2%.
+		select {
+		case <-time.After(min(max(waited/50, 10*time.Millisecond), time.Second)):
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// findListener also makes sure that the server that answered is the one that we
+// launched. Only a container's engine may be no descendant of ours.
+func (s *Server) findListener() error {
+	address, local := localAddress(s.endpoint.root)
+	if !local {
+		return nil
+	}
+	if s.listener = proc.Listener(address, s.launched()); s.listener != 0 {
+		return nil
+	}
+	s.listener = proc.Listener(address, proc.All())
+	if s.process != nil && s.listener != 0 && !s.mayDetach() {
+		return errPortTaken
+	}
+	return nil
+}
+
+// mayDetach reports whether the launch can have handed the engine to a daemon.
+func (s *Server) mayDetach() bool {
+	return entersContainer(s.argv) || fixedPort(s.launch.Spec) != 0 ||
+		slices.ContainsFunc(s.launched(), func(id proc.ID) bool { return entersContainer([]string{id.Name()}) })
+}
+
+func seconds(s float64) time.Duration {
+	const century = 100 * 365 * 24 * 3600
+	return time.Duration(min(max(s, 0), century) * float64(time.Second))
+}
