@@ -49,6 +49,7 @@ const (
 	limitDiffers        = "identity-differs"
 	limitMixed          = "mixed"
 	limitRetracted      = "retracted"
+	limitHeldOutStale   = "held-out-stale"
 )
 
 // largeOverlap is the share from which an output largely repeats its input.

@@ -1,0 +1,196 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+	"assay/internal/format"
+)
+
+// Collect judges each experiment, and returns that with the runs.
+func Collect(experiments []record.Experiment, runs []Summary) Results {
+	results := Results{Runs: append([]Summary{}, runs...), Comparisons: []Comparison{}, Experiments: []Outcome{}}
+	byExperiment := lo.GroupBy(runs, func(run Summary) string { return run.Experiment })
+	for _, experiment := range experiments {
+		outcome := Judge(experiment, byExperiment[experiment.ID])
+		results.Experiments = append(results.Experiments, outcome)
+		results.Comparisons = append(results.Comparisons, outcome.Comparisons...)
+	}
+	return results
+}
+
+// Judge compares each arm of an experiment with its control, paired by prompt,
+// wave and slot. The summaries must hold their requests. There is no verdict
+// until every wave is there.
+func Judge(experiment record.Experiment, runs []Summary) Outcome {
+	sides := armSides(experiment, runs)
+	rivals := len(sides) - 1
+	// An arm of a finished experiment that has no runs here was left out of the selection.
+	if chosen := lo.Filter(sides, func(s side, _ int) bool { return len(s.runs) > 0 }); experiment.State == record.Finished && len(chosen) > 0 {
+		sides = chosen
+	}
+	return judgeSides(experiment, sides, rivals)
+}
+
+// CompareArms is Judge for any two arms of an experiment. It corrects for all
+// the comparisons that could have been picked instead.
+func CompareArms(experiment record.Experiment, runs []Summary, control, candidate string) Outcome {
+	all := armSides(experiment, runs)
+	sides := lo.Map([]string{control, candidate}, func(name string, _ int) side {
+		return lo.FindOrElse(all, side{name: name}, func(s side) bool { return s.name == name })
+	})
+	return judgeSides(experiment, sides, len(all)-1)
+}
+
+func armSides(experiment record.Experiment, runs []Summary) []side {
+	runs = lo.Filter(runs, func(run Summary, _ int) bool { return run.Experiment == experiment.ID })
+	slices.SortFunc(runs, byStart)
+	byArm := lo.GroupBy(runs, func(run Summary) string { return run.Arm })
+	// An imported experiment may name its arms only in its runs.
+	arms := slices.Concat(experiment.Plan.Arms, lo.Map(runs, func(run Summary, _ int) record.Arm { return record.Arm{Name: run.Arm} }))
+	return lo.Map(lo.UniqBy(arms, func(arm record.Arm) string { return arm.Name }), func(arm record.Arm, _ int) side {
+		return armSide(arm, byArm[arm.Name])
+	})
+}
+
+func judgeSides(experiment record.Experiment, sides []side, rivals int) Outcome {
+	plan := experiment.Plan
+	outcome := Outcome{ID: experiment.ID, Name: plan.Name, State: experiment.State, Lane: plan.Workload.Lane, Headline: HeadlineOf(plan.Workload.Lane)}
+	if len(sides) > 1 {
+		outcome.Withheld = cmp.Or(incomparable(sides), unfinished(experiment, sides))
+	}
+	if len(plan.Arms) > 0 && !slices.ContainsFunc(sides, func(s side) bool { return s.name == plan.Arms[0].Name }) {
+		rivals = rivals * (rivals + 1) / 2 // without the control, any pair could have been picked
+	}
+	outcome.settle(sides, rules{
+		experiment: experiment.ID, paired: true, headline: outcome.Headline,
+		marginPct: cmp.Or(plan.MarginPct, defaultMarginPct), rivals: max(rivals, 1),
+	})
+	return outcome
+}
+
+// unfinished says why an experiment cannot have a verdict yet. Stopping when
+// it looks good, or picking waves afterwards, makes false wins.
+func unfinished(experiment record.Experiment, sides []side) string {
+	plan := experiment.Plan
+	over := experiment.State == record.Finished || experiment.State == record.Failed
+	slots := max(len(plan.Slots), 1)
+	done := plan.Waves
+	for _, s := range sides {
+		// An arm that crashes may have been given up.
+		if !over || s.failures() == 0 {
+			done = min(done, len(s.counted)/slots)
+		}
+	}
+	waves := fmt.Sprintf("%d of %s", done, format.Count(plan.Waves, "wave"))
+	switch {
+	case done >= plan.Waves:
+		return ""
+	case experiment.State == record.Finished:
+		return "No verdict on part of an experiment: only " + waves + " are here in full."
+	case experiment.State == record.Running || experiment.State == record.Queued:
+		return "No verdict before the last wave: " + waves + " done."
+	}
+	return fmt.Sprintf("No verdict before the last wave: the experiment %s%s after %s.", lo.Ternary(over, "", "was "), experiment.State, waves)
+}
+
+// incomparable says why no verdict can ever be given on these runs.
+func incomparable(sides []side) string {
+	runs := lo.FlatMap(sides, func(s side, _ int) []Summary { return s.runs })
+	lanes := lo.Uniq(lo.Map(runs, func(run Summary, _ int) string { return string(run.Lane) }))
+	// A launch that failed early may not have recorded its suite.
+	measured := lo.Filter(runs, func(run Summary, _ int) bool { return run.Answered > 0 })
+	suites := lo.Map(lo.UniqBy(measured, func(run Summary) string { return run.Identity.Suite.SHA256 }), func(run Summary, _ int) string {
+		return suitePhrase(run.Identity.Suite) + aside(shortHash(run.Identity.Suite.SHA256))
+	})
+	switch {
+	case slices.ContainsFunc(runs, func(run Summary) bool { return run.Imported != nil }):
+		return "No verdict: imported results keep their own tool's definitions, and are never ranked."
+	case len(lanes) > 1:
+		return "No verdict across lanes: " + list(lanes) + "."
+	case len(suites) > 1:
+		return "No verdict across suites: " + list(suites) + "."
+	case len(lo.Uniq(ids(runs))) < len(runs):
+		return "No verdict: the same run is on both sides."
+	}
+	return ""
+}
+
+// CompareRuns compares runs that were not interleaved, by an unpaired test over launches.
+func CompareRuns(a, b []Summary) Outcome {
+	a, b = lo.UniqBy(a, func(run Summary) string { return run.ID }), lo.UniqBy(b, func(run Summary) string { return run.ID })
+	nameA, nameB := sideName(a), sideName(b)
+	if nameA == nameB {
+		nameA, nameB = nameA+" (A)", nameB+" (B)"
+	}
+	sides := []side{newSide(nameA, a), newSide(nameB, b)}
+	lane := lo.FirstOrEmpty(slices.Concat(a, b)).Lane
+	outcome := Outcome{Name: nameB + " against " + nameA, State: record.Finished, Lane: lane, Headline: HeadlineOf(lane), Withheld: incomparable(sides)}
+	if empty, found := lo.Find(sides, func(s side) bool { return len(s.counted) == 0 }); found && outcome.Withheld == "" {
+		outcome.Withheld = "No verdict: " + empty.name + " has no run that came to its end."
+	}
+	outcome.settle(sides, rules{headline: outcome.Headline, marginPct: defaultMarginPct, rivals: 1})
+	return outcome
+}
+
+func sideName(runs []Summary) string {
+	recipes := lo.Uniq(lo.Map(runs, func(run Summary, _ int) string { return run.Name }))
+	arms := lo.Uniq(lo.Map(runs, func(run Summary, _ int) string { return run.Arm }))
+	switch {
+	case len(recipes) == 1 && len(arms) == 1:
+		return recipes[0] + ": " + arms[0]
+	case len(recipes) == 1:
+		return recipes[0]
+	}
+	return format.Count(len(runs), "run")
+}
+
+// settle fills in the arms and, unless they are withheld, the verdicts.
+func (o *Outcome) settle(sides []side, r rules) {
+	o.Arms = make([]ArmOutcome, 0, len(sides))
+	var contests []contest
+	for i, s := range sides {
+		arm := s.outcome()
+		if i == 0 {
+			arm.Outputs = selfAgreement(s)
+		} else {
+			arm.Differences, arm.Outputs = differences(sides[0], s), agreement(sides[0], s)
+		}
+		if i > 0 && o.Withheld == "" {
+			c := newContest(r, sides[0], s)
+			c.size(&arm)
+			contests, o.Comparisons = append(contests, c), append(o.Comparisons, c.comparisons...)
+		}
+		o.Arms = append(o.Arms, arm)
+	}
+	switch {
+	case o.Withheld != "":
+		o.Sentence = o.Withheld
+	case len(contests) > 0:
+		o.Sentence = sentence(contests)
+	default:
+		o.Sentence = aloneSentence(lo.FirstOrEmpty(sides), o.Headline)
+	}
+}
+
+// GainPct is the change with its sign turned so that more is better; nil if unknown.
+func (c Comparison) GainPct() *float64 {
+	if c.ChangePct != nil && c.Metric.LowerIsBetter() {
+		return new(-*c.ChangePct)
+	}
+	return c.ChangePct
+}
+
+// Find returns a candidate's comparison of one metric over a whole scope, or nil.
+func (o Outcome) Find(candidate string, metric Metric, scope Scope) *Comparison {
+	for _, c := range o.Comparisons {
+		if c.Candidate == candidate && c.Metric == metric && c.Scope == scope && c.Workload == nil {
+			return &c
+		}
+	}
+	return nil
+}

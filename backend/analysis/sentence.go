@@ -1,0 +1,199 @@
+package analysis
+
+import (
+	"cmp"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/internal/format"
+)
+
+// standsOut is how many times its scope's change a workload's must be to be named beside it.
+const standsOut = 1.5
+
+func (c contest) gain() float64 {
+	return lo.FromPtrOr(c.headlineComparison().GainPct(), math.Inf(-1))
+}
+
+// sentence tells of the best candidate in full, and of many others by their number.
+func sentence(contests []contest) string {
+	contests = slices.Clone(contests)
+	rank := func(c contest) int {
+		return lo.Ternary(c.headlineComparison().Verdict == Better, 0, 1) + lo.Ternary(c.candidate.failures()+len(c.candidate.failedGates()) > 0, 2, 0)
+	}
+	slices.SortStableFunc(contests, func(a, b contest) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.gain(), a.gain())) })
+	if len(contests) <= 2 {
+		return strings.Join(lo.Map(contests, func(c contest, _ int) string { return c.sentence() }), " ")
+	}
+	others := lo.GroupBy(contests[1:], func(c contest) string {
+		if c.candidate.failures()+len(c.candidate.failedGates()) > 0 {
+			return "failed"
+		}
+		return string(c.headlineComparison().Verdict)
+	})
+	var counts []string
+	for _, kind := range []string{string(Better), string(Worse), string(Equivalent), string(Inconclusive), "failed"} {
+		if group := others[kind]; len(group) > 0 {
+			count := fmt.Sprintf("%d %s", len(group), kind)
+			if worst := group[len(group)-1]; kind == string(Worse) {
+				count += fmt.Sprintf(" (%s by %s)", worst.candidate.name, size(worst.headlineComparison()))
+			}
+			counts = append(counts, count)
+		}
+	}
+	return fmt.Sprintf("%s Of the other %d arms: %s.", contests[0].sentence(), len(contests)-1, strings.Join(counts, ", "))
+}
+
+func (c contest) sentence() string {
+	headline := c.headlineComparison()
+	var text string
+	switch {
+	case headline.ChangePct == nil:
+		text = fmt.Sprintf("%s and %s have no %s to compare", c.candidate.name, c.control.name, metricNoun(c.headline))
+	case headline.Pairs < 2:
+		text = c.unreplicated()
+	default:
+		text = c.candidate.name + lo.Ternary(c.headline == Decode, "", "'s "+metricNoun(c.headline)) + " is " +
+			series(slices.Concat(c.clauses(Development), c.clauses(HeldOut)))
+	}
+	return strings.Join(slices.Concat([]string{text}, c.otherLosses(), c.faults()), "; ") + "."
+}
+
+func (c contest) unreplicated() string {
+	var changes []string
+	for _, one := range c.comparisons {
+		if one.Metric == c.headline && one.Workload == nil && one.ChangePct != nil {
+			changes = append(changes, fmt.Sprintf("%s on %s work", format.Change(one.ChangePct), one.Scope))
+		}
+	}
+	reason := "one launch gives no verdict"
+	if c.control.attached() || c.candidate.attached() {
+		reason = "that holds for these two processes only: an attached server counts as one launch, which gives no verdict"
+	}
+	return fmt.Sprintf("%s's %s measured %s, but %s", c.candidate.name, metricNoun(c.headline), list(changes), reason)
+}
+
+// clauses gives a scope's verdict, the gain that stands out in it, and its losses.
+func (c contest) clauses(scope Scope) []string {
+	rows := lo.Filter(c.comparisons, func(one Comparison, _ int) bool {
+		return one.Metric == c.headline && one.Scope == scope && one.ChangePct != nil
+	})
+	if len(rows) == 0 {
+		return nil
+	}
+	whole, parts := rows[0], rows[1:]
+	name := string(scope) + " work"
+	if scope == Development && len(parts) == 1 && c.headline == Decode {
+		name = cmp.Or(*parts[0].Workload, name)
+	}
+	clauses := []string{c.finding(whole) + " on " + name}
+	if whole.Headline && whole.Verdict == Inconclusive {
+		clauses[0] += fmt.Sprintf(" (%s to %s)", format.Change(whole.CILowPct), format.Change(whole.CIHighPct))
+	}
+	notable := func(verdict Verdict) []Comparison {
+		found := lo.Filter(parts, func(one Comparison, _ int) bool {
+			return one.Verdict == verdict && (whole.Verdict != verdict || math.Abs(*one.ChangePct) >= standsOut*math.Abs(*whole.ChangePct))
+		})
+		slices.SortStableFunc(found, func(a, b Comparison) int { return cmp.Compare(math.Abs(*b.ChangePct), math.Abs(*a.ChangePct)) })
+		return found
+	}
+	const namedLosses = 3
+	losses := notable(Worse)
+	for _, one := range slices.Concat(lo.Slice(notable(Better), 0, 1), lo.Slice(losses, 0, namedLosses)) {
+		where := lo.Ternary(one.Level != nil, " at ", " on ") + lo.Ternary(scope == HeldOut, "held-out ", "")
+		clauses = append(clauses, c.finding(one)+where+*one.Workload)
+	}
+	if len(losses) > namedLosses {
+		clauses = append(clauses, fmt.Sprintf("slower on %d more", len(losses)-namedLosses))
+	}
+	return clauses
+}
+
+func (c contest) finding(one Comparison) string {
+	switch one.Verdict {
+	case Better:
+		return size(one) + " faster"
+	case Worse:
+		return size(one) + " slower"
+	case Equivalent:
+		return fmt.Sprintf("within %g%% of %s", c.marginPct, c.control.name)
+	default:
+		return "not shown to differ"
+	}
+}
+
+// otherLosses names the metrics beside the lane's own that got worse.
+func (c contest) otherLosses() []string {
+	losses := lo.Filter(c.comparisons, func(one Comparison, _ int) bool {
+		// Prefill and TTFT tell the same news.
+		twin := one.Metric == lo.Ternary(c.headline == Prefill, TTFT, Prefill)
+		return one.Verdict == Worse && one.Workload == nil && one.Metric != c.headline && !twin
+	})
+	return lo.Map(lo.UniqBy(losses, func(one Comparison) Metric { return one.Metric }), func(one Comparison, _ int) string {
+		return fmt.Sprintf("its %s is %s %s%s", metricNoun(one.Metric), size(one),
+			lo.Ternary(one.Metric.LowerIsBetter(), "higher", "lower"), lo.Ternary(one.Scope == HeldOut, " on held-out work", ""))
+	})
+}
+
+func (c contest) faults() []string {
+	return slices.Concat(c.candidate.faults(", so it cannot win"), c.control.faults(""))
+}
+
+func (s side) faults(consequence string) []string {
+	var faults []string
+	if n := s.failures(); n > 0 {
+		faults = append(faults, fmt.Sprintf("%s had failures in %d of %s%s", s.name, n, format.Count(len(s.runs), "launch"), consequence))
+	}
+	if gates := s.failedGates(); len(gates) > 0 {
+		faults = append(faults, fmt.Sprintf("%s failed the %s %s", s.name, list(gates), lo.Ternary(len(gates) > 1, "gates", "gate")))
+	}
+	return faults
+}
+
+// aloneSentence is the outcome of an arm that has nothing to be compared with.
+func aloneSentence(s side, headline Metric) string {
+	if len(s.runs) == 0 {
+		return "Nothing has been measured."
+	}
+	if imported := s.runs[0].Imported; imported != nil {
+		return fmt.Sprintf("%s from %s, under that tool's definitions.", format.Count(len(s.runs), "result"), imported.Tool)
+	}
+	_, unit, _ := Explain(headline)
+	values := present(s.shown(), Summary.Value)
+	text := fmt.Sprintf("%s has no %s", s.name, metricNoun(headline))
+	if len(values) > 0 {
+		text = fmt.Sprintf("%s's %s is %s %s", s.name, metricNoun(headline), format.Number(median(values)), unit)
+	}
+	switch {
+	case len(s.counted) == 0:
+		text += ", in a run that has not come to its end"
+	case len(values) > 1:
+		text += fmt.Sprintf(", the median of %d runs from %s to %s", len(values), format.Number(new(slices.Min(values))), format.Number(new(slices.Max(values))))
+	case len(values) == 1:
+		text += ", in one launch"
+	}
+	return strings.Join(append([]string{text}, s.faults("")...), "; ") + "."
+}
+
+func metricNoun(metric Metric) string {
+	nouns := map[Metric]string{Decode: "decode rate", TTFT: "TTFT", Prefill: "prefill rate", Aggregate: "aggregate rate", JoulesPerToken: "energy per token"}
+	return cmp.Or(nouns[metric], string(metric))
+}
+
+// size writes a change without its sign, and a large one without decimals.
+func size(c Comparison) string {
+	pct := math.Abs(lo.FromPtr(c.ChangePct))
+	return fmt.Sprintf("%.*f%%", lo.Ternary(pct < 9.95, 1, 0), pct)
+}
+
+// series joins clauses with commas, and the last with "and".
+func series(clauses []string) string {
+	if last := len(clauses) - 1; last > 0 {
+		clauses[last] = "and " + clauses[last]
+	}
+	return strings.Join(clauses, ", ")
+}
