@@ -1,0 +1,120 @@
+package store
+
+import (
+	"database/sql"
+	"errors"
+	"iter"
+	"slices"
+
+	"assay/backend/analysis"
+	"assay/backend/record"
+)
+
+// Run returns a run by its whole ID, with all its raw events.
+func (s *Store) Run(id string) (record.Run, error) {
+	stored, err := readRun(s.db, id)
+	if err != nil {
+		return record.Run{}, s.explain(err)
+	}
+	run := stored.Run
+	run.Requests = slices.Collect(stored.requests())
+	run.Telemetry = slices.Collect(stored.samples())
+	return run, s.explain(stored.err)
+}
+
+// Summary computes a run's numbers from its raw events.
+func (s *Store) Summary(id string) (analysis.Summary, error) {
+	stored, err := readRun(s.db, id)
+	if err != nil {
+		return analysis.Summary{}, s.explain(err)
+	}
+	summary := analysis.SummarizeStream(stored.Run, stored.requests(), stored.samples())
+	return summary, s.explain(stored.err)
+}
+
+// Summaries is Summary for several runs.
+func (s *Store) Summaries(ids []string) ([]analysis.Summary, error) {
+	summaries := make([]analysis.Summary, len(ids))
+	for i, id := range ids {
+		var err error
+		if summaries[i], err = s.Summary(id); err != nil {
+			return nil, err
+		}
+	}
+	return summaries, nil
+}
+
+// storedRun streams a run's events, so that a soak of any length fits in memory.
+type storedRun struct {
+	record.Run
+	n   int64
+	db  querier
+	err error // what cut a sequence short
+}
+
+func readRun(q querier, id string) (*storedRun, error) {
+	stored := &storedRun{db: q}
+	var facts, curation []byte
+	var state, log string
+	err := q.QueryRow(`SELECT n, state, facts, curation, log FROM runs WHERE id = ? AND deleted IS NULL`, id).
+		Scan(&stored.n, &state, &facts, &curation, &log)
+	if errors.Is(err, sql.ErrNoRows) {
+		return nil, notFound(id)
+	}
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(decodeJSON(facts, &stored.Run), decodeJSON(curation, &stored.Curation))
+	stored.State, stored.Log = record.State(state), log
+	return stored, err
+}
+
+var errEnough = errors.New("the reader of a sequence stopped")
+
+func (r *storedRun) scan(query string, visit func(*sql.Rows) error) {
+	if err := each(r.db, visit, query, r.n); err != nil && !errors.Is(err, errEnough) {
+		r.err = err
+	}
+}
+
+func (r *storedRun) requests() iter.Seq[record.Request] {
+	return func(yield func(record.Request) bool) {
+		r.scan(`SELECT facts, chunks FROM requests WHERE run = ? ORDER BY seq`, func(rows *sql.Rows) error {
+			request, err := scanRequest(rows)
+			if err == nil && !yield(request) {
+				return errEnough
+			}
+			return err
+		})
+	}
+}
+
+func scanRequest(rows *sql.Rows) (request record.Request, err error) {
+	var facts, chunks sql.RawBytes
+	if err := rows.Scan(&facts, &chunks); err != nil {
+		return request, err
+	}
+	if err := decodeJSON(facts, &request); err != nil {
+		return request, err
+	}
+	request.Chunks, err = decodeChunks(chunks)
+	return request, err
+}
+
+func (r *storedRun) samples() iter.Seq[record.Sample] {
+	return func(yield func(record.Sample) bool) {
+		r.scan(`SELECT samples FROM telemetry WHERE run = ? ORDER BY n`, func(rows *sql.Rows) error {
+			var packed sql.RawBytes
+			if err := rows.Scan(&packed); err != nil {
+				return err
+			}
+			samples, err := decodeSamples(packed)
+			for _, sample := range samples {
+				if !yield(sample) {
+					return errEnough
+				}
+			}
+			return err
+		})
+	}
+}

@@ -1,0 +1,148 @@
+package store
+
+import (
+	"database/sql"
+	"fmt"
+	"slices"
+
+	"assay/backend/analysis"
+	"assay/backend/record"
+)
+
+// samplesPerRow bounds what reading telemetry holds in memory at once.
+const samplesPerRow = 2000
+
+// Begin stores a new run and gives it its ID.
+func (s *Store) Begin(run *record.Run) error {
+	run.ID = newID("r-")
+	return s.write(func(tx *sql.Tx) error { return insertRun(tx, *run) })
+}
+
+// Append adds finished requests and telemetry to a run.
+func (s *Store) Append(runID string, requests []record.Request, samples []record.Sample) error {
+	return s.write(func(tx *sql.Tx) error {
+		var n int64
+		if err := tx.QueryRow(`SELECT n FROM runs WHERE id = ?`, runID).Scan(&n); err != nil {
+			return err
+		}
+		return appendEvents(tx, n, requests, samples)
+	})
+}
+
+// Update replaces a run's state, log and other facts, and returns its numbers
+// as history lists them. Its requests, telemetry and curation stay.
+func (s *Store) Update(run record.Run) (summary analysis.Summary, err error) {
+	facts, err := runFacts(run)
+	if err != nil {
+		return summary, err
+	}
+	err = s.write(func(tx *sql.Tx) (err error) {
+		if _, err := tx.Exec(`UPDATE runs SET state = ?, facts = ?, log = ? WHERE id = ?`, run.State, facts, run.Log, run.ID); err != nil {
+			return err
+		}
+		summary, err = cacheSummary(tx, run.ID)
+		return err
+	})
+	return summary, err
+}
+
+// Import adds what was measured elsewhere: all of it, or on an error nothing.
+// Runs that history has are skipped, and deleted ones come back.
+func (s *Store) Import(experiments []record.Experiment, runs []record.Run) (addedRunIDs []string, err error) {
+	err = s.write(func(tx *sql.Tx) error {
+		for _, experiment := range experiments {
+			experiment.State = settled(experiment.State)
+			if err := insertExperiment(tx, experiment); err != nil {
+				return err
+			}
+		}
+		for _, run := range runs {
+			added, err := importRun(tx, run)
+			if err != nil {
+				return fmt.Errorf("run %s: %w", run.ID, err)
+			}
+			if added {
+				addedRunIDs = append(addedRunIDs, run.ID)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return addedRunIDs, nil
+}
+
+// settled is a state as it holds here, where nothing carries on the work.
+func settled(state record.State) record.State {
+	if state == record.Queued || state == record.Running {
+		return record.Interrupted
+	}
+	return state
+}
+
+func importRun(tx *sql.Tx, run record.Run) (added bool, err error) {
+	deleted, err := column[bool](tx, `SELECT deleted IS NOT NULL FROM runs WHERE id = ?`, run.ID)
+	switch {
+	case err != nil:
+		return false, err
+	case len(deleted) == 0:
+		run.State = settled(run.State)
+		return true, insertRun(tx, run)
+	case deleted[0]:
+		return true, restore(tx, run.ID)
+	default:
+		return false, nil
+	}
+}
+
+func insertRun(tx *sql.Tx, run record.Run) error {
+	facts, err := runFacts(run)
+	if err != nil {
+		return err
+	}
+	curation, err := encodeJSON(run.Curation)
+	if err != nil {
+		return err
+	}
+	var n int64
+	err = tx.QueryRow(`INSERT INTO runs (id, experiment, arm, state, curation, facts, log) VALUES (?, ?, ?, ?, ?, ?, ?) RETURNING n`,
+		run.ID, run.Experiment, run.Arm, run.State, curation, facts, run.Log).Scan(&n)
+	if err != nil {
+		return err
+	}
+	if err := appendEvents(tx, n, run.Requests, run.Telemetry); err != nil {
+		return err
+	}
+	return cacheSummaries(tx, run.ID)
+}
+
+// runFacts is a run without the parts that are stored apart.
+func runFacts(run record.Run) (string, error) {
+	run.Requests, run.Telemetry, run.Log, run.Curation = nil, nil, "", record.Curation{}
+	return encodeJSON(run)
+}
+
+func appendEvents(tx *sql.Tx, run int64, requests []record.Request, samples []record.Sample) error {
+	for _, request := range requests {
+		chunks := encodeChunks(request.Chunks)
+		request.Chunks = nil
+		facts, err := encodeJSON(request)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(`INSERT INTO requests (run, seq, facts, chunks) VALUES (?, ?, ?, ?)`, run, request.Seq, facts, chunks); err != nil {
+			return err
+		}
+	}
+	for batch := range slices.Chunk(samples, samplesPerRow) {
+		packed, err := encodeSamples(batch)
+		if err != nil {
+			return err
+		}
+		if _, err := tx.Exec(`INSERT INTO telemetry (run, samples) VALUES (?, ?)`, run, packed); err != nil {
+			return err
+		}
+	}
+	return nil
+}
