@@ -3,11 +3,13 @@ package store
 import (
 	"database/sql"
 	"errors"
+	"fmt"
 	"iter"
 	"slices"
 
 	"assay/backend/analysis"
 	"assay/backend/record"
+	"assay/internal/fault"
 )
 
 // Run returns a run by its whole ID, with all its raw events.
@@ -20,6 +22,20 @@ func (s *Store) Run(id string) (record.Run, error) {
 	run.Requests = slices.Collect(stored.requests())
 	run.Telemetry = slices.Collect(stored.samples())
 	return run, s.explain(stored.err)
+}
+
+// Request returns one request of a run, without reading the others.
+func (s *Store) Request(runID string, seq int) (request record.Request, err error) {
+	found := false
+	err = each(s.db, func(rows *sql.Rows) (err error) {
+		found = true
+		request, err = scanRequest(rows)
+		return err
+	}, `SELECT requests.facts, chunks FROM runs JOIN requests ON run = n WHERE id = ? AND seq = ? AND deleted IS NULL`, runID, seq)
+	if err == nil && !found {
+		err = &fault.Input{Problem: fmt.Sprintf("history has no request %d of a run %q", seq, runID), Fix: "the run's page lists its requests", NotFound: true}
+	}
+	return request, s.explain(err)
 }
 
 // Summary computes a run's numbers from its raw events.

@@ -1,0 +1,100 @@
+package app
+
+import (
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"assay/backend/lab"
+	"assay/backend/recipe"
+	"assay/backend/record"
+	"assay/backend/store"
+	"assay/internal/format"
+)
+
+func init() { commands = append(commands, checkCommand) }
+
+// checkedPlan is what check prints as JSON.
+type checkedPlan struct {
+	Name     string          `json:"name"`
+	Workload record.Workload `json:"workload"`
+	Suite    record.Suite    `json:"suite"`
+	Waves    int             `json:"waves"`
+	Slots    [][]string      `json:"slots,omitempty"`
+	lab.Preview
+}
+
+func checkCommand(c *cli) *cobra.Command {
+	return &cobra.Command{
+		Use:   "check RECIPE",
+		Short: "Validate a recipe and print its plan, without launching anything",
+		Args:  cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			plan, err := recipe.Load(args[0])
+			if err != nil {
+				return err
+			}
+			return c.withLab(func(_ *store.Store, bench *lab.Lab) error {
+				preview, err := bench.Preview(command.Context(), plan)
+				if err != nil {
+					return err
+				}
+				if c.json {
+					return c.printJSON(checkedPlan{plan.Name, plan.Workload, plan.Suite, plan.Waves, plan.Slots, preview})
+				}
+				writePlanHead(c.stdout, plan, preview)
+				c.printArms(preview.Arms)
+				c.printf("\nThe numbers will carry at least these limits:")
+				c.printLimits(preview.Limits)
+				return nil
+			})
+		},
+	}
+}
+
+func writePlanHead(w io.Writer, plan record.Plan, preview lab.Preview) {
+	line := func(text string, args ...any) { _, _ = fmt.Fprintln(w, format.Plain(fmt.Sprintf(text, args...))) }
+	heldOut := lo.CountBy(plan.Suite.Prompts, func(prompt record.Prompt) bool { return prompt.HeldOut })
+	line("%s", plan.Name)
+	line("  Lane %s, suite %s (%s, %d held out%s; sha256 %.12s)", plan.Workload.Lane, plan.Suite.Name,
+		format.Count(len(plan.Suite.Prompts), "prompt"), heldOut, lo.Ternary(plan.SkipHeldOut && heldOut > 0, " and left unrun", ""), plan.Suite.SHA256)
+	work := lo.Ternary(preview.Requests > 0, format.Count(preview.Requests, "timed request"), "requests for "+secondsText(plan.Workload.DurationS)+" each")
+	line("  %s in %s: %s, %s", format.Count(len(plan.Arms), "arm"), format.Count(plan.Waves, "wave"), format.Count(preview.Launches, "launch"), work)
+	if preview.Seconds == nil {
+		line("  Expected time unknown: %s", preview.Basis)
+	} else {
+		line("  About %s, going by %s", secondsText(*preview.Seconds), preview.Basis)
+	}
+	for _, warning := range preview.Warnings {
+		line("  Warning: %s", warning)
+	}
+}
+
+func (c *cli) printArms(arms []lab.ArmPreview) {
+	for _, arm := range arms {
+		c.say("")
+		c.say("Arm %s", arm.Name)
+		if arm.URL != "" {
+			c.say("  attaches to %s", arm.URL)
+		} else {
+			c.say("  %s", shellLine(arm.Env, arm.Command))
+		}
+		for _, remark := range lo.Compact([]string{arm.Fit, arm.Tried}) {
+			c.paragraph("  ", remark)
+		}
+	}
+}
+
+// shellLine is a launch as one would type it.
+func shellLine(env map[string]string, argv []string) string {
+	line := ""
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		line += name + "=" + shellquote.Join(env[name]) + " "
+	}
+	return line + shellquote.Join(argv...)
+}

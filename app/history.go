@@ -1,0 +1,98 @@
+package app
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"assay/backend/analysis"
+	"assay/backend/store"
+	"assay/internal/fault"
+)
+
+func init() { commands = append(commands, historyCommand) }
+
+const historyRows = 50
+
+func historyCommand(c *cli) *cobra.Command {
+	var query store.Query
+	var since, until string
+	command := &cobra.Command{
+		Use:   "history",
+		Short: "List runs with their numbers and limits, the newest first",
+		Args:  cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) (err error) {
+			if query.Since, err = parseDay("--since", since, 0); err != nil {
+				return err
+			}
+			if query.Until, err = parseDay("--until", until, 1); err != nil {
+				return err
+			}
+			if !c.json && !command.Flags().Changed("limit") {
+				query.Limit = historyRows
+			}
+			return c.withStore(func(history *store.Store) error { return c.printHistory(history, query) })
+		},
+	}
+	flags := command.Flags()
+	flags.StringVar(&query.Search, "search", "", "words that a run's name, arm, model, flags, tags or notes must hold")
+	flags.StringVar(&query.Model, "model", "", "only this model, by its name in history")
+	flags.StringVar(&query.Device, "device", "", "only this device, by name or id")
+	flags.StringVar(&query.Engine, "engine", "", "only this kind of engine")
+	flags.StringVar(&query.Lane, "lane", "", "only this lane")
+	flags.StringVar(&query.Status, "status", "", "only this status")
+	flags.StringVar(&query.Tag, "tag", "", "only runs with this tag")
+	flags.StringVar(&since, "since", "", "first day, as 2026-01-31")
+	flags.StringVar(&until, "until", "", "last day")
+	flags.StringVar(&query.Sort, "sort", "started", "started, name, arm, model or status; or, within each lane, suite and model file, decode_tok_s, ttft_ms or prefill_tok_s")
+	flags.BoolVar(&query.Ascending, "ascending", false, "the oldest or smallest first")
+	flags.IntVar(&query.Limit, "limit", 0, fmt.Sprintf("most runs to list, 0 for all (a table has %d unless told)", historyRows))
+	flags.IntVar(&query.Offset, "offset", 0, "runs to skip")
+	return command
+}
+
+// parseDay returns the local midnight so many days after the date; the zero time for "".
+func parseDay(flag, date string, daysAfter int) (time.Time, error) {
+	if date == "" {
+		return time.Time{}, nil
+	}
+	day, err := time.ParseInLocation(time.DateOnly, date, time.Local)
+	if err != nil {
+		return day, &fault.Input{Problem: fmt.Sprintf("%s %q is not a date", flag, date), Fix: "write year, month and day, as in 2026-01-31"}
+	}
+	return day.AddDate(0, 0, daysAfter), nil
+}
+
+func (c *cli) printHistory(history *store.Store, query store.Query) error {
+	page, err := history.History(query)
+	if err != nil {
+		return err
+	}
+	if c.json {
+		results, err := history.Judged(page.Runs)
+		if err != nil {
+			return err
+		}
+		return c.printJSON(results)
+	}
+	if len(page.Runs) == 0 {
+		c.printf("No runs found. 'assay run RECIPE' makes some, and 'assay import FILE' brings in earlier ones.")
+		return nil
+	}
+	table := c.table("RUN", "STARTED", "RECIPE", "ARM", "MODEL", "STATUS", "RESULT", "TTFT MS", "LIMITS")
+	for _, run := range page.Runs {
+		table.row(run.ID, run.Started.Local().Format("2006-01-02 15:04"), clip(run.Name, 28), clip(run.Arm, 24), clip(run.Identity.Model.Name, 28),
+			standing(run), headline(run), median(run.Metrics, analysis.TTFT), codes(run.Limits))
+	}
+	table.flush()
+	c.printf("\nLimits, as the first run listed with each has them ('assay show ID' gives a run's own):")
+	limits := slices.Concat(lo.Map(page.Runs, func(run analysis.Summary, _ int) []analysis.Limit { return run.Limits })...)
+	c.printLimits(lo.UniqBy(limits, func(limit analysis.Limit) string { return limit.Code }))
+	if page.More {
+		c.printf("\nThere are more: add --offset %d.", query.Offset+query.Limit)
+	}
+	return nil
+}

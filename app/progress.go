@@ -1,0 +1,101 @@
+package app
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+
+	"assay/backend/analysis"
+	"assay/backend/lab"
+	"assay/internal/format"
+)
+
+// showProgress follows the lab on standard error until stop is called: a bar
+// in a terminal, and a line for each step elsewhere.
+func (c *cli) showProgress(ctx context.Context, bench *lab.Lab) (stop func()) {
+	// After Ctrl-C there is still the engine's stopping to show.
+	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	watcher := bench.Watch(false)
+	display := &progressDisplay{out: c.stderr, ended: map[string]bool{}}
+	var following sync.WaitGroup
+	following.Go(func() {
+		for {
+			update, err := watcher.Next(ctx)
+			if err != nil {
+				return
+			}
+			display.show(update)
+		}
+	})
+	return sync.OnceFunc(func() {
+		cancel()
+		following.Wait()
+		display.show(watcher.Now())
+		display.erase()
+		watcher.Close()
+	})
+}
+
+type progressDisplay struct {
+	out   io.Writer
+	drawn bool
+	step  string
+	ended map[string]bool
+}
+
+func (d *progressDisplay) show(update lab.Update) {
+	for _, run := range update.Runs {
+		if run.Status != analysis.Running && !d.ended[run.ID] {
+			d.ended[run.ID] = true
+			d.println(fmt.Sprintf("wave %d, %s: %s (%s)", run.Wave, run.Arm, run.Status, run.ID))
+		}
+	}
+	if len(update.Queue) == 0 {
+		return
+	}
+	progress := update.Queue[0]
+	if width, isTerminal := terminalWidth(d.out); isTerminal {
+		d.erase()
+		_, _ = io.WriteString(d.out, clip(format.Plain(progressLine(progress)), width-1))
+		d.drawn = true
+	} else if step := coarseStep(progress); step != d.step {
+		d.step = step
+		d.println(progressLine(progress))
+	}
+}
+
+func (d *progressDisplay) println(line string) {
+	d.erase()
+	_, _ = fmt.Fprintln(d.out, format.Plain(line))
+}
+
+func (d *progressDisplay) erase() {
+	if d.drawn {
+		_, _ = io.WriteString(d.out, "\r\x1b[K")
+		d.drawn = false
+	}
+}
+
+// coarseStep changes seldom enough for a log file: at each twentieth of the work or of a download.
+func coarseStep(progress lab.Progress) string {
+	if progress.Wave == 0 {
+		return fmt.Sprint(progress.Activity, 20*progress.BytesDone/max(progress.BytesTotal, 1))
+	}
+	return fmt.Sprint(progress.Experiment, int(20*progress.Fraction))
+}
+
+func progressLine(progress lab.Progress) string {
+	const cells = 20
+	fraction, detail := progress.Fraction, ""
+	switch {
+	case progress.BytesTotal > 0:
+		fraction = float64(progress.BytesDone) / float64(progress.BytesTotal)
+		detail = format.Bytes(progress.BytesDone) + " of " + format.Bytes(progress.BytesTotal) + "  "
+	case progress.SecondsLeft != nil:
+		detail = fmt.Sprintf("%s left  wave %d/%d  ", secondsText(float64(int(*progress.SecondsLeft))), progress.Wave, progress.Waves)
+	}
+	filled := min(max(int(fraction*cells), 0), cells)
+	return fmt.Sprintf("[%s%s] %3.0f%%  %s%s", strings.Repeat("#", filled), strings.Repeat(".", cells-filled), 100*fraction, detail, progress.Activity)
+}

@@ -1,0 +1,87 @@
+package app
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"strings"
+	"text/tabwriter"
+	"time"
+	"unicode/utf8"
+
+	"golang.org/x/term"
+
+	"assay/internal/format"
+)
+
+// widest bounds a paragraph, which is hard to read across a wide terminal.
+const widest = 110
+
+// say writes a line that holds users' or engines' text, which must not steer the terminal.
+func (c *cli) say(text string, args ...any) { c.printf("%s", format.Plain(fmt.Sprintf(text, args...))) }
+
+// lines writes a text of several lines, each indented.
+func (c *cli) lines(indent, text string) {
+	for line := range strings.Lines(text) {
+		c.say("%s%s", indent, strings.TrimRight(line, "\r\n"))
+	}
+}
+
+// paragraph wraps text after a lead-in, and indents later lines as far.
+// Only a terminal gets wrapped lines, so that a pipe can search for a sentence.
+func (c *cli) paragraph(lead, text string) {
+	width, isTerminal := terminalWidth(c.stdout)
+	line, empty := lead, true
+	for word := range strings.FieldsSeq(text) {
+		if isTerminal && !empty && utf8.RuneCountInString(line+word) >= min(width, widest) {
+			c.say("%s", line)
+			line, empty = strings.Repeat(" ", utf8.RuneCountInString(lead)), true
+		}
+		if !empty {
+			line += " "
+		}
+		line, empty = line+word, false
+	}
+	c.say("%s", line)
+}
+
+func terminalWidth(w io.Writer) (columns int, isTerminal bool) {
+	file, ok := w.(*os.File)
+	if !ok {
+		return 0, false
+	}
+	columns, _, err := term.GetSize(int(file.Fd()))
+	return columns, err == nil && columns > 0
+}
+
+// table aligns rows of text in columns.
+type table struct{ writer *tabwriter.Writer }
+
+func (c *cli) table(header ...string) table {
+	t := table{tabwriter.NewWriter(c.stdout, 0, 0, 2, ' ', 0)}
+	if len(header) > 0 {
+		t.row(header...)
+	}
+	return t
+}
+
+func (t table) row(cells ...string) {
+	plain := make([]string, len(cells))
+	for i, cell := range cells {
+		plain[i] = format.Line(cell)
+	}
+	_, _ = fmt.Fprintln(t.writer, strings.Join(plain, "\t"))
+}
+
+func (t table) flush() { _ = t.writer.Flush() }
+
+func clip(text string, runes int) string {
+	if all := []rune(text); len(all) > runes {
+		return string(all[:max(runes-1, 0)]) + "…"
+	}
+	return text
+}
+
+func secondsText(seconds float64) string {
+	return format.Duration(time.Duration(seconds * float64(time.Second)))
+}

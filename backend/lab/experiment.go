@@ -1,0 +1,135 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/recipe"
+	"assay/backend/record"
+	"assay/backend/store"
+	"assay/hardware"
+)
+
+// experiment is one experiment while it runs.
+type experiment struct {
+	record.Experiment
+	lab      *Lab
+	progress *tracker
+	arms     map[string]*readyArm
+	batches  []recipe.Batch
+	attached *promptMemory
+}
+
+// conduct runs a claimed experiment and records how it ended.
+func (l *Lab) conduct(ctx context.Context, claim *store.Claim, progress *tracker) error {
+	e := &experiment{Experiment: claim.Experiment, lab: l, progress: progress, attached: newPromptMemory()}
+	err := ctx.Err()
+	if err == nil {
+		err = claim.Mark(record.Running)
+	}
+	if err == nil {
+		err = e.runWaves(ctx)
+	}
+	switch {
+	case err == nil:
+		return claim.End(record.Finished, "")
+	case ctx.Err() != nil:
+		return claim.End(record.Cancelled, "")
+	default:
+		// If the store is what failed, the next start finds the experiment interrupted.
+		_ = claim.End(record.Failed, err.Error())
+		return err
+	}
+}
+
+func (e *experiment) runWaves(ctx context.Context) error {
+	e.progress.start()
+	steps, err := e.remainingSteps()
+	if err != nil {
+		return err
+	}
+	if e.arms, err = e.lab.prepare(ctx, e.Plan, e.progress.activity); err != nil {
+		return err
+	}
+	unlock, err := hardware.Lock(ctx, e.devicesToLock(steps), func(holder string) {
+		e.progress.activity("Waiting for a device held by "+holder, 0, 0)
+	})
+	if err != nil {
+		return err
+	}
+	defer unlock()
+
+	e.batches = recipe.Batches(e.Plan)
+	e.progress.expect(countLaunches(steps))
+	for _, step := range steps {
+		if err := e.runStep(ctx, step); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// remainingSteps is the schedule without the launches that history already has.
+// A failed launch stays failed: repeating only those would favour flaky arms.
+func (e *experiment) remainingSteps() ([]recipe.Step, error) {
+	type cell struct {
+		arm        string
+		wave, slot int
+	}
+	earlier, err := e.lab.store.History(store.Query{Experiment: e.ID})
+	if err != nil {
+		return nil, err
+	}
+	done := map[cell]bool{}
+	for _, run := range earlier.Runs {
+		if run.Status != analysis.Cancelled && run.Status != analysis.Interrupted {
+			done[cell{run.Arm, run.Wave, run.Slot}] = true
+		}
+	}
+	var steps []recipe.Step
+	for _, step := range e.lab.schedule(e.Plan) {
+		step.Launches = slices.DeleteFunc(step.Launches, func(l recipe.Launch) bool { return done[cell{l.Arm, step.Wave, l.Slot}] })
+		if len(step.Launches) > 0 {
+			steps = append(steps, step)
+		}
+	}
+	return steps, nil
+}
+
+// runStep runs a step's launches at once. An engine's failure fails only its
+// run; the error is a cancellation, or that history cannot be written.
+func (e *experiment) runStep(ctx context.Context, step recipe.Step) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	var warm, ended sync.WaitGroup
+	warm.Add(len(step.Launches))
+	errs := make([]error, len(step.Launches))
+	for i, planned := range step.Launches {
+		l := e.newLaunch(step, planned, &warm)
+		ended.Go(func() { errs[i] = l.run(ctx) })
+	}
+	ended.Wait()
+	return errors.Join(errs...)
+}
+
+// devicesToLock is every device that a launch names or may take. An engine on
+// the CPU locks it only when the recipe names it.
+func (e *experiment) devicesToLock(steps []recipe.Step) []record.Device {
+	var devices []record.Device
+	for _, step := range steps {
+		for _, planned := range step.Launches {
+			devices = append(devices, e.arms[planned.Arm].candidates(e.lab.Machine(), planned.Devices)...)
+		}
+	}
+	return lo.UniqBy(devices, deviceID)
+}
+
+func countLaunches(steps []recipe.Step) int {
+	return lo.SumBy(steps, func(step recipe.Step) int { return len(step.Launches) })
+}

@@ -1,0 +1,214 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"assay/backend/engine"
+	"assay/backend/recipe"
+	"assay/backend/record"
+	"assay/internal/secret"
+	"assay/internal/version"
+)
+
+// launch is one run while it happens.
+type launch struct {
+	experiment *experiment
+	arm        *readyArm
+	devices    []string
+	// alone is false when other engines run at the same time, in other slots.
+	alone bool
+	// arrive and together let a step's launches start their timed work at once.
+	arrive, together func()
+
+	record   record.Run
+	clock    record.Clock
+	log      *engineLog
+	server   *engine.Server
+	recorder *recorder
+	view     *liveRun
+	sent     *promptSet
+	nextSeq  atomic.Int64
+}
+
+func (e *experiment) newLaunch(step recipe.Step, planned recipe.Launch, warm *sync.WaitGroup) *launch {
+	arm, plan := e.arms[planned.Arm], e.Plan
+	return &launch{
+		experiment: e,
+		arm:        arm,
+		devices:    planned.Devices,
+		alone:      len(step.Launches) == 1,
+		arrive:     sync.OnceFunc(warm.Done),
+		together:   warm.Wait,
+		sent:       newPromptSet(),
+		record: record.Run{
+			Experiment: e.ID, Name: plan.Name, Arm: arm.Name, Wave: step.Wave, Slot: planned.Slot,
+			Control: arm.Name == plan.Arms[0].Name, Setup: setupKey(plan, arm.Arm), State: record.Running,
+			Workload: plan.Workload, Gates: plan.Gates, Planned: plannedRequests(plan, e.batches),
+			Curation: record.Curation{Tags: plan.Tags},
+			Identity: record.Identity{
+				Model: arm.model, Draft: arm.draft, Suite: plan.Suite.SuiteID,
+				Pins: plan.Pins, Notes: plan.Notes, Assay: version.String(),
+			},
+		},
+	}
+}
+
+// run makes the launch and stores it, whatever the engine does. The error is
+// a cancellation, or that history cannot be written.
+func (l *launch) run(ctx context.Context) error {
+	defer l.arrive()
+	lab := l.experiment.lab
+	setup, warnings := lab.engineLaunch(l.experiment.Plan, l.arm, l.devices)
+	l.record.Warnings = slices.Concat(warnings, lab.warnings(l.experiment.Plan, l.arm, l.devices))
+	l.record.Identity.Engine = plannedEngine(setup)
+	if !engine.IsRemote(l.arm.Engine) {
+		l.record.Identity.Host = lab.Machine().Host
+	}
+	l.record.Started, l.clock = time.Now().UTC(), record.StartClock()
+	if err := lab.store.Begin(&l.record); err != nil {
+		return err
+	}
+	l.view = l.experiment.progress.begin(l.record, l.devices)
+	l.log = &engineLog{echo: l.view.addLog}
+	setup.Clock, setup.Log = l.clock, l.log
+
+	work, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	l.recorder = startRecorder(lab.store, l.record.ID, l.view, abort)
+	failure := l.measure(work, abort, setup)
+	storeErr := l.recorder.close()
+
+	switch {
+	case failure == nil && storeErr == nil:
+		l.record.State = record.Finished
+	case storeErr != nil:
+		l.record.State, l.record.Error = record.Interrupted, storeErr.Error()
+	case ctx.Err() != nil:
+		l.record.State, storeErr = record.Cancelled, ctx.Err()
+	default:
+		l.record.State, l.record.Error = record.Failed, failure.Error()
+	}
+	saveErr := l.save(phaseDone)
+	if storeErr != nil {
+		return storeErr
+	}
+	return saveErr
+}
+
+// measure takes the engine from start to stop.
+func (l *launch) measure(ctx context.Context, abort context.CancelCauseFunc, setup engine.Launch) (err error) {
+	if l.server, err = engine.Start(ctx, setup); err != nil {
+		return err
+	}
+	defer func() {
+		l.view.setPhase(phaseStopping)
+		l.record.Identity.Engine.RejectedFields = l.server.RejectedFields()
+		l.server.Stop()
+	}()
+	defer l.abortOnExit(abort)()
+	l.record.Load = l.server.Load()
+	defer l.startTelemetry()()
+
+	for _, stage := range []func(context.Context) error{l.warmUp, l.identify, l.sendTimed, l.sendCanaries} {
+		err := stage(ctx)
+		if cause := context.Cause(ctx); cause != nil {
+			return cause
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// abortOnExit ends the launch's work if the engine dies before stop is called.
+func (l *launch) abortOnExit(abort context.CancelCauseFunc) (stop func()) {
+	stopped := make(chan struct{})
+	var watching sync.WaitGroup
+	watching.Go(func() {
+		select {
+		case <-l.server.Exited():
+			abort(engineDied{l.server.ExitError()})
+		case <-stopped:
+		}
+	})
+	return func() {
+		close(stopped)
+		watching.Wait()
+	}
+}
+
+// engineDied tells an engine's end from the user's cancelling, as the cause of a context's.
+type engineDied struct{ error }
+
+func (l *launch) warmUp(ctx context.Context) error {
+	const tokens = 32
+	l.view.setPhase(string(record.Warmup))
+	l.send(ctx, record.Warmup, record.Level{}, recipe.Warmup(), min(tokens, l.record.Workload.MaxTokens))
+	return nil
+}
+
+// identify comes after the warm-up, when the engine has loaded all that it will use.
+func (l *launch) identify(ctx context.Context) error {
+	lab, spec, identity := l.experiment.lab, l.arm.Engine, &l.record.Identity
+	var served record.Model
+	identity.Engine, served = l.server.Identify(ctx)
+	if identity.Model.SHA256 == "" {
+		identity.Model = lab.describeServed(ctx, spec, served)
+	}
+	l.record.Placement, identity.Devices = l.locate(ctx)
+	if identity.Engine.Attached {
+		var err error
+		if l.sent, err = l.experiment.attached.of(identity.Engine, lab.store); err != nil {
+			return err
+		}
+	}
+	_, pinErr := checkModelPins(spec, identity.Model)
+	if err := errors.Join(pinErr, checkPin("the engine's SHA-256", spec.EngineSHA256, identity.Engine.Binary.SHA256)); err != nil {
+		return err
+	}
+	return l.save(string(record.Timed))
+}
+
+// save stores the run's facts so far, and shows watchers what they come to.
+func (l *launch) save(phase string) error {
+	l.record.Elapsed, l.record.Log, l.record.LiveView = l.clock.Now(), l.log.String(), l.view.wasWatched()
+	summary, err := l.experiment.lab.store.Update(l.record)
+	if err == nil {
+		l.view.judge(summary)
+	}
+	l.view.setPhase(phase)
+	return err
+}
+
+// plannedEngine is what is known of an engine that may never start.
+func plannedEngine(setup engine.Launch) record.Engine {
+	spec := setup.Spec
+	planned := record.Engine{
+		Kind: spec.Kind, Attached: spec.URL != "", Remote: engine.IsRemote(spec),
+		Args: secret.MaskArgs(spec.Args), Unknown: []string{"the engine has not answered yet"},
+	}
+	if !planned.Attached {
+		argv, env := engine.CommandLine(setup)
+		planned.Command, planned.Env = secret.MaskArgs(argv), secret.MaskEnv(env)
+	}
+	return planned
+}
+
+// describeServed completes what a server says of its model, from the file if that is here.
+func (l *Lab) describeServed(ctx context.Context, spec record.EngineSpec, served record.Model) record.Model {
+	if served.SHA256 == "" && len(served.Files) > 0 && !engine.IsRemote(spec) {
+		if found, err := l.models.Get(ctx, served.Files[0].Path, nil); err == nil {
+			return found
+		}
+	}
+	if served.Name == "" {
+		served.Name = spec.Model
+	}
+	return served
+}

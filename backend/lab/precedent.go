@@ -1,0 +1,94 @@
+package lab
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/recipe"
+	"assay/backend/record"
+	"assay/backend/store"
+	"assay/internal/format"
+)
+
+const precedentRuns = 24
+
+// precedent is what history has on an arm, the newest first.
+type precedent struct {
+	same    []analysis.Summary // planned alike
+	similar []analysis.Summary // the same model and lane, if there is none of those
+}
+
+func (l *Lab) precedent(plan record.Plan, arm *readyArm) (precedent, error) {
+	same, err := l.store.History(store.Query{Setup: setupKey(plan, arm.Arm), Limit: precedentRuns})
+	if err != nil || slices.ContainsFunc(same.Runs, ranToItsEndHere) {
+		return precedent{same: same.Runs}, err
+	}
+	similar, err := l.store.History(store.Query{Model: arm.model.Name, Lane: string(plan.Workload.Lane), Limit: precedentRuns})
+	return precedent{same: same.Runs, similar: similar.Runs}, err
+}
+
+func ranToItsEndHere(run analysis.Summary) bool {
+	return run.Origin == nil && run.Answered > 0 && (run.Status == analysis.Valid || run.Status == analysis.Diagnostic)
+}
+
+// sentence says how the same configuration went, or nothing if it is new.
+func (p precedent) sentence() string {
+	if len(p.same) == 0 {
+		return ""
+	}
+	last := p.same[0]
+	text := fmt.Sprintf("Tried before, last on %s (run %s, %s)", last.Started.Local().Format("2 Jan 2006"), last.ID, last.Status)
+	measured := lo.Filter(p.same, func(run analysis.Summary, _ int) bool {
+		return ranToItsEndHere(run) && run.Metrics[run.Headline].Median != nil && run.Curation.Retracted == ""
+	})
+	if len(measured) > 0 {
+		text += ": " + describeRange(measured)
+	}
+	text += "."
+	if closed, ok := lo.Find(p.same, func(run analysis.Summary) bool { return run.Curation.Negative != "" }); ok {
+		text += " Closed as negative: " + closed.Curation.Negative
+	}
+	if retracted, ok := lo.Find(p.same, func(run analysis.Summary) bool { return run.Curation.Retracted != "" }); ok {
+		text += fmt.Sprintf(" Run %s was retracted: %s", retracted.ID, retracted.Curation.Retracted)
+	}
+	return text
+}
+
+func describeRange(runs []analysis.Summary) string {
+	values := lo.Map(runs, func(run analysis.Summary, _ int) float64 { return *run.Metrics[run.Headline].Median })
+	codes := lo.Uniq(lo.FlatMap(runs, func(run analysis.Summary, _ int) []string {
+		return lo.Map(run.Limits, func(limit analysis.Limit, _ int) string { return limit.Code })
+	}))
+	_, unit, _ := analysis.Explain(runs[0].Headline)
+	figures := fmt.Sprintf("%s %s in one launch", format.Number(&values[0]), unit)
+	if len(values) > 1 {
+		figures = fmt.Sprintf("%s to %s %s in %d launches", format.Number(new(slices.Min(values))), format.Number(new(slices.Max(values))), unit, len(values))
+	}
+	return fmt.Sprintf("%s (limits: %s)", figures, strings.Join(codes, ", "))
+}
+
+// launchSeconds estimates one launch of so many requests; 0 if nothing bears on it.
+func (p precedent) launchSeconds(requests int) float64 {
+	runs := lo.Filter(slices.Concat(p.same, p.similar), func(run analysis.Summary, _ int) bool { return ranToItsEndHere(run) })
+	return lo.MeanBy(runs, func(run analysis.Summary) float64 {
+		loading := lo.FromPtr(run.LoadMs) / 1000
+		return loading + (run.ElapsedS-loading)*float64(requests)/float64(run.Answered)
+	})
+}
+
+// expectedTime goes by earlier runs on this machine, since nothing else tells an engine's speed.
+func expectedTime(plan record.Plan, past []precedent, steps int) (total *float64, basis string) {
+	if duration := plan.Workload.DurationS; duration > 0 {
+		return new(duration * float64(steps)), "the soak's duration, without loading"
+	}
+	requests := plannedRequests(plan, recipe.Batches(plan))
+	known := lo.Compact(lo.Map(past, func(p precedent, _ int) float64 { return p.launchSeconds(requests) }))
+	if len(known) == 0 {
+		return nil, "no earlier run of this model here; the time left shows once requests are answered"
+	}
+	return new(lo.Mean(known) * float64(steps)), "earlier runs of this model here"
+}

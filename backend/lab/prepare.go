@@ -1,0 +1,122 @@
+package lab
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"assay/backend/engine"
+	"assay/backend/model"
+	"assay/backend/record"
+	"assay/internal/secret"
+)
+
+// readyArm is an arm whose files are here and hashed.
+type readyArm struct {
+	record.Arm
+	model   record.Model
+	draft   *record.Model
+	backend string // empty if unknown, or if no accelerator makes it matter
+}
+
+// loadsFile says that Assay hands the engine this model as a file.
+func loadsFile(spec record.EngineSpec, ref string) bool {
+	return ref != "" && spec.URL == "" && (spec.Kind == record.LlamaCpp || model.IsFile(ref))
+}
+
+// prepare gets every arm's models before the first launch, so that no download falls between waves.
+func (l *Lab) prepare(ctx context.Context, plan record.Plan, progress func(string, int64, int64)) (map[string]*readyArm, error) {
+	fetch := func(spec record.EngineSpec, ref string) (record.Model, error) {
+		if !loadsFile(spec, ref) {
+			return record.Model{Name: ref}, nil
+		}
+		return l.models.Get(ctx, ref, progress)
+	}
+	arms := map[string]*readyArm{}
+	for _, arm := range plan.Arms {
+		ready, err := l.ready(ctx, arm, fetch)
+		if err != nil {
+			return nil, err
+		}
+		if loadsFile(arm.Engine, arm.Engine.Model) {
+			if key, err := checkModelPins(arm.Engine, ready.model); err != nil {
+				return nil, located(plan, arm.Name, key, err)
+			}
+		}
+		arms[arm.Name] = ready
+	}
+	return arms, nil
+}
+
+func (l *Lab) ready(ctx context.Context, arm record.Arm, fetch func(record.EngineSpec, string) (record.Model, error)) (*readyArm, error) {
+	spec := arm.Engine
+	found, err := fetch(spec, spec.Model)
+	if err != nil {
+		return nil, fmt.Errorf("model of arm %q: %w", arm.Name, err)
+	}
+	ready := &readyArm{Arm: arm, model: found}
+	if spec.DraftModel != "" {
+		draft, err := fetch(spec, spec.DraftModel)
+		if err != nil {
+			return nil, fmt.Errorf("draft model of arm %q: %w", arm.Name, err)
+		}
+		ready.draft = &draft
+	}
+	if spec.URL == "" && len(accelerators(l.Machine().Devices)) > 0 {
+		ready.backend = engine.Backend(ctx, spec, l.home)
+	}
+	return ready, nil
+}
+
+// engineLaunch is how an arm starts on the given devices, with warnings about their pinning.
+func (l *Lab) engineLaunch(plan record.Plan, arm *readyArm, devices []string) (engine.Launch, []string) {
+	launch := engine.Launch{
+		Spec:         arm.Engine,
+		Home:         l.home,
+		ModelPath:    lo.FirstOrEmpty(arm.model.Files).Path,
+		DraftPath:    lo.FirstOrEmpty(lo.FromPtr(arm.draft).Files).Path,
+		Workload:     plan.Workload,
+		PromptTokens: promptTokensAtMost(plan),
+		Hash:         l.models.HashFile,
+	}
+	if len(devices) == 0 || arm.Engine.URL != "" {
+		return launch, nil
+	}
+	launch.Spec.Devices = devices
+	pinning := l.Machine().Pin(devices, arm.Engine.Kind, arm.backend)
+	launch.Env, launch.Prefix = pinning.Env, pinning.Prefix
+	warnings := pinning.Warnings
+	for _, name := range slices.Sorted(maps.Keys(pinning.Env)) {
+		if own, set := arm.Engine.Env[name]; set && own != pinning.Env[name] {
+			warnings = append(warnings, fmt.Sprintf("The recipe sets %s=%s, while its devices need %s. Leave the variable out.", name, own, pinning.Env[name]))
+		}
+	}
+	return launch, warnings
+}
+
+// promptTokensAtMost sizes the engine's context. Prose has about four bytes a
+// token, and digits or rare scripts fewer, so it allows for two.
+func promptTokensAtMost(plan record.Plan) int {
+	const bytesPerToken, templateTokens = 2, 128
+	longest := 0
+	for _, prompt := range slices.Concat(plan.Suite.Prompts, plan.Canaries) {
+		longest = max(longest, lo.SumBy(prompt.Messages, func(message record.Message) int { return len(message.Content) }))
+	}
+	return longest/bytesPerToken + templateTokens
+}
+
+// setupKey is equal for arms that are planned alike, whatever they or their recipes are called.
+func setupKey(plan record.Plan, arm record.Arm) string {
+	spec := arm.Engine
+	spec.Dir, spec.StartTimeoutS = "", 0
+	spec.Args, spec.Command, spec.Env = secret.MaskArgs(spec.Args), secret.MaskArgs(spec.Command), secret.MaskEnv(spec.Env)
+	hash := sha256.New()
+	_ = json.NewEncoder(hash).Encode([]any{spec, plan.Workload, plan.Suite.SHA256, plan.Slots})
+	return hex.EncodeToString(hash.Sum(nil)[:12])
+}

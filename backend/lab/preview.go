@@ -1,0 +1,140 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/engine"
+	"assay/backend/model"
+	"assay/backend/recipe"
+	"assay/backend/record"
+	"assay/hardware"
+	"assay/internal/secret"
+)
+
+// Preview is what running a plan here would do.
+type Preview struct {
+	Launches int `json:"launches"`
+	// Requests counts the timed ones; 0 where a duration ends each launch.
+	Requests int      `json:"requests"`
+	Seconds  *float64 `json:"expected_s"`
+	Basis    string   `json:"expected_basis"` // where Seconds comes from, or why it is unknown
+
+	Arms     []ArmPreview     `json:"arms"`
+	Limits   []analysis.Limit `json:"limits"`
+	Warnings []string         `json:"warnings"`
+}
+
+// ArmPreview is how one arm would start. Secrets are masked.
+type ArmPreview struct {
+	Name    string            `json:"name"`
+	Command []string          `json:"command,omitempty"`
+	Env     map[string]string `json:"env,omitempty"`
+	URL     string            `json:"url,omitempty"` // when it attaches
+	Fit     string            `json:"fit,omitempty"`
+	Tried   string            `json:"tried,omitempty"` // how the same configuration went before
+}
+
+// Preview describes a plan without launching or downloading anything. The
+// error says what this machine lacks for it; the Preview is filled in even then.
+func (l *Lab) Preview(ctx context.Context, plan record.Plan) (Preview, error) {
+	lacks := l.preflight(ctx, plan)
+	steps := l.schedule(plan)
+	launches := countLaunches(steps)
+	preview := Preview{
+		Launches: launches,
+		Requests: launches * plannedRequests(plan, recipe.Batches(plan)),
+		Limits:   analysis.ExpectedLimits(plan),
+		Warnings: []string{},
+	}
+	peek := l.peeker()
+	past := make([]precedent, len(plan.Arms))
+	for i, arm := range plan.Arms {
+		ready, err := l.ready(ctx, arm, peek)
+		if err != nil {
+			return preview, err
+		}
+		if past[i], err = l.precedent(plan, ready); err != nil {
+			return preview, err
+		}
+		shown, warnings := l.previewArm(plan, ready)
+		shown.Tried = past[i].sentence()
+		preview.Arms, preview.Warnings = append(preview.Arms, shown), append(preview.Warnings, warnings...)
+	}
+	preview.Warnings = lo.Uniq(preview.Warnings)
+	preview.Seconds, preview.Basis = expectedTime(plan, past, len(steps))
+	return preview, lacks
+}
+
+// peeker describes models from their headers, each once. One that is not here yet goes by its name.
+func (l *Lab) peeker() func(record.EngineSpec, string) (record.Model, error) {
+	known := map[string]record.Model{}
+	return func(spec record.EngineSpec, ref string) (record.Model, error) {
+		if !loadsFile(spec, ref) {
+			return record.Model{Name: ref}, nil
+		}
+		if _, ok := known[ref]; !ok {
+			found, here := l.models.Peek(ref)
+			known[ref] = lo.Ternary(here, found, record.Model{Name: ref, Files: []record.File{{Path: ref}}})
+		}
+		return known[ref], nil
+	}
+}
+
+func (l *Lab) previewArm(plan record.Plan, arm *readyArm) (ArmPreview, []string) {
+	shown := ArmPreview{Name: arm.Name, URL: secret.MaskText(arm.Engine.URL)}
+	if arm.Engine.URL != "" {
+		return shown, nil
+	}
+	devices := lo.FirstOr(plan.Slots, arm.Engine.Devices)
+	setup, warnings := l.engineLaunch(plan, arm, devices)
+	argv, env := engine.CommandLine(setup)
+	shown.Command, shown.Env = secret.MaskArgs(argv), secret.MaskEnv(env)
+	shown.Fit = l.fit(plan, arm, devices).String()
+	return shown, slices.Concat(warnings, l.warnings(plan, arm, devices))
+}
+
+// warnings is what may spoil a launch on these devices, as far as can be seen before it.
+func (l *Lab) warnings(plan record.Plan, arm *readyArm, named []string) []string {
+	if arm.Engine.URL != "" {
+		return nil
+	}
+	var warnings []string
+	if fit := l.fit(plan, arm, named); fit.Warns() {
+		warnings = append(warnings, fmt.Sprintf("%s: %s", arm.model.Name, fit))
+	}
+	if deepest := lo.Max(plan.Workload.Depths); arm.model.ContextTokens > 0 && deepest >= arm.model.ContextTokens {
+		warnings = append(warnings, fmt.Sprintf("%s was trained on %d tokens of context, too few for a depth of %d.", arm.model.Name, arm.model.ContextTokens, deepest))
+	}
+	used := deviceIDs(arm.expected(l.Machine(), named))
+	for _, advice := range l.Machine().Advice {
+		if slices.Contains(used, advice.Device) {
+			warnings = append(warnings, advice.Problem+" "+advice.Fix)
+		}
+	}
+	return warnings
+}
+
+func (l *Lab) fit(plan record.Plan, arm *readyArm, named []string) model.Estimate {
+	needed := arm.model
+	needed.Bytes += lo.FromPtr(arm.draft).Bytes
+	setup, _ := l.engineLaunch(plan, arm, nil)
+	argv, _ := engine.CommandLine(setup)
+	return model.Fit(needed, cmp.Or(contextFlag(argv), lo.Max(plan.Workload.Depths)), hardware.Capacity(arm.expected(l.Machine(), named)))
+}
+
+// contextFlag is the context size that a command line sets, or 0.
+func contextFlag(argv []string) (tokens int) {
+	for i := 1; i < len(argv); i++ {
+		if slices.Contains([]string{"-c", "--ctx-size", "--max-model-len"}, argv[i-1]) {
+			tokens, _ = strconv.Atoi(argv[i])
+		}
+	}
+	return tokens
+}

@@ -1,0 +1,180 @@
+package lab
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"iter"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/engine"
+	"assay/backend/recipe"
+	"assay/backend/record"
+)
+
+const (
+	// canaryTokens leaves a reasoning model room to reach its answer.
+	canaryTokens = 1024
+	// deathNotice is how long a failed request waits to learn that its engine died.
+	deathNotice = 100 * time.Millisecond
+)
+
+// plannedRequests is 0 where a duration ends the run.
+func plannedRequests(plan record.Plan, batches []recipe.Batch) int {
+	if plan.Workload.DurationS > 0 {
+		return 0
+	}
+	return lo.SumBy(batches, func(batch recipe.Batch) int { return len(batch.Prompts) })
+}
+
+func (l *launch) sendTimed(ctx context.Context) error {
+	batches, err := l.fillLadder(ctx, l.experiment.batches)
+	if err != nil {
+		return err
+	}
+	l.arrive()
+	l.together()
+	for _, batch := range batches {
+		prompts := slices.Values(batch.Prompts)
+		if total := seconds(l.record.Workload.DurationS); total > 0 {
+			prompts = cycleFor(total/time.Duration(len(batches)), batch.Prompts)
+		}
+		if batch.Level.ArrivalRate > 0 {
+			l.sendAtRate(ctx, batch.Level, prompts)
+		} else {
+			l.sendInTurn(ctx, batch.Level, prompts)
+		}
+	}
+	return nil
+}
+
+// fillLadder writes the ladder's prompts to their depths, by this engine's own token counts.
+func (l *launch) fillLadder(ctx context.Context, batches []recipe.Batch) ([]recipe.Batch, error) {
+	if l.record.Workload.Lane != record.LongContext {
+		return batches, nil
+	}
+	count := func(messages []record.Message) (int, error) { return l.server.CountTokens(ctx, messages) }
+	if _, err := count(recipe.Warmup().Messages); err != nil {
+		count = nil
+		l.record.Warnings = append(l.record.Warnings,
+			"This engine cannot count tokens beforehand, so the depths are approximate; each level shows the prompt tokens that the engine reported.")
+	}
+	filled := slices.Clone(batches)
+	for i, batch := range filled {
+		filled[i].Prompts = slices.Clone(batch.Prompts)
+		for j, prompt := range batch.Prompts {
+			if len(prompt.Messages) > 0 {
+				continue
+			}
+			var err error
+			if filled[i].Prompts[j], err = recipe.Ladder(prompt, batch.Level.Depth, count); err != nil {
+				return nil, fmt.Errorf("prompt of depth %d: %w", batch.Level.Depth, err)
+			}
+		}
+	}
+	return filled, nil
+}
+
+func cycleFor(duration time.Duration, prompts []record.Prompt) iter.Seq[record.Prompt] {
+	return func(yield func(record.Prompt) bool) {
+		start := time.Now()
+		for i := 0; len(prompts) > 0 && time.Since(start) < duration; i++ {
+			if !yield(prompts[i%len(prompts)]) {
+				return
+			}
+		}
+	}
+}
+
+// sendInTurn keeps the level's number of chats going: each asks again as soon as it is answered.
+func (l *launch) sendInTurn(ctx context.Context, level record.Level, prompts iter.Seq[record.Prompt]) {
+	queue := make(chan record.Prompt)
+	var chats sync.WaitGroup
+	for range max(level.Concurrency, 1) {
+		chats.Go(func() {
+			for prompt := range queue {
+				l.send(ctx, record.Timed, level, prompt, l.record.Workload.MaxTokens)
+			}
+		})
+	}
+	for prompt := range prompts {
+		if ctx.Err() != nil {
+			break
+		}
+		queue <- prompt
+	}
+	close(queue)
+	chats.Wait()
+}
+
+// sendAtRate sends at Poisson times, whether or not earlier requests are answered.
+// The times depend on the wave alone, so paired arms meet the same arrivals.
+func (l *launch) sendAtRate(ctx context.Context, level record.Level, prompts iter.Seq[record.Prompt]) {
+	arrivals := rand.New(rand.NewPCG(uint64(l.record.Wave), 0))
+	var open sync.WaitGroup
+	due := time.Now()
+	for prompt := range prompts {
+		if !pause(ctx, time.Until(due)) {
+			break
+		}
+		open.Go(func() { l.send(ctx, record.Timed, level, prompt, l.record.Workload.MaxTokens) })
+		due = due.Add(seconds(arrivals.ExpFloat64() / level.ArrivalRate))
+	}
+	open.Wait()
+}
+
+func (l *launch) sendCanaries(ctx context.Context) error {
+	l.view.setPhase(string(record.Canary))
+	tokens := canaryTokens
+	if slices.Contains(l.record.Gates.Waive, "canaries") {
+		tokens = min(tokens, l.record.Workload.MaxTokens) // a model too small for them may never stop
+	}
+	for range l.record.Gates.CanaryRepeats {
+		for _, canary := range l.experiment.Plan.Canaries {
+			l.send(ctx, record.Canary, record.Level{}, canary, tokens)
+		}
+	}
+	return nil
+}
+
+// send makes one request and records it, however it ends.
+func (l *launch) send(ctx context.Context, phase record.Phase, level record.Level, prompt record.Prompt, maxTokens int) {
+	if ctx.Err() != nil {
+		return
+	}
+	seq, hash := int(l.nextSeq.Add(1)-1), recipe.HashPrompt(prompt)
+	seen := l.sent.add(hash)
+	stream := l.view.open(seq, phase, prompt)
+	request := l.server.Send(ctx, engine.Call{
+		Prompt: prompt, MaxTokens: maxTokens, Natural: phase != record.Timed,
+		OnSent: stream.sent, OnChunk: stream.add,
+	})
+	request.Seq, request.Phase, request.Level, request.PromptSHA256, request.Seen = seq, phase, level, hash, seen
+	if request.Aborted && errors.As(context.Cause(ctx), new(engineDied)) {
+		request.Aborted, request.Error = false, "the engine died during this request"
+	}
+	l.recorder.addRequest(request, stream)
+	if level.Concurrency <= 1 && level.ArrivalRate == 0 {
+		// Between two requests, storing disturbs neither.
+		l.recorder.flush()
+	}
+	if request.Error != "" {
+		pause(ctx, deathNotice)
+	}
+}
+
+// pause reports whether it lasted the whole time.
+func pause(ctx context.Context, duration time.Duration) bool {
+	select {
+	case <-time.After(duration):
+	case <-ctx.Done():
+	}
+	return ctx.Err() == nil
+}
+
+func seconds(s float64) time.Duration { return time.Duration(s * float64(time.Second)) }
