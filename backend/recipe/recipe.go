@@ -208,7 +208,7 @@ func Locate(plan record.Plan, arm, key string) (line int) {
 	}
 	engine := root.Field("engine")
 	places = append(places, engine.Field(key))
-	if key == "devices" {
+	if key == "devices" || key == "slots" {
 		places = append(places, root.Field("experiment").Field("slots"))
 	}
 	if found := cmp.Or(append(places, engine.Field("kind"), engine)...); found != nil {
