@@ -11,9 +11,6 @@ import (
 	"assay/internal/fault"
 )
 
-// unknownFigure is what package format writes for a missing value.
-const unknownFigure = "unknown"
-
 const armColours = 8
 
 func armClass(index int) string {
@@ -50,14 +47,16 @@ func limitLabel(code string) string {
 	return cmp.Or(limitLabels[code], strings.ReplaceAll(code, "-", " "))
 }
 
-// limitTone keeps the limits that nearly every number has grey, so that the others stand out.
+// plainLimits, which nearly every number has, stay grey so that the others stand out.
+var plainLimits = []string{"workload", "decode-only", "single-launch", "imported"}
+
 func limitTone(code string) string {
-	switch code {
-	case "workload", "decode-only", "single-launch", "imported":
-		return "plain"
-	default:
-		return "warn"
-	}
+	return lo.Ternary(lo.Contains(plainLimits, code), "plain", "warn")
+}
+
+// scriptWords lets the live view's script word and colour things as the templates do.
+func scriptWords(devices map[string]string) map[string]any {
+	return map[string]any{"limitLabels": limitLabels, "plainLimits": plainLimits, "badgeTones": badgeTones, "devices": devices}
 }
 
 func limitCodes(limits []analysis.Limit) []string {

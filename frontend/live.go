@@ -1,0 +1,84 @@
+package frontend
+
+import (
+	"context"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/gorilla/websocket"
+
+	"assay/frontend/view"
+)
+
+// stalledPageTimeout drops a page that has stopped reading. It catches up when it reconnects.
+const stalledPageTimeout = 30 * time.Second
+
+func init() { pages = append(pages, liveRoutes) }
+
+func liveRoutes(s *Server) {
+	s.handle("GET /live", s.showLive)
+	s.handle("GET /live/updates", s.streamUpdates)
+	s.handle("POST /live/cancel", s.cancelExperiment)
+}
+
+func livePath(experiment string) string { return "/live?experiment=" + url.QueryEscape(experiment) }
+
+func (s *Server) showLive(w http.ResponseWriter, r *http.Request) error {
+	live := view.LiveView{
+		Experiment: r.FormValue("experiment"),
+		Then:       localPath(r.FormValue("then"), ""),
+		Quiet:      s.setting(quietSetting) != "",
+		Devices:    map[string]string{},
+	}
+	for _, device := range s.lab.Machine().Devices {
+		live.Devices[device.ID] = device.Name
+	}
+	return s.render(w, r, view.Live(live))
+}
+
+// localPath returns path if a browser would stay in this app on following it.
+func localPath(path, otherwise string) string {
+	// Parse refuses the control characters that browsers strip.
+	if _, err := url.Parse(path); err != nil || !strings.HasPrefix(path, "/") || strings.HasPrefix(path, "//") || strings.Contains(path, `\`) {
+		return otherwise
+	}
+	return path
+}
+
+// streamUpdates pulls from the lab at the page's own pace, so a slow page delays nothing but itself.
+func (s *Server) streamUpdates(w http.ResponseWriter, r *http.Request) error {
+	conn, err := new(websocket.Upgrader).Upgrade(w, r, nil)
+	if err != nil {
+		return nil //nolint:nilerr // Upgrade has answered.
+	}
+	ctx, cancel := context.WithCancel(r.Context())
+	defer cancel()
+	context.AfterFunc(ctx, func() { _ = conn.Close() })
+	go func() {
+		// The page says nothing, so this returns when it leaves.
+		_, _, _ = conn.NextReader()
+		cancel()
+	}()
+
+	watcher := s.lab.Watch(true)
+	defer watcher.Close()
+	for {
+		update, err := watcher.Next(ctx)
+		if err != nil || conn.SetWriteDeadline(time.Now().Add(stalledPageTimeout)) != nil || conn.WriteJSON(update) != nil {
+			return nil //nolint:nilerr // The connection is no longer HTTP, and the page reconnects.
+		}
+	}
+}
+
+func (s *Server) cancelExperiment(w http.ResponseWriter, r *http.Request) error {
+	experiment, err := s.store.Experiment(r.FormValue("experiment"))
+	if err != nil {
+		return err
+	}
+	s.lab.Cancel(experiment.ID)
+	notify(w, "Cancelling. What was measured is kept.")
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}

@@ -1,0 +1,217 @@
+package frontend
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"assay/backend/model"
+	"assay/backend/recipe"
+	"assay/internal/scripted"
+	"assay/internal/testkit"
+)
+
+// heldEngine answers a chat only when the test lets it, so no test races an experiment.
+type heldEngine struct {
+	url   string
+	turns chan struct{}
+}
+
+func startHeldEngine(t *testing.T) heldEngine {
+	held := heldEngine{turns: make(chan struct{}, 100)}
+	script := scripted.New(scripted.Script{Tokens: 120, Interval: 1e6})
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.URL.Path == "/v1/chat/completions" {
+			select {
+			case <-held.turns:
+			case <-t.Context().Done():
+				return
+			}
+		}
+		script.ServeHTTP(w, r)
+	}))
+	t.Cleanup(server.Close)
+	held.url = server.URL
+	return held
+}
+
+func (e heldEngine) answer(chats int) {
+	for range chats {
+		e.turns <- struct{}{}
+	}
+}
+
+// submitTwoPrompts queues a recipe whose launches each send a warm-up and two prompts.
+func (a *testApp) submitTwoPrompts(name, engine, arms string) string {
+	a.t.Helper()
+	folder := a.t.TempDir()
+	suite := `{"id": "first", "workload": "prose", "prompt": "Tell a story."}` + "\n" + `{"id": "second", "workload": "math", "prompt": "Count sheep."}`
+	if err := os.WriteFile(filepath.Join(folder, "two.jsonl"), []byte(suite), 0o600); err != nil {
+		a.t.Fatal(err)
+	}
+	source := fmt.Sprintf("name = %q\n[engine]\n%s\n[workload]\nsuite = 'two.jsonl'\nmax_tokens = 120\n[gates]\ncanary_repeats = 0\n[experiment]\nwaves = 1\n%s", name, engine, arms)
+	plan, err := recipe.Parse(source, filepath.Join(folder, "recipe.toml"))
+	if err != nil {
+		a.t.Fatal(err)
+	}
+	id, err := a.lab.Submit(plan)
+	if err != nil {
+		a.t.Fatal(err)
+	}
+	return id
+}
+
+func (e heldEngine) table() string {
+	return fmt.Sprintf("kind = 'openai'\nmodel = 'scripted'\nurl = %q", e.url)
+}
+
+func TestTheLiveViewSurvivesAReloadAndCancelKeepsWhatWasMeasured(t *testing.T) {
+	app, engine := startApp(t), startHeldEngine(t)
+	id := app.submitTwoPrompts("Held <b>back</b>", engine.table(), "[[arms]]\nname = 'control'\n[[arms]]\nname = 'again'")
+	app.submitTwoPrompts("Behind it", engine.table(), "")
+	b := app.browse(livePath(id))
+	b.waitText("h1", "Held <b>back</b>")
+	b.waitText("#queue", "Behind it")
+	b.press("Remove")
+	b.waitUntil(`document.querySelector("#queue").hidden`)
+
+	engine.answer(5) // the control's launch, then the other's warm-up and first prompt
+	b.waitText("[data-part=arm]", "again")
+	b.waitText("[data-part=phase]", "1 of 2")
+	b.waitFor("[data-part=ghost]")
+	text, decode := b.text("[data-part=text]"), b.text("[data-part=decode]")
+	b.reload()
+	b.waitFor("[data-part=ghost]")
+	if b.text("[data-part=text]") != text || b.text("[data-part=decode]") != decode || !strings.HasSuffix(decode, "tok/s") {
+		t.Errorf("a reload changed %q and %q", decode, text)
+	}
+	b.waitText(".lane .limits", "decode only")
+	b.audit("live")
+
+	b.press("Cancel")
+	b.waitPath("/experiments/" + id)
+	results, err := app.store.Results(id)
+	if err != nil || len(results.Runs) != 2 || results.Runs[1].Status != "cancelled" || results.Runs[1].Answered != 1 {
+		t.Fatalf("error %v, runs %+v", err, results.Runs)
+	}
+
+	b.visit("/history?experiment=" + id)
+	b.press("Resume")
+	b.waitPath(livePath(id))
+	engine.answer(3)
+	b.waitPath("/experiments/" + id)
+	if experiment, _ := app.store.Experiment(id); experiment.State != "finished" {
+		t.Errorf("the resumed experiment is %s", experiment.State)
+	}
+}
+
+func TestQuietAndHiddenPagesDrawNothingUntilTheyShould(t *testing.T) {
+	app, engine := startApp(t), startHeldEngine(t)
+	app.post("/settings/quiet", url.Values{"value": {"on"}}).expect(t, 204)
+	b := app.browse(livePath(app.submitTwoPrompts("Quiet", engine.table(), "")))
+	engine.answer(1)
+	b.waitText("[data-part=phase]", "0 of 2")
+
+	// Telemetry keeps coming while the engine holds the request. This watches the same updates as the page.
+	frames := evaluate[int](b, `new Promise(resolve => {
+		let frames = 0, updates = 0;
+		const request = requestAnimationFrame;
+		window.requestAnimationFrame = draw => (frames++, request(draw));
+		const socket = new WebSocket("ws://" + location.host + "/live/updates");
+		socket.onmessage = () => {
+			if (++updates === 3) frames = 0;
+			if (updates === 6) { socket.close(); resolve(frames); }
+		};
+	})`)
+	if frames != 0 {
+		t.Errorf("quiet mode drew %d frames during a request", frames)
+	}
+
+	setHidden := `Object.defineProperty(document, "hidden", {value: %t, configurable: true}) && document.dispatchEvent(new Event("visibilitychange"))`
+	evaluate[bool](b, fmt.Sprintf(setHidden, true))
+	engine.answer(1)
+	watcher := app.lab.Watch(false)
+	defer watcher.Close()
+	for done := false; !done; {
+		update, err := watcher.Next(t.Context())
+		b.must(err)
+		done = len(update.Runs) > 0 && update.Runs[0].RequestsDone == 1
+	}
+	if phase := b.text("[data-part=phase]"); !strings.Contains(phase, "0 of 2") {
+		t.Errorf("a hidden page drew %q", phase)
+	}
+	evaluate[bool](b, fmt.Sprintf(setHidden, false))
+	b.waitText("[data-part=phase]", "1 of 2")
+}
+
+func TestTheLiveViewHoldsNoMoreAfterASoakTenTimesAsLong(t *testing.T) {
+	b := startApp(t).browse("/live")
+	sizes := evaluate[[]int](b, `import("/static/live-model.js").then(({LiveModel}) => {
+		const model = new LiveModel(), sizes = [];
+		for (let seq = 10000; seq < 20000; seq++) {
+			const at = seq * 1000 + 1e8;
+			model.apply({queue: [{experiment: "e", arms: ["a"]}], runs: [{id: "r", experiment: "e", arm: "a", slot: 0, log: "x".repeat(100),
+				samples: [{at_ns: at * 1e6, device: "cpu"}],
+				requests: [{seq, id: "p" + seq, phase: "timed", sent_ms: at, at_ms: [at + 1000], tokens: [1], text: "word", result: {}}]}]});
+			if (seq === 10999 || seq === 19999) sizes.push(JSON.stringify(model, (_, v) => v instanceof Map ? [...v] : v).length);
+		}
+		return sizes;
+	})`)
+	if sizes[1] > sizes[0] {
+		t.Errorf("the model grew from %d to %d characters", sizes[0], sizes[1])
+	}
+}
+
+func TestTheLiveRateLeavesOutPrefillAndSumsStreams(t *testing.T) {
+	b := startApp(t).browse("/live")
+	rate := evaluate[float64](b, `import("/static/trace.js").then(({Trace}) => {
+		const trace = new Trace();
+		trace.add({requests: [
+			{seq: 0, sent_ms: 0, at_ms: [500, 750, 1000], tokens: [1, 11, 21]},
+			{seq: 1, sent_ms: 0, at_ms: [750, 1000], tokens: [4, 9]},
+			{seq: 2, sent_ms: 0, at_ms: [1000], tokens: [1]},
+		]});
+		return trace.rate;
+	})`)
+	if rate != 40+20 {
+		t.Errorf("the rate is %v tok/s, want 60", rate)
+	}
+}
+
+func TestTheStarterRunsOnTheRealEngineWithOneClick(t *testing.T) {
+	t.Setenv("PATH", filepath.Dir(testkit.Program(t, "llama-server"))+string(os.PathListSeparator)+os.Getenv("PATH"))
+	app := startApp(t)
+	app.plantStarterModel()
+	b := app.browse("/")
+	b.press("Run it")
+	id := strings.TrimPrefix(b.waitPath("/live?experiment="), "/live?experiment=")
+	b.waitUntil(`/^[\d.]+ tok/.test(document.querySelector("[data-part=decode]")?.innerText)`)
+	b.waitText("[data-part=log]", "model")
+	b.press("Cancel")
+	b.waitPath("/experiments/" + id)
+
+	b.keys("gh")
+	b.waitText("tbody .limits", "decode only")
+	b.click("tbody tr:last-child .history-run > a")
+	b.waitText("#command", "llama-server")
+	b.waitFor("#timeline canvas")
+	b.click("#requests tbody a")
+	b.waitText("main", "tok/s as it prints it")
+	b.audit("request")
+}
+
+// plantStarterModel puts the tiny model where a download of the starter's would have left it.
+func (a *testApp) plantStarterModel() {
+	a.t.Helper()
+	path := filepath.Join(a.home.Models(), strings.TrimPrefix(model.StarterRef, "hf:"))
+	weights, err := os.ReadFile(testkit.TinyModel(a.t))
+	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, weights, 0o600)); err != nil {
+		a.t.Fatal(err)
+	}
+}

@@ -1,0 +1,128 @@
+package frontend
+
+import (
+	"fmt"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/record"
+	"assay/frontend/view"
+	"assay/internal/board"
+	"assay/internal/chart"
+	"assay/internal/fault"
+)
+
+const (
+	runRequestsPerPage = 100
+	maxCurationChars   = 20_000
+)
+
+func init() { pages = append(pages, runRoutes) }
+
+func runRoutes(s *Server) {
+	s.handle("GET /runs/{id}", s.showRun)
+	s.handle("GET /runs/{id}/requests/{seq}", s.showRunRequest)
+	s.handle("POST /runs/{id}/note", s.noteRun)
+	s.handle("POST /runs/{id}/standing/{mark}", s.markRun)
+}
+
+func runAddress(id string) string { return "/runs/" + url.PathEscape(id) }
+
+func (s *Server) loadRun(id string) (view.RunView, error) {
+	run, err := s.store.Run(id)
+	if err != nil {
+		return view.RunView{}, err
+	}
+	experiment := lo.FirstOrEmpty(s.knownExperiments([]string{run.Experiment}))
+	return view.RunView{Run: run, Summary: analysis.Summarize(run), Arm: view.RunArmIndex(experiment, run.Arm)}, nil
+}
+
+func (s *Server) showRun(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.loadRun(r.PathValue("id"))
+	if err != nil {
+		return s.findByPrefix(w, r, err)
+	}
+	if page.Page, err = pageNumber(r); err != nil {
+		return err
+	}
+	end := page.Page * runRequestsPerPage
+	page.Requests, page.More = lo.Slice(page.Summary.Requests, end-runRequestsPerPage, end), end < len(page.Summary.Requests)
+	page.Events, page.Thinned = timelineEvents(page.Run)
+	page.Figures = slices.DeleteFunc(append(board.LaneFigures(page.Summary, page.Arm),
+		board.TokenFigure(page.Run, page.Summary.Limits, page.Arm),
+		board.InterTokenFigure(page.Run, page.Summary.Limits, page.Arm)), chart.Figure.Empty)
+	return s.render(w, r, view.RunPage(page))
+}
+
+// findByPrefix lets the address take the IDs that the command line takes.
+func (s *Server) findByPrefix(w http.ResponseWriter, r *http.Request, notFound error) error {
+	id := r.PathValue("id")
+	selection, err := s.store.Select(id)
+	switch {
+	case err != nil:
+		return err
+	case len(selection.RunIDs) != 1:
+		return redirect(w, r, "/experiments/"+url.PathEscape(selection.Experiments[0].ID))
+	case selection.RunIDs[0] != id:
+		return redirect(w, r, runAddress(selection.RunIDs[0]))
+	default:
+		return notFound
+	}
+}
+
+func (s *Server) showRunRequest(w http.ResponseWriter, r *http.Request) error {
+	page, err := s.loadRun(r.PathValue("id"))
+	if err != nil {
+		return err
+	}
+	at := slices.IndexFunc(page.Run.Requests, func(request record.Request) bool { return strconv.Itoa(request.Seq) == r.PathValue("seq") })
+	if at < 0 {
+		return &fault.Input{Problem: fmt.Sprintf("run %s has no request %s", page.Run.ID, r.PathValue("seq")), Fix: "choose one on the run's page", NotFound: true}
+	}
+	return s.render(w, r, view.RunRequestPage(page, at))
+}
+
+func (s *Server) noteRun(w http.ResponseWriter, r *http.Request) error {
+	note, tags := formText(r, "note"), formText(r, "tags")
+	return s.curateRun(w, r, note+tags, func(curation *record.Curation) {
+		curation.Note = note
+		curation.Tags = lo.Uniq(lo.Compact(lo.Map(strings.Split(tags, ","), func(tag string, _ int) string { return strings.TrimSpace(tag) })))
+	})
+}
+
+// markRun closes a run's idea as negative or retracts the run, or takes either back.
+func (s *Server) markRun(w http.ResponseWriter, r *http.Request) error {
+	reason, mark := formText(r, "reason"), r.PathValue("mark")
+	if mark != "negative" && mark != "retracted" {
+		return noSuchPage(r)
+	}
+	if reason == "" && r.FormValue("undo") == "" {
+		return &fault.Input{Key: "reason", Problem: "the reason is empty", Fix: "say in a few words why, for whoever finds this run later"}
+	}
+	return s.curateRun(w, r, reason, func(curation *record.Curation) {
+		*lo.Ternary(mark == "negative", &curation.Negative, &curation.Retracted) = reason
+	})
+}
+
+func (s *Server) curateRun(w http.ResponseWriter, r *http.Request, text string, change func(*record.Curation)) error {
+	// A form too large to parse reads as empty, which would erase what is stored.
+	if len(r.PostForm) == 0 || utf8.RuneCountInString(text) > maxCurationChars {
+		return &fault.Input{Problem: fmt.Sprintf("the form is missing, or holds over %d characters", maxCurationChars), Fix: "shorten the text"}
+	}
+	if err := s.store.Curate([]string{r.PathValue("id")}, change); err != nil {
+		return err
+	}
+	notify(w, "Saved.")
+	return redirect(w, r, runAddress(r.PathValue("id")))
+}
+
+func formText(r *http.Request, name string) string {
+	return strings.TrimSpace(strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n"))
+}

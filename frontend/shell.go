@@ -1,0 +1,95 @@
+package frontend
+
+import (
+	"crypto/sha256"
+	"embed"
+	"fmt"
+	"io"
+	"net/http"
+	"net/url"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"assay/internal/fault"
+)
+
+//go:embed static
+var staticFiles embed.FS
+
+const (
+	themeSetting = "theme"
+	quietSetting = "quiet"
+
+	maxSavedBytes = 64 << 20
+)
+
+// settingValues lists what a page may set. Settings are in the store because
+// the port, and with it the browser's own storage, changes with each start.
+var settingValues = map[string][]string{
+	themeSetting: {"", "light", "dark"},
+	quietSetting: {"", "on"},
+}
+
+func init() { pages = append(pages, shellRoutes) }
+
+func shellRoutes(s *Server) {
+	s.handle("GET /static/", serveStatic)
+	s.handle("POST /settings/{key}", s.changeSetting)
+	s.handle("POST /save", s.savePageFile)
+	s.handle("POST /open", s.openOutside)
+	s.handle("GET /", func(_ http.ResponseWriter, r *http.Request) error { return noSuchPage(r) })
+}
+
+func noSuchPage(r *http.Request) error {
+	return &fault.Input{Problem: "there is no page at " + r.URL.Path, Fix: "choose one from the navigation", NotFound: true}
+}
+
+func serveStatic(w http.ResponseWriter, r *http.Request) error {
+	name := strings.TrimPrefix(r.URL.Path, "/")
+	content, err := staticFiles.ReadFile(name)
+	if err != nil {
+		return noSuchPage(r)
+	}
+	w.Header().Set("Cache-Control", "private, no-cache")
+	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
+	http.ServeFileFS(w, r, staticFiles, name)
+	return nil
+}
+
+// setting gives the default when the store fails, so that the page saying so can still be drawn.
+func (s *Server) setting(key string) string {
+	value, _ := s.store.Setting(key)
+	return value
+}
+
+func (s *Server) changeSetting(w http.ResponseWriter, r *http.Request) error {
+	key, value := r.PathValue("key"), r.FormValue("value")
+	if !slices.Contains(settingValues[key], value) {
+		return &fault.Input{Problem: fmt.Sprintf("%q is not a value of the setting %q", value, key)}
+	}
+	if err := s.store.SetSetting(key, value); err != nil {
+		return err
+	}
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+// savePageFile delivers a file that a page made itself, such as a chart's PNG.
+func (s *Server) savePageFile(w http.ResponseWriter, r *http.Request) error {
+	return s.deliver(w, r, filepath.Base(r.URL.Query().Get("name")), func(file io.Writer) error {
+		_, err := io.Copy(file, http.MaxBytesReader(w, r.Body, maxSavedBytes))
+		return err
+	})
+}
+
+// openOutside shows a link in the user's browser, which the window cannot do by itself.
+func (s *Server) openOutside(w http.ResponseWriter, r *http.Request) error {
+	link, err := url.Parse(r.FormValue("url"))
+	if err != nil || s.desktop == nil || link.Scheme != "https" && link.Scheme != "http" {
+		return &fault.Input{Problem: "only the window opens links outside, and only http and https ones"}
+	}
+	s.desktop.OpenURL(link.String())
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}

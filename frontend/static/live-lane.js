@@ -1,0 +1,131 @@
+// One slot of the live view: the run on its devices, with charts, text, gates and log.
+import { number } from "./format.js";
+import { keptCurves, windowSeconds } from "./live-model.js";
+import { armClass, badge, deviceName, limitChip, refill, setTail, setText } from "./live-parts.js";
+import { armColour, Plot } from "./plot.js";
+import { Timeline } from "./timeline.js";
+import { shape } from "./trace.js";
+import { element, find } from "./ui.js";
+
+/**
+ * @typedef {import("./live-model.js").LiveModel} LiveModel
+ * @typedef {import("./live-model.js").LiveRun} LiveRun
+ * @typedef {import("./trace.js").Curve} Curve
+ */
+
+/** @type {Record<string, string>} */
+const phases = {
+  loading: "Loading the model",
+  warmup: "Warming up",
+  canary: "Checking known answers",
+  stopping: "Stopping the engine",
+  done: "Done",
+};
+
+// Tokens change with every update. The timeline's many charts need not.
+const timelineEveryMs = 450;
+
+export class Lane {
+  #root;
+  #race;
+  #timeline;
+  #timelineDrawn = -Infinity;
+
+  /** @param {HTMLElement} parent */
+  constructor(parent) {
+    const template = find("#lane-template", HTMLTemplateElement).content;
+    this.#root = parent.appendChild(find("section", HTMLElement, document.importNode(template, true)));
+    this.#race = new Plot(this.#part("race"), { title: "Since the request was sent", unit: "tokens", height: 17 });
+    this.#timeline = new Timeline(this.#part("timeline"));
+  }
+
+  /** @param {LiveRun} run @param {LiveModel} model @param {boolean} whole draw even what can wait */
+  show(run, model, whole) {
+    const { state, trace } = run;
+    const arm = model.current?.arms.indexOf(state.arm) ?? 0;
+    const curves = [...trace.curves.values()];
+    // The oldest open request keeps the text from jumping between concurrent ones.
+    const featured = trace.open.find(({ y }) => y.length > 1) ?? curves.findLast(({ y }) => y.length > 1);
+    this.#showHeading(state, arm);
+    this.#showFigures(run, curves);
+    this.#showChecks(state);
+    this.#showRace(curves, featured, arm, featured && model.ghosts.get(featured.request.id));
+    this.#showText(featured);
+    setTail(this.#part("log"), trace.log || "The engine has written nothing.");
+    if (whole || performance.now() - this.#timelineDrawn > timelineEveryMs) {
+      this.#timelineDrawn = performance.now();
+      const end = Math.max(trace.now, 15);
+      this.#timeline.show(trace, armColour(arm), [Math.max(0, end - windowSeconds), end]);
+    }
+  }
+
+  destroy() {
+    this.#race.destroy();
+    this.#timeline.destroy();
+    this.#root.remove();
+  }
+
+  /** @param {string} name */
+  #part(name) {
+    return find(`[data-part=${name}]`, HTMLElement, this.#root);
+  }
+
+  /** @param {LiveRun["state"]} state @param {number} arm */
+  #showHeading({ arm: name, wave, devices, status, phase, requests_done: done, planned, error }, arm) {
+    this.#root.className = `card lane ${armClass(arm)}`;
+    setText(this.#part("arm"), name);
+    setText(this.#part("where"), [`Wave ${wave}`, ...(devices ?? []).map(deviceName)].join(" · "));
+    setText(this.#part("phase"), phases[phase] ?? (planned > 0 ? `${done} of ${planned} requests done` : `${done} requests done`));
+    refill(this.#part("status"), status, () => [badge(status)]);
+    this.#part("failure").hidden = !error;
+    setText(this.#part("error"), error ?? "");
+  }
+
+  /** @param {LiveRun} run @param {Curve[]} curves */
+  #showFigures({ trace }, curves) {
+    const last = curves.findLast(({ request, result }) => result && request.phase === "timed")?.result;
+    const open = trace.open.length;
+    this.#showFigure("rate", trace.rate, open > 0 ? "waiting" : "idle");
+    this.#showFigure("decode", last?.decode_tok_s, last ? (last.error ? "failed" : "unknown") : "not yet");
+    this.#showFigure("ttft", last?.ttft_ms, last ? (last.error ? "failed" : "unknown") : "not yet");
+    setText(this.#part("streams"), open > 1 ? `Rate now, ${open} streams together` : "Rate now");
+  }
+
+  /** @param {string} name @param {number | null | undefined} value @param {string} instead */
+  #showFigure(name, value, instead) {
+    const figure = this.#part(name);
+    figure.classList.toggle("unknown", value == null);
+    setText(find("span", HTMLElement, figure), value == null ? instead : number(value));
+  }
+
+  /** @param {LiveRun["state"]} state */
+  #showChecks({ gates = [], limits = [] }) {
+    const codes = [...new Set(limits.map(({ code }) => code))];
+    refill(this.#part("chips"), codes, () => codes.map(limitChip));
+    refill(this.#part("limits"), limits, () => limits.flatMap(({ code, text }) => [element("dt", "", limitChip(code)), element("dd", "", text)]));
+    refill(this.#part("gates"), gates, () =>
+      gates.map(({ name, result, reason }) => element("li", "", element("strong", "", name), badge(result), element("span", "hint", reason))),
+    );
+  }
+
+  /** @param {Curve[]} curves @param {Curve | undefined} featured @param {number} arm @param {Curve | undefined} ghost */
+  #showRace(curves, featured, arm, ghost) {
+    const colour = armColour(arm);
+    const others = curves.filter((curve) => curve !== featured && curve.request.phase === "timed").slice(-keptCurves);
+    /** @type {import("./plot.js").Line[]} */
+    const lines = others.map((curve) => ({ ...shape(curve, curve.x[0]), colour, alpha: curve.result ? 0.28 : 0.6, width: 1 }));
+    const haunted = ghost !== undefined && ghost.request !== featured?.request;
+    if (haunted) lines.push({ ...shape(ghost, ghost.x[0]), colour: armColour(0), dash: [6, 4], width: 2, label: "control" });
+    if (featured) lines.push({ ...shape(featured, featured.x[0]), colour, width: 2.75, label: featured.request.id });
+    this.#part("ghost").hidden = !haunted;
+    this.#race.show(lines, [0, Math.ceil(Math.max(1, ...lines.map(({ x }) => x[x.length - 1])))]);
+  }
+
+  /** @param {Curve | undefined} curve */
+  #showText(curve) {
+    const { id, workload, held_out: heldOut, phase } = curve?.request ?? {};
+    const about = phase === "timed" ? [id, workload, heldOut && "held out"] : [phase];
+    setText(this.#part("prompt"), about.filter(Boolean).join(" · "));
+    setTail(this.#part("text"), [curve?.text, curve?.result?.error].filter(Boolean).join("\n\n") || "Waiting for the first token.");
+  }
+}

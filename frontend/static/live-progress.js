@@ -1,0 +1,64 @@
+// The head of the live view: how far the experiment is, its waves, and the queue behind it.
+import { bytes, roughly } from "./format.js";
+import { armClass, refill, setText } from "./live-parts.js";
+import { element, find } from "./ui.js";
+
+const mostWavesShown = 24;
+
+/** @param {string} id */
+const part = (id) => find(`#${id}`, HTMLElement);
+
+/** @param {Progress} progress @param {import("./live-model.js").LiveModel} model */
+export function showProgress(progress, model) {
+  const { name, lane, activity, wave, waves, launches, launches_done: done, fraction, seconds_left: left } = progress;
+  setText(find("h1", HTMLElement), name);
+  setText(part("activity"), activity);
+  setText(part("counts"), `${lane} · wave ${Math.max(wave, 1)} of ${waves} · ${done} of ${launches} launches done`);
+  setText(part("time-left"), `${Math.floor(fraction * 100)}% · ${left == null ? "time left not yet known" : `about ${roughly(left)} left`}`);
+  find("#fraction", HTMLProgressElement).value = fraction;
+  part("cancel").dataset.cancel = progress.experiment;
+  showTransfer(progress);
+  showWaves(progress, [...model.runs.values()].map(({ state }) => state));
+  showQueue(model.queue.slice(1));
+}
+
+/** @param {Progress} progress */
+function showTransfer({ bytes_done: done = 0, bytes_total: total = 0 }) {
+  part("transfer").hidden = total <= 0;
+  if (total <= 0) return;
+  find("#transfer progress", HTMLProgressElement).value = done / total;
+  setText(part("transferred"), `${bytes(done)} of ${bytes(total)}`);
+}
+
+/** @param {Progress} progress @param {import("./live-model.js").LiveRun["state"][]} states */
+function showWaves({ arms, wave, waves, launches }, states) {
+  refill(part("arms"), arms, () => arms.map((name, i) => element("span", `arm ${armClass(i)}`, name)));
+  const runs = states.map(({ id, arm, wave, status }) => ({ id, arm, wave, status }));
+  const first = Math.max(1, Math.min(wave - mostWavesShown / 2, waves - mostWavesShown + 1));
+  refill(part("waves"), [runs, first, waves, launches], () =>
+    Array.from({ length: Math.min(waves, mostWavesShown) }, (_, i) => {
+      const begun = runs.filter((run) => run.wave === first + i).map((run) => launchMark(run, arms));
+      const due = Array.from({ length: Math.max(0, launches / waves - begun.length) }, () => element("span", "launch"));
+      return element("li", "", element("span", "hint", `Wave ${first + i}`), element("span", "launches", ...begun, ...due));
+    }),
+  );
+}
+
+/** @param {{id: string, arm: string, status: string}} run @param {string[]} arms */
+function launchMark({ id, arm, status }, arms) {
+  const mark = element("a", `launch ${armClass(arms.indexOf(arm))}`);
+  mark.dataset.status = status;
+  return Object.assign(mark, { href: `/runs/${encodeURIComponent(id)}`, title: `${arm}: ${status}` });
+}
+
+/** @param {Progress[]} waiting */
+function showQueue(waiting) {
+  part("queue").hidden = waiting.length === 0;
+  refill(find("#queue ol", HTMLElement), waiting, () =>
+    waiting.map(({ experiment, name, launches }) => {
+      const remove = element("button", "small", "Remove");
+      remove.dataset.cancel = experiment;
+      return element("li", "row spread", element("span", "wrap", name, element("span", "muted", ` · ${launches} launches`)), remove);
+    }),
+  );
+}

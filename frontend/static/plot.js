@@ -1,0 +1,196 @@
+// A chart of lines that each have their own times. uPlot keeps the axes, the
+// cursor and the selection; its series would need one list of times for all.
+import { number } from "./format.js";
+import { element } from "./ui.js";
+
+/**
+ * @typedef {object} Line
+ * @property {number[]} x seconds, ascending
+ * @property {number[]} y NaN leaves a gap
+ * @property {string} colour a CSS variable's name
+ * @property {string} [label] puts the line in the readout
+ * @property {number} [width]
+ * @property {number} [alpha]
+ * @property {number[]} [dash]
+ *
+ * @typedef {object} PlotOptions
+ * @property {string} title
+ * @property {string} unit
+ * @property {number} height in rem
+ * @property {string} [cursorGroup] plots of one group share their cursor
+ * @property {(range: [number, number] | null) => void} [onZoom] makes a drag select a stretch of time
+ */
+
+const mostInReadout = 3;
+
+/** @type {Set<Plot>} */
+const plots = new Set();
+/** @type {Map<string, string>} */
+const colours = new Map();
+
+/**
+ * Resolves a CSS variable for the canvas, which cannot do so itself.
+ * @param {string} name
+ */
+function colour(name) {
+  if (!colours.has(name)) {
+    const probe = document.body.appendChild(element("span", ""));
+    probe.style.color = `var(${name})`;
+    colours.set(name, getComputedStyle(probe).color);
+    probe.remove();
+  }
+  return colours.get(name) ?? "";
+}
+
+function followTheme() {
+  colours.clear();
+  for (const plot of plots) plot.redraw();
+}
+document.addEventListener("assay:theme", followTheme);
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", followTheme);
+
+const rem = () => parseFloat(getComputedStyle(document.documentElement).fontSize);
+
+/**
+ * The variable that holds an arm's colour.
+ * @param {number} index its place in the plan
+ */
+export function armColour(index) {
+  return `--arm-${Math.max(index, 0) % 8}`;
+}
+
+export class Plot {
+  /** @type {Line[]} */
+  #lines = [];
+  /** @type {[number, number]} */
+  #range = [0, 1];
+  #top = 1;
+  #readout = element("span", "plot-readout");
+  #options;
+  #chart;
+  #resizing;
+
+  /** @param {HTMLElement} parent @param {PlotOptions} options */
+  constructor(parent, options) {
+    this.#options = options;
+    const title = element("span", "", options.title, element("span", "muted", ` · ${options.unit}`));
+    const frame = parent.appendChild(element("figure", "plot", element("figcaption", "plot-caption", title, this.#readout)));
+    const size = () => ({ width: frame.clientWidth, height: options.height * rem() });
+    this.#chart = new uPlot({ ...size(), ...this.#settings() }, [[0, 1], [0, 1]], frame);
+    this.#chart.ctx.canvas.setAttribute("role", "img");
+    this.#chart.ctx.canvas.setAttribute("aria-label", `${options.title}, in ${options.unit}, against time`);
+    this.#chart.over.addEventListener("dblclick", () => options.onZoom?.(null));
+    this.#resizing = new ResizeObserver(() => {
+      if (frame.clientWidth !== this.#chart.width) this.#chart.setSize(size());
+    });
+    this.#resizing.observe(frame);
+    plots.add(this);
+  }
+
+  /** @param {Line[]} lines @param {[number, number]} range the seconds to show */
+  show(lines, range) {
+    this.#lines = lines;
+    this.#range = range;
+    let top = 0;
+    for (const { x, y } of lines) {
+      for (let i = 0; i < x.length; i++) {
+        if (y[i] > top && x[i] >= range[0] && x[i] <= range[1]) top = y[i];
+      }
+    }
+    this.#top = uPlot.rangeNum(0, top || 1, 0.1, true)[1] ?? 1;
+    this.redraw();
+  }
+
+  redraw() {
+    this.#chart.setData([this.#range, [0, this.#top]]);
+  }
+
+  destroy() {
+    plots.delete(this);
+    this.#resizing.disconnect();
+    this.#chart.destroy();
+  }
+
+  /** @returns {Omit<uPlot.Options, "width" | "height">} */
+  #settings() {
+    const { cursorGroup, onZoom } = this.#options;
+    const axis = {
+      font: `${Math.round(rem() * 0.8)}px ${getComputedStyle(document.body).fontFamily}`,
+      stroke: () => colour("--muted"),
+      grid: { stroke: () => colour("--border"), width: 1 },
+      ticks: { show: false },
+    };
+    return {
+      legend: { show: false },
+      padding: [rem() * 0.6, rem() * 1.2, 0, 0],
+      series: [{}, { paths: () => null, points: { show: false } }],
+      scales: { x: { time: false, range: () => this.#range }, y: { range: () => [0, this.#top] } },
+      axes: [
+        { ...axis, size: rem() * 1.7, space: rem() * 5, values: (_, ticks) => ticks.map((tick) => `${uPlot.fmtNum(tick)} s`) },
+        { ...axis, size: rem() * 3.4, space: rem() * 1.8 },
+      ],
+      cursor: {
+        y: false,
+        points: { show: false },
+        drag: { x: Boolean(onZoom), y: false, setScale: false },
+        sync: cursorGroup ? { key: cursorGroup } : undefined,
+      },
+      hooks: {
+        draw: [(chart) => this.#draw(chart)],
+        setCursor: [(chart) => this.#describe(chart)],
+        setSelect: [(chart) => this.#zoom(chart)],
+      },
+    };
+  }
+
+  /** @param {uPlot} chart */
+  #draw(chart) {
+    const { ctx, bbox } = chart;
+    const [from, to] = this.#range;
+    ctx.save();
+    ctx.beginPath();
+    ctx.rect(bbox.left, 0, bbox.width, bbox.top + bbox.height + 2);
+    ctx.clip();
+    ctx.lineJoin = "round";
+    for (const { x, y, colour: name, width = 1.5, alpha = 1, dash = [] } of this.#lines) {
+      ctx.strokeStyle = colour(name);
+      ctx.globalAlpha = alpha;
+      ctx.lineWidth = width * uPlot.pxRatio;
+      ctx.setLineDash(dash.map((length) => length * uPlot.pxRatio));
+      ctx.beginPath();
+      for (let i = 0; i < x.length; i++) {
+        const left = bbox.left + ((x[i] - from) / (to - from)) * bbox.width;
+        const top = bbox.top + (1 - y[i] / this.#top) * bbox.height;
+        // The canvas skips a point that is NaN.
+        if (Number.isFinite(y[i - 1])) ctx.lineTo(left, top);
+        else ctx.moveTo(left, top);
+      }
+      ctx.stroke();
+    }
+    ctx.restore();
+    this.#describe(chart);
+  }
+
+  /** @param {uPlot} chart */
+  #describe(chart) {
+    const left = chart.cursor.left ?? -1;
+    const at = left < 0 ? NaN : chart.posToVal(left, "x");
+    const parts = this.#lines
+      .filter(({ x, label }) => label && x[0] <= at && at <= x[x.length - 1])
+      .map(({ x, y, label }) => {
+        const value = y[x.findLastIndex((time) => time <= at)];
+        return `${label}: ${Number.isInteger(value) ? value : number(value)}`;
+      });
+    if (parts.length > mostInReadout) parts.splice(mostInReadout, Infinity, `${parts.length - mostInReadout} more`);
+    const text = left < 0 ? "" : [...parts, `at ${at.toFixed(2)} s`].join(" · ");
+    if (this.#readout.textContent !== text) this.#readout.textContent = text;
+  }
+
+  /** @param {uPlot} chart */
+  #zoom(chart) {
+    const { left, width } = chart.select;
+    if (width < 4) return;
+    this.#options.onZoom?.([chart.posToVal(left, "x"), chart.posToVal(left + width, "x")]);
+    chart.setSelect({ left: 0, top: 0, width: 0, height: 0 }, false);
+  }
+}

@@ -1,0 +1,178 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/record"
+	"assay/internal/chart"
+	"assay/internal/format"
+)
+
+// RunView is one run, raw and summed up.
+type RunView struct {
+	Run     record.Run
+	Summary analysis.Summary
+	Arm     int // its place in the plan, or -1
+
+	Figures []chart.Figure
+	Events  any  // for static/run.js
+	Thinned bool // Events holds a sample of the run's
+
+	Requests []analysis.RequestResult // one page of them
+	Page     int
+	More     bool
+}
+
+var runRequestMetrics = []analysis.Metric{analysis.TTFT, analysis.Decode, analysis.DecodeFull, analysis.Wall, analysis.Prefill}
+
+func runRequestValues(request analysis.RequestResult) []*float64 {
+	return []*float64{request.TTFTMs, request.DecodeTokS, request.DecodeFullTokS, request.WallTokS, request.PrefillTokS}
+}
+
+// metrics lists the lane's own first.
+func (v RunView) metrics() []analysis.Metric {
+	return lo.Uniq(lo.Compact([]analysis.Metric{v.Summary.Headline, analysis.Decode, analysis.TTFT, analysis.Prefill, analysis.DecodeFull, analysis.Wall}))
+}
+
+// measured is false of another tool's result that came without token times.
+func (v RunView) measured() bool { return v.Run.Imported == nil || len(v.Run.Requests) > 0 }
+
+func (v RunView) title() string { return cmp.Or(v.Run.Name, v.Run.ID) }
+
+func (v RunView) pageLink(page int) string {
+	return fmt.Sprintf("%s?page=%d#requests", runPath(v.Run.ID), page)
+}
+
+func (v RunView) requestLink(seq int) string {
+	return fmt.Sprintf("%s/requests/%d", runPath(v.Run.ID), seq)
+}
+
+func (v RunView) telemetry() analysis.TelemetrySummary { return lo.FromPtr(v.Summary.Telemetry) }
+
+// sensorNote explains a figure from telemetry, or why it is missing.
+func (v RunView) sensorNote(known bool, reading, meaning string) string {
+	switch {
+	case known:
+		return meaning
+	case len(v.Run.Telemetry) == 0:
+		return "This run has no telemetry."
+	}
+	for _, device := range v.Run.Identity.Devices {
+		if reason := device.Unknown[reading]; reason != "" {
+			return device.Name + ": " + reason
+		}
+	}
+	return "No sensor of the run's devices gave it."
+}
+
+func runCount(count *int) string {
+	if count == nil {
+		return format.Unknown
+	}
+	return strconv.Itoa(*count)
+}
+
+// runOptional writes a count or a setting that is absent at zero.
+func runOptional[N int | int64](n N, write func(N) string) string {
+	if n == 0 {
+		return ""
+	}
+	return write(n)
+}
+
+func runPercent(share *float64) string {
+	if share == nil {
+		return format.Unknown
+	}
+	return fmt.Sprintf("%.0f%%", *share*100)
+}
+
+func runGiB(bytes *uint64) *float64 {
+	if bytes == nil {
+		return nil
+	}
+	return new(float64(*bytes) / (1 << 30))
+}
+
+func runSeconds(seconds float64) string {
+	return format.Duration(time.Duration(seconds * float64(time.Second)))
+}
+
+func runWithUnit(value *float64, unit string) string {
+	if value == nil {
+		return ""
+	}
+	return format.Number(value) + " " + unit
+}
+
+func runPairs[V any](values map[string]V) string {
+	return strings.Join(lo.Map(slices.Sorted(maps.Keys(values)), func(key string, _ int) string {
+		return fmt.Sprintf("%s = %v", key, values[key])
+	}), ", ")
+}
+
+// runCommand is the launch, ready for a shell.
+func runCommand(engine record.Engine) string {
+	settings := lo.Map(slices.Sorted(maps.Keys(engine.Env)), func(name string, _ int) string {
+		return name + "=" + shellquote.Join(engine.Env[name])
+	})
+	return strings.Join(append(settings, shellquote.Join(engine.Command...)), " ")
+}
+
+func runSampling(sampling record.Sampling) string {
+	set := map[string]any{"temperature": sampling.Temperature}
+	if sampling.TopP != nil {
+		set["top_p"] = *sampling.TopP
+	}
+	if sampling.TopK != nil {
+		set["top_k"] = *sampling.TopK
+	}
+	if sampling.Seed != nil {
+		set["seed"] = *sampling.Seed
+	}
+	return lo.Ternary(sampling.Temperature == 0, "greedy", runPairs(set))
+}
+
+func runDeviceFacts(device record.Device) string {
+	return dotted(device.ID, strings.TrimSpace(lo.FromPtr(device.Driver)+" "+lo.FromPtr(device.DriverVersion)),
+		lo.FromPtr(device.Firmware), runWithUnit(runGiB(device.MemoryBytes), "GiB"), runWithUnit(device.PowerCapW, "W cap"))
+}
+
+func runAnswered(run analysis.Summary) string {
+	text := format.Count(run.Answered, "timed request") + " answered"
+	if run.FailedRequests > 0 {
+		text += fmt.Sprintf(", %d failed", run.FailedRequests)
+	}
+	return text
+}
+
+func runDrafted(engine record.EngineTimings) string {
+	if engine.Drafted == nil {
+		return ""
+	}
+	return fmt.Sprintf("%s accepted of %d drafted", runCount(engine.Accepted), *engine.Drafted)
+}
+
+func runNamed(name string, value *float64) string {
+	if value == nil {
+		return ""
+	}
+	return name + " " + format.Number(value)
+}
+
+func runScaled(value *float64, unit float64) *float64 {
+	if value == nil {
+		return nil
+	}
+	return new(*value / unit)
+}
