@@ -1,0 +1,131 @@
+package app
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"assay/backend/bundle"
+	"assay/backend/record"
+	"assay/backend/store"
+	"assay/internal/export"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/outfile"
+	"assay/internal/redact"
+)
+
+func init() { commands = append(commands, exportCommand) }
+
+// standardOutput is the name of the file that is no file.
+const standardOutput = "-"
+
+func exportCommand(c *cli) *cobra.Command {
+	var request export.Request
+	var path, kind string
+	command := &cobra.Command{
+		Use:   "export ID... [-o FILE]",
+		Short: "Save runs as a bundle that anyone can verify, or for another tool",
+		Long: `Save runs or experiments as a bundle: one zip with the recipe, the raw events,
+the results and a page that opens without Assay. With --format, save them as
+CSV, as JSON or as a LocalMaxxing submission.
+
+Secrets, user names, home folders, host names and serial numbers are removed,
+and so is each line of redact.txt in Assay's home.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, ids []string) (err error) {
+			request.IDs = ids
+			if request.Format, err = export.FormatOf(kind, path, export.Bundle); err != nil {
+				return err
+			}
+			return c.export(request, path)
+		},
+	}
+	flags := command.Flags()
+	flags.StringVarP(&path, "output", "o", "", "file to write, or - for standard output (default: named after the recipe)")
+	flags.StringVar(&kind, "format", "", "bundle, csv, json or localmaxxing (default: by the file's ending, else bundle)")
+	flags.BoolVar(&request.LeaveOut.Prompts, "no-prompts", false, "leave out the prompts and their known answers")
+	flags.BoolVar(&request.LeaveOut.Outputs, "no-outputs", false, "leave out the model's outputs")
+	flags.BoolVar(&request.LeaveOut.Logs, "no-logs", false, "leave out the engine's logs")
+	flags.StringVar(&request.HubID, "hf-id", "", "for localmaxxing: the model on Hugging Face, as OWNER/REPO")
+	return command
+}
+
+// exported is what export and report print as JSON.
+type exported struct {
+	File        string           `json:"file"`
+	Format      export.Format    `json:"format"`
+	Bytes       int64            `json:"bytes"`
+	Experiments []string         `json:"experiments"`
+	Runs        []string         `json:"runs"`
+	LeftOut     redact.LeaveOut  `json:"left_out"`
+	Removed     []redact.Removal `json:"removed"`
+	Files       []bundle.Entry   `json:"files,omitempty"`
+}
+
+func (c *cli) export(request export.Request, path string) error {
+	return c.withStore(func(history *store.Store) error {
+		e, err := export.Prepare(history, c.home, request)
+		if err != nil {
+			return err
+		}
+		if path == standardOutput {
+			return c.exportToOutput(e)
+		}
+		if path = cmp.Or(path, e.Name()); c.isHistory(path) {
+			return &fault.Input{File: path, Problem: "this file is Assay's history", Fix: "export to another file"}
+		}
+		if err := outfile.Write(path, e.Write); err != nil {
+			return err
+		}
+		return c.printExported(e, path)
+	})
+}
+
+func (c *cli) isHistory(path string) bool {
+	target, err := os.Stat(path)
+	database, _ := os.Stat(c.home.Database())
+	return err == nil && os.SameFile(target, database)
+}
+
+func (c *cli) exportToOutput(e *export.Export) error {
+	if _, isTerminal := terminalWidth(c.stdout); e.Format == export.Bundle && (isTerminal || c.json) {
+		return &fault.Input{Problem: "a bundle is a zip, which is neither text nor JSON", Fix: "name a file with -o"}
+	}
+	if !c.json || e.Format == export.JSON || e.Format == export.LocalMaxxing {
+		return e.Write(c.stdout)
+	}
+	var text strings.Builder
+	if err := e.Write(&text); err != nil {
+		return err
+	}
+	return c.printJSON(map[string]any{"format": e.Format, "text": text.String()})
+}
+
+func (c *cli) printExported(e *export.Export, path string) error {
+	info, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	if c.json {
+		return c.printJSON(exported{
+			File: path, Format: e.Format, Bytes: info.Size(), LeftOut: e.LeaveOut, Removed: e.Removed, Files: e.Files,
+			Experiments: lo.Map(e.Set.Experiments, func(x record.Experiment, _ int) string { return x.ID }),
+			Runs:        lo.Map(e.Set.Runs, func(run record.Run, _ int) string { return run.ID }),
+		})
+	}
+	c.say("Wrote %s: %s, %s.", path, format.Count(len(e.Set.Runs), "run"), format.Bytes(info.Size()))
+	if len(e.Removed) > 0 {
+		c.say("Removed: %s.", strings.Join(lo.Map(e.Removed, func(r redact.Removal, _ int) string {
+			return fmt.Sprintf("%s in %s", r.Kind, format.Count(r.Places, "place"))
+		}), ", "))
+	}
+	if names := e.LeaveOut.Names(); len(names) > 0 {
+		c.say("Left out: %s.", strings.Join(names, ", "))
+	}
+	return nil
+}

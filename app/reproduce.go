@@ -1,0 +1,203 @@
+package app
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"assay/backend/analysis"
+	"assay/backend/bundle"
+	"assay/backend/bundle/reproduce"
+	"assay/backend/lab"
+	"assay/backend/record"
+	"assay/backend/store"
+	"assay/internal/fault"
+	"assay/internal/format"
+	"assay/internal/runset"
+)
+
+func init() { commands = append(commands, reproduceCommand) }
+
+type reproduction struct {
+	reproduce.Choices
+	experiment  string
+	yes, dryRun bool
+}
+
+func reproduceCommand(c *cli) *cobra.Command {
+	var r reproduction
+	command := &cobra.Command{
+		Use:   "reproduce BUNDLE",
+		Short: "Run a bundle's recipe here, and show claimed beside measured",
+		Long: `Find the bundle's model by its hash, list how this machine and its engine
+differ, run the recipe, and show claimed beside measured.
+
+A recipe launches programs. The exact commands and their environment are shown
+first, and nothing runs until you agree.`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(command *cobra.Command, args []string) error {
+			b, err := bundle.Open(args[0])
+			if err != nil {
+				return err
+			}
+			if b.Verification.Result == bundle.Inconsistent {
+				c.notef("Nothing was run.")
+				return c.printVerification(b.Verification)
+			}
+			claim, err := chooseClaim(b.Set, r.experiment)
+			if err != nil {
+				return err
+			}
+			return c.withLab(func(history *store.Store, bench *lab.Lab) error {
+				return c.reproduce(command.Context(), history, bench, claim, r)
+			})
+		},
+	}
+	flags := command.Flags()
+	flags.BoolVarP(&r.yes, "yes", "y", false, "run without asking")
+	flags.BoolVar(&r.dryRun, "dry-run", false, "show what would run, and stop")
+	flags.StringVar(&r.experiment, "experiment", "", "which of the bundle's experiments, if it has several")
+	flags.StringArrayVar(&r.Models, "model", nil, "a model file, or a folder to search by hash; may be repeated")
+	flags.StringVar(&r.Command, "command", "", "the engine to launch, in place of the recipe's")
+	flags.StringVar(&r.URL, "url", "", "the server to attach to, in place of the recipe's")
+	flags.StringVar(&r.Suite, "suite", "", "the suite's file, if the bundle leaves out its prompts")
+	flags.StringSliceVar(&r.Devices, "devices", nil, "devices to use, by the probe's ids")
+	flags.IntVar(&r.Waves, "waves", 0, "launches of each arm, in place of the recipe's number")
+	return command
+}
+
+// chooseClaim narrows a bundle to the one experiment that is to be run again.
+func chooseClaim(set runset.Set, prefix string) (runset.Set, error) {
+	chosen := lo.Filter(set.Experiments, func(e record.Experiment, _ int) bool { return strings.HasPrefix(e.ID, prefix) })
+	if len(chosen) != 1 {
+		names := lo.Map(set.Experiments, func(e record.Experiment, _ int) string { return fmt.Sprintf("%s (%.60q)", e.ID, e.Plan.Name) })
+		return set, &fault.Input{Problem: "the bundle holds " + strings.Join(names, ", "), Fix: "name one of them with --experiment"}
+	}
+	return set.Only(chosen[0].ID), nil
+}
+
+func (c *cli) reproduce(ctx context.Context, history *store.Store, bench *lab.Lab, claim runset.Set, r reproduction) error {
+	claimed := claim.Results()
+	proposal, err := reproduce.Propose(ctx, c.home, bench.Machine(), claim.Experiments[0], claimed.Runs, r.Choices)
+	if err != nil {
+		return err
+	}
+	// With --json, what the user must read is no part of the result.
+	shown := &cli{stdout: lo.Ternary(c.json, c.stderr, c.stdout)}
+	shown.printProposal(proposal)
+	switch {
+	case r.dryRun && c.json:
+		return c.printJSON(proposal)
+	case r.dryRun:
+		return nil
+	case !r.yes:
+		if err := c.askToRun(ctx); err != nil {
+			return err
+		}
+	}
+	id, err := bench.Submit(proposal.Plan)
+	if err != nil {
+		return err
+	}
+	stop := c.showProgress(ctx, bench)
+	err = bench.Attend(ctx, id)
+	stop()
+	if err != nil {
+		return err
+	}
+	measured, err := history.Results(id)
+	if err != nil {
+		return err
+	}
+	if err := c.printBeside(id, proposal, claimed, measured); err != nil {
+		return err
+	}
+	return lo.Ternary(ctx.Err() != nil || slices.ContainsFunc(measured.Runs, analysis.Summary.Violated), errReported, nil)
+}
+
+func (c *cli) printProposal(p *reproduce.Proposal) {
+	c.say("%s  %s", format.Line(p.Plan.Name), p.Claimed)
+	if len(p.Differences) == 0 {
+		c.printf("\nThe machine, the engine's binary and the model are like the claim's.")
+	} else {
+		c.printf("")
+		table := c.table("DIFFERS", "CLAIMED", "HERE")
+		for _, d := range p.Differences {
+			table.row(d.Field, d.Claimed, d.Here)
+		}
+		table.flush()
+	}
+	for _, change := range p.Changes {
+		c.paragraph("- ", change)
+	}
+	c.printf("\nThis would run as you, with your environment, for %s:", format.Count(p.Plan.Waves, "wave"))
+	for _, launch := range p.Launches {
+		c.say("\n  # %s", format.Line(launch.Arm))
+		c.lines("  ", strings.Join(launch.Lines(), "\n"))
+	}
+	c.printf("")
+}
+
+// askToRun takes anything but a yes for a no.
+func (c *cli) askToRun(ctx context.Context) error {
+	_, _ = fmt.Fprint(c.stderr, "Run this? [y/N] ")
+	answers := make(chan string, 1)
+	go func() {
+		line, _ := bufio.NewReader(c.stdin).ReadString('\n')
+		answers <- line
+	}()
+	var answer string
+	select {
+	case answer = <-answers:
+	case <-ctx.Done():
+		answer = "no"
+	}
+	switch strings.ToLower(strings.TrimSpace(cmp.Or(answer, "unanswered"))) {
+	case "y", "yes":
+		return nil
+	case "unanswered":
+		c.notef("")
+		return &fault.Input{Problem: "nothing was run, because no answer came", Fix: "read the commands above, then answer y or add --yes"}
+	default:
+		return errors.New("nothing was run")
+	}
+}
+
+func (c *cli) printBeside(id string, proposal *reproduce.Proposal, claimed, measured analysis.Results) error {
+	beside := reproduce.SetBeside(claimed, measured)
+	if c.json {
+		return c.printJSON(struct {
+			analysis.Results
+			Claimed  analysis.Results    `json:"claimed"`
+			Proposal *reproduce.Proposal `json:"proposal"`
+			Beside   reproduce.Beside    `json:"beside"`
+		}{measured, claimed, proposal, beside})
+	}
+	c.paragraph("Claimed:  ", cmp.Or(beside.Claimed, "chosen runs, with no verdict."))
+	c.paragraph("Measured: ", beside.Measured)
+	for _, arm := range beside.Arms {
+		c.say("\n%s", format.Line(arm.Name))
+		table := c.table("METRIC", "WORK", "CLAIMED", "MEASURED", "CHANGE", "INTERVAL", "VERDICT")
+		for _, row := range arm.Rows {
+			label, unit, _ := analysis.Explain(row.Metric)
+			table.row(label+", "+unit, string(row.Scope), format.Number(row.Claimed), format.Number(row.Measured), format.Change(row.ChangePct), row.Interval(), string(row.Verdict))
+		}
+		table.flush()
+		for _, d := range arm.Differences {
+			c.paragraph("  ", fmt.Sprintf("Differs in %s: %s there, %s here.", d.Field, d.Control, d.Candidate))
+		}
+		for _, text := range lo.Compact([]string{arm.Withheld, arm.Outputs}) {
+			c.paragraph("  ", text)
+		}
+		c.printLimits(arm.Limits)
+	}
+	c.printf("\n'assay show %s' has the new runs.", id)
+	return nil
+}

@@ -1,0 +1,58 @@
+package bundle
+
+import (
+	"bytes"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"assay/backend/internal/document"
+)
+
+var digits = regexp.MustCompile(`\d+(?:[.,]\d+)*`)
+
+// comparePage names an edit as closely as it can: by the claim that a cell or
+// sentence makes, else by a chart's label, else by the line.
+func (c *checker) comparePage(claimed, recomputed []byte) {
+	if bytes.Equal(claimed, recomputed) {
+		return
+	}
+	before := c.found[pageFile]
+	gotClaims, gotRest := document.Read(claimed)
+	wantClaims, wantRest := document.Read(recomputed)
+	c.compareMembers(pageFile, "", "", byName(gotClaims), byName(wantClaims), c.unexplained)
+
+	sameLayout := slices.EqualFunc(gotRest, wantRest, func(got, want string) bool {
+		return digits.ReplaceAllString(got, "0") == digits.ReplaceAllString(want, "0")
+	})
+	for i := 0; sameLayout && i < len(wantRest); i++ {
+		if gotRest[i] != wantRest[i] {
+			got, want := shownApart(gotRest[i], wantRest[i])
+			c.differs(Finding{File: pageFile, Place: fmt.Sprintf("the text after %.40q", wantRest[max(i-1, 0)]), Claimed: got, Recomputed: want})
+		}
+	}
+	if c.found[pageFile] == before {
+		finding := firstDifference(claimed, recomputed)
+		finding.File = pageFile
+		c.unexplained(finding)
+	}
+}
+
+func byName(claims []document.Claim) map[string]any {
+	texts, seen := map[string]any{}, map[string]int{}
+	for _, claim := range claims {
+		name := claim.Name
+		if seen[name]++; seen[name] > 1 {
+			name = fmt.Sprintf("%s #%d", name, seen[name])
+		}
+		texts[name] = claim.Text
+	}
+	return texts
+}
+
+func firstDifference(claimed, recomputed []byte) Finding {
+	const reach = 40
+	at := commonPrefix(claimed, recomputed)
+	around := func(text []byte) string { return show(clip(string(text[max(at-reach, 0):min(at+reach, len(text))]))) }
+	return Finding{Place: fmt.Sprintf("line %d", 1+bytes.Count(claimed[:at], []byte("\n"))), Claimed: around(claimed), Recomputed: around(recomputed)}
+}

@@ -1,0 +1,184 @@
+package reproduce
+
+import (
+	"context"
+	"errors"
+	"io"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/engine"
+	"assay/backend/recipe/suite"
+	"assay/backend/record"
+	"assay/internal/fault"
+	"assay/internal/flags"
+	"assay/internal/outfile"
+	"assay/internal/redact"
+)
+
+// adapt makes an arm's engine, models and devices this machine's.
+func (p *proposer) adapt(ctx context.Context, arm *record.Arm) error {
+	spec, claimed := &arm.Engine, p.identityOf(arm.Name)
+	p.restoreSettings(spec)
+	spec.EngineSHA256, spec.ModelSHA256, spec.Quantization = "", "", "" // a difference is shown, not refused
+	if len(spec.Devices) > 0 || len(p.Devices) > 0 {
+		spec.Devices = p.devices(spec.Devices)
+	}
+	return errors.Join(
+		p.chooseEngine(spec),
+		p.chooseModel(ctx, *spec, &spec.Model, claimed.Model, true),
+		p.chooseModel(ctx, *spec, &spec.DraftModel, lo.FromPtr(claimed.Draft), false))
+}
+
+var homeMark = regexp.MustCompile(`(^|[=:,])~(/|$)`)
+
+// atHome puts this user's home folder where the exporter's stood.
+func atHome(text string) string {
+	folder, err := os.UserHomeDir()
+	if err != nil {
+		return text
+	}
+	return homeMark.ReplaceAllString(text, "${1}"+strings.ReplaceAll(folder, "$", "$$")+"${2}")
+}
+
+func isRedacted(text string) bool { return strings.Contains(text, redact.Placeholder) }
+
+// restoreSettings drops the flags and variables that redaction made meaningless.
+func (p *proposer) restoreSettings(spec *record.EngineSpec) {
+	expand := func(word string, _ int) string { return atHome(word) }
+	spec.Dir, spec.Command = atHome(spec.Dir), lo.Map(spec.Command, expand)
+	kept, dropped := lo.FilterReject(flags.Split(spec.Args), func(f flags.Flag, _ int) bool { return !slices.ContainsFunc(f.Args(), isRedacted) })
+	spec.Args = lo.Map(flags.Join(kept), expand)
+	for _, flag := range dropped {
+		p.change("The argument %s is left out, because it was redacted.", strings.Join(flag.Args(), " "))
+	}
+	env := map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(spec.Env)) {
+		if isRedacted(name + spec.Env[name]) {
+			p.change("The variable %s is not set by the recipe, because it was redacted.", name)
+		} else {
+			env[name] = atHome(spec.Env[name])
+		}
+	}
+	spec.Env, spec.Options = env, maps.Clone(spec.Options)
+	for _, name := range slices.Sorted(maps.Keys(spec.Options)) {
+		if text, _ := spec.Options[name].(string); isRedacted(name + text) {
+			delete(spec.Options, name)
+			p.change("The option %s is left out, because it was redacted.", name)
+		}
+	}
+	if spec.APIKeyEnv != "" && spec.Env[spec.APIKeyEnv] == "" && os.Getenv(spec.APIKeyEnv) == "" {
+		p.change("No API key is sent, because the variable %s is not set here.", spec.APIKeyEnv)
+		spec.APIKeyEnv = ""
+	}
+}
+
+func (p *proposer) chooseEngine(spec *record.EngineSpec) error {
+	if spec.URL != "" {
+		if spec.URL = lo.CoalesceOrEmpty(p.URL, spec.URL); isRedacted(spec.URL) {
+			return &fault.Input{Key: "url", Problem: "the recipe attaches to a server whose address was redacted", Fix: "give the address of your own (--url)"}
+		}
+		return nil
+	}
+	if p.Command != "" {
+		spec.Command = []string{p.Command}
+		if filepath.Base(p.Command) != p.Command {
+			spec.Command[0], _ = filepath.Abs(atHome(p.Command)) // if this fails, the program is not found below
+		}
+	}
+	_, err := engine.Find(*spec, p.home)
+	if p.Command == "" && (err != nil || slices.ContainsFunc(spec.Command, isRedacted)) {
+		usual := *spec
+		usual.Command = nil
+		if found, usualErr := engine.Find(usual, p.home); usualErr == nil {
+			p.change("The command %s is not on this machine, so %s takes its place.", quote(spec.Command), quote(found))
+			spec.Command = nil
+			return nil
+		}
+	}
+	for _, problem := range fault.Inputs(err) {
+		problem.Key, problem.Fix = "command", "name your own build of the engine (--command), or install one"
+	}
+	return err
+}
+
+var notInName = regexp.MustCompile(`[^\w-]+`)
+
+// chooseSuite prefers the built-in suite with the claimed hash, which also serves when the prompts were left out.
+func (p *proposer) chooseSuite(s *record.Suite) (err error) {
+	if p.Suite != "" {
+		s.Path, err = filepath.Abs(atHome(p.Suite))
+		return err
+	}
+	for _, name := range []string{suite.Everyday, suite.Ladder} {
+		if builtIn, _ := suite.BuiltIn(name); builtIn.SHA256 == s.SHA256 {
+			*s = builtIn
+			return nil
+		}
+	}
+	if len(s.Prompts) == 0 || len(s.Prompts[0].Messages) == 0 {
+		return &fault.Input{Key: "suite", Problem: "the bundle leaves out the prompts of its suite " + s.Name, Fix: "give the suite's file (--suite)"}
+	}
+	text, err := suite.JSONLines(*s)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(p.folder(), 0o700); err != nil {
+		return err
+	}
+	s.Path = filepath.Join(p.folder(), lo.Substring(notInName.ReplaceAllString("suite"+s.Name, "-"), 5, 60)+".jsonl")
+	return outfile.Write(s.Path, func(w io.Writer) error {
+		_, err := io.WriteString(w, text)
+		return err
+	})
+}
+
+// devices returns this machine's devices of the same kinds, or none, which leaves the choice to the engine.
+func (p *proposer) devices(claimed []string) []string {
+	if len(p.Devices) > 0 {
+		return p.Devices
+	}
+	found := p.like(claimed, map[string]bool{})
+	if found == nil {
+		p.change("This machine has no device like %s, so the engine chooses its own.", strings.Join(claimed, " and "))
+	}
+	return found
+}
+
+func (p *proposer) slots(claimed [][]string) (slots [][]string) {
+	taken := map[string]bool{}
+	for _, slot := range claimed {
+		if found := p.like(slot, taken); found != nil && len(p.Devices) == 0 {
+			slots = append(slots, found)
+		}
+	}
+	if len(slots) < len(claimed) {
+		p.change("Of the recipe's %d slots, %d are used here.", len(claimed), len(slots))
+	}
+	return slots
+}
+
+// like finds a free device of the same make for each id, or returns nil.
+func (p *proposer) like(ids []string, taken map[string]bool) (found []string) {
+	known := lo.FlatMap(p.runs, func(run analysis.Summary, _ int) []record.Device { return run.Identity.Devices })
+	for _, id := range ids {
+		wanted, _ := lo.Find(known, func(d record.Device) bool { return d.ID == id })
+		alike := lo.FilterMap(p.machine.Devices, func(d record.Device, _ int) (string, bool) {
+			sameMake := d.Kind == wanted.Kind && (d.Kind == record.CPU || d.Name == wanted.Name)
+			return d.ID, sameMake && !taken[d.ID] && !slices.Contains(found, d.ID)
+		})
+		if len(alike) == 0 {
+			return nil
+		}
+		found = append(found, lo.Ternary(slices.Contains(alike, id), id, alike[0]))
+	}
+	maps.Copy(taken, lo.SliceToMap(found, func(id string) (string, bool) { return id, true }))
+	return found
+}

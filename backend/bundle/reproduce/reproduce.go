@@ -1,0 +1,162 @@
+// Package reproduce turns an experiment from a bundle into a plan for this
+// machine, and sets what was claimed beside what was then measured.
+//
+// A bundle's recipe is a stranger's program. Proposing runs nothing, not even
+// the engine's --version: the caller shows the launches, and asks.
+package reproduce
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/model"
+	"assay/backend/recipe"
+	"assay/backend/record"
+	"assay/hardware"
+	"assay/internal/fault"
+	"assay/internal/home"
+)
+
+// Choices stand in for what this machine lacks. All are optional.
+type Choices struct {
+	// Models are files and folders to search by hash. A file whose hash no
+	// arm asks for takes the place of a model that is not found.
+	Models  []string
+	Command string
+	URL     string
+	Suite   string
+	Devices []string
+	Waves   int
+}
+
+// Proposal is a plan for this machine, with all that the user must see before it runs.
+type Proposal struct {
+	Plan     record.Plan `json:"-"`
+	Claimed  string      `json:"claimed"` // the bundle's experiment
+	Launches []Launch    `json:"launches"`
+	// Differences is how this machine, its engine and its model differ from the claim's.
+	Differences []Difference `json:"differences"`
+	// Changes is what was done to the recipe so that it can run here.
+	Changes []string `json:"changes"`
+}
+
+// Difference is one thing that is not here as it was there.
+type Difference struct {
+	Field   string `json:"field"`
+	Claimed string `json:"claimed"`
+	Here    string `json:"here"`
+}
+
+// Digest identifies what would run, so that a consent cannot pass to another plan.
+func (p *Proposal) Digest() string {
+	sum := sha256.New()
+	_ = json.NewEncoder(sum).Encode([]any{p.Launches, p.Plan}) // a plan is stored as JSON
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
+type proposer struct {
+	Proposal
+	Choices
+	home    home.Dir
+	machine *hardware.Machine
+	library *model.Library
+	runs    []analysis.Summary
+}
+
+// Propose adapts the arms of which runs has a launch.
+func Propose(ctx context.Context, h home.Dir, machine *hardware.Machine, claimed record.Experiment, runs []analysis.Summary, choices Choices) (*Proposal, error) {
+	p := &proposer{
+		Proposal: Proposal{Claimed: claimed.ID, Differences: []Difference{}, Changes: []string{}},
+		Choices:  choices, home: h, machine: machine, library: model.NewLibrary(h),
+		runs: lo.Filter(runs, func(run analysis.Summary, _ int) bool { return run.Experiment == claimed.ID && run.Imported == nil }),
+	}
+	plan := claimed.Plan
+	plan.Arms = lo.Filter(plan.Arms, func(arm record.Arm, _ int) bool { return len(p.runsOf(arm.Name)) > 0 })
+	if len(plan.Arms) == 0 {
+		return nil, &fault.Input{Problem: "experiment " + claimed.ID + " has no recipe to run: another tool measured it", Fix: "write a recipe with the same model and flags"}
+	}
+	plan.Guards, plan.Tuning, plan.Waves = nil, nil, lo.CoalesceOrEmpty(choices.Waves, plan.Waves)
+	plan.Tags = append(slices.Clone(plan.Tags), "reproduces "+claimed.ID)
+	plan.Slots = p.slots(plan.Slots)
+
+	problems := []error{p.chooseSuite(&plan.Suite)}
+	for i := range plan.Arms {
+		problems = append(problems, p.adapt(ctx, &plan.Arms[i]))
+	}
+	if err := errors.Join(lo.UniqBy(lo.Compact(problems), error.Error)...); err != nil {
+		return nil, err
+	}
+	if err := p.settle(plan); err != nil {
+		return nil, err
+	}
+	p.differ("suite", shortHash(claimed.Plan.Suite.SHA256), shortHash(p.Plan.Suite.SHA256))
+	p.differ("waves", fmt.Sprint(claimed.Plan.Waves), fmt.Sprint(p.Plan.Waves))
+	p.compareHosts()
+	for _, arm := range p.Plan.Arms {
+		p.compareArm(ctx, arm)
+		p.Launches = append(p.Launches, p.launches(arm)...)
+	}
+	return &p.Proposal, nil
+}
+
+// settle writes the plan as a recipe and reads it again, so that a stranger's
+// plan passes every check that the user's own would.
+func (p *proposer) settle(plan record.Plan) error {
+	source, err := recipe.Source(plan)
+	if err != nil {
+		return err
+	}
+	if err := os.MkdirAll(p.folder(), 0o700); err != nil {
+		return err
+	}
+	if p.Plan, err = recipe.Parse(source, filepath.Join(p.folder(), "recipe.toml")); err != nil {
+		for _, problem := range fault.Inputs(err) {
+			problem.File, problem.Line, problem.Problem = "", 0, "the bundle's recipe cannot run: "+problem.Problem
+		}
+		return err
+	}
+	p.Plan.RecipePath = ""
+	for i, arm := range plan.Arms {
+		p.Plan.Arms[i].Swept = arm.Swept
+		if info, err := os.Stat(arm.Engine.Dir); err == nil && info.IsDir() && filepath.IsAbs(arm.Engine.Dir) {
+			p.Plan.Arms[i].Engine.Dir = arm.Engine.Dir
+		}
+	}
+	return nil
+}
+
+// folder holds the bundle's suite, and is where an engine starts if the recipe's own folder is not here.
+func (p *proposer) folder() string { return filepath.Join(p.home.Cache(), "reproduce", p.Claimed) }
+
+func (p *proposer) runsOf(arm string) []analysis.Summary {
+	return lo.Filter(p.runs, func(run analysis.Summary, _ int) bool { return run.Arm == arm })
+}
+
+// identityOf prefers a run that got far enough to know its engine.
+func (p *proposer) identityOf(arm string) record.Identity {
+	runs := p.runsOf(arm)
+	return lo.FindOrElse(runs, lo.FirstOrEmpty(runs), func(run analysis.Summary) bool { return run.Answered > 0 }).Identity
+}
+
+func (p *proposer) change(text string, args ...any) {
+	p.Changes = lo.Uniq(append(p.Changes, fmt.Sprintf(text, args...)))
+}
+
+func (p *proposer) differ(field, claimed, here string) {
+	if claimed != here {
+		d := Difference{field, lo.CoalesceOrEmpty(claimed, "unknown"), lo.CoalesceOrEmpty(here, "unknown")}
+		p.Differences = lo.Uniq(append(p.Differences, d))
+	}
+}
+
+func shortHash(sha string) string { return lo.Substring(sha, 0, 12) }

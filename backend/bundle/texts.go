@@ -1,0 +1,60 @@
+package bundle
+
+import (
+	"crypto/sha256"
+	"encoding/hex"
+	"fmt"
+
+	"assay/backend/recipe"
+	"assay/backend/record"
+	"assay/internal/format"
+	"assay/internal/runset"
+)
+
+// texts checks prompts and outputs against their hashes, and counts those that are not here.
+func (c *checker) texts(set runset.Set) {
+	stated, imported := 0, 0
+	for _, run := range set.Runs {
+		if run.Imported != nil {
+			imported++
+			continue
+		}
+		for _, request := range run.Requests {
+			if request.Stated != nil {
+				stated++
+			} else if part := alteredText(request); part != "" {
+				c.broken(runPath(run.ID, requestsFile), fmt.Sprintf("request %d", request.Seq), "its "+part+" does not match the hash taken when it was measured")
+			}
+		}
+	}
+	if stated > 0 {
+		why := "redacted"
+		if left := c.manifest.LeftOut; left.Prompts || left.Outputs {
+			why = "left out"
+		}
+		c.Unchecked = append(c.Unchecked, fmt.Sprintf("The prompts or outputs of %s were %s. Their overlap, their sanity and whether they were answered correctly are as the exporter stated; their rates and times were recomputed.", format.Count(stated, "request"), why))
+	}
+	if c.manifest.LeftOut.Logs {
+		c.Unchecked = append(c.Unchecked, "The engine's logs were left out. No number is derived from them.")
+	}
+	if imported > 0 {
+		c.Unchecked = append(c.Unchecked, fmt.Sprintf("Other tools measured %s. Those tools' own figures have no raw events to recompute them from.", format.Count(imported, "run")))
+	}
+	for _, experiment := range set.Experiments {
+		if !set.Whole[experiment.ID] && len(experiment.Plan.Arms) > 0 {
+			c.Unchecked = append(c.Unchecked, "Only chosen runs of experiment "+experiment.ID+" are here, so it has no verdict.")
+		}
+	}
+}
+
+func alteredText(request record.Request) string {
+	output := sha256.Sum256([]byte(request.Reasoning + request.Output))
+	switch {
+	case request.OutputSHA256 != "" && request.OutputSHA256 != hex.EncodeToString(output[:]):
+		return "output"
+	case len(request.Prompt.Messages) > 0 && request.PromptSHA256 != "" && request.PromptSHA256 != recipe.HashPrompt(request.Prompt):
+		return "prompt"
+	default:
+		return ""
+	}
+}

@@ -1,0 +1,74 @@
+package bundle
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"assay/backend/record"
+)
+
+// These bounds lie far beyond any measurement. They keep a few bytes of a
+// hostile record from sizing a loop or an allocation.
+const (
+	maxWaves  = 10_000
+	maxSlots  = 256
+	maxArms   = 4096
+	maxTokens = 10_000_000 // of one request
+	maxTime   = 400 * 24 * time.Hour
+)
+
+var states = []record.State{record.Queued, record.Running, record.Finished, record.Failed, record.Cancelled, record.Interrupted}
+
+func within[N int | time.Duration](value, most N) bool { return value >= 0 && value <= most }
+
+func experimentProblem(e record.Experiment, id string) string {
+	switch {
+	case e.ID != id:
+		return "its id is not its folder's"
+	case !slices.Contains(states, e.State):
+		return fmt.Sprintf("there is no state %.40q", e.State)
+	case !within(e.Plan.Waves, maxWaves) || len(e.Plan.Slots) > maxSlots || len(e.Plan.Arms) > maxArms:
+		return "its number of waves, slots or arms is out of range"
+	default:
+		return ""
+	}
+}
+
+func runProblem(run record.Run, id string) string {
+	switch {
+	case run.ID != id:
+		return "its id is not its folder's"
+	case !slices.Contains(states[2:], run.State):
+		return fmt.Sprintf("%.40q is not the state of a run that has ended", run.State)
+	case !within(run.Wave, maxWaves) || !within(run.Slot, maxSlots) || !within(run.Elapsed, maxTime):
+		return "its wave, slot or duration is out of range"
+	}
+	for i, request := range run.Requests {
+		if i > 0 && request.Seq <= run.Requests[i-1].Seq {
+			return fmt.Sprintf("request %d is out of order, or there twice", request.Seq)
+		}
+		if !inRange(request) {
+			return fmt.Sprintf("request %d has a time or a count that is out of range", request.Seq)
+		}
+	}
+	if slices.ContainsFunc(run.Telemetry, func(s record.Sample) bool { return !within(s.At, maxTime) }) {
+		return "a telemetry sample has a time that is out of range"
+	}
+	return ""
+}
+
+func inRange(request record.Request) bool {
+	tokens := 0
+	for _, chunk := range request.Chunks {
+		if tokens += chunk.Tokens; !within(chunk.Tokens, maxTokens) || tokens > maxTokens || !within(chunk.At, maxTime) {
+			return false
+		}
+	}
+	for _, count := range []*int{request.PromptTokens, request.OutputTokens, request.CachedTokens} {
+		if count != nil && !within(*count, maxTokens) {
+			return false
+		}
+	}
+	return request.Seq >= 0 && within(request.Sent, maxTime) && within(request.Ended, maxTime)
+}

@@ -1,0 +1,86 @@
+// Package document is a small model of a text with tables and charts, written
+// as Markdown or as one HTML file. All text in it is escaped on the way out.
+package document
+
+// Document is a whole text.
+type Document struct {
+	Title  string
+	Blocks []Block
+}
+
+// Block is a heading, paragraph, list, table or chart.
+type Block interface {
+	markdown(*markdownWriter)
+	html(*htmlWriter)
+}
+
+// Style is how a Span is set.
+type Style string
+
+// The styles. Gain and Loss have the same weight.
+const (
+	Plain Style = ""
+	Bold  Style = "bold"
+	Code  Style = "code"
+	Chip  Style = "chip"
+	Gain  Style = "gain"
+	Loss  Style = "loss"
+)
+
+// Span is a stretch of text. Link is an anchor in the document, or with a
+// leading "./" a file beside it.
+type Span struct {
+	Text  string
+	Style Style
+	Link  string
+}
+
+// Text is a line of spans.
+type Text []Span
+
+// Words is plain text.
+func Words(text string) Text { return Text{{Text: text}} }
+
+// Heading begins a section at Level 2 or below.
+type Heading struct {
+	Level        int
+	Text, Anchor string
+}
+
+// Paragraph is running text. Claim, if set, names what it states, in words that
+// outlast a change of layout; Read finds it again by that name.
+type Paragraph struct {
+	Text          Text
+	Claim, Anchor string
+}
+
+// List is a bulleted list.
+type List []Paragraph
+
+// Table is a grid. Each cell is a claim, named by its row and column.
+type Table struct {
+	Columns []Column
+	Rows    []Row
+}
+
+// Column heads a column of a Table.
+type Column struct {
+	Title   string
+	Numeric bool
+}
+
+// Row is one cell for each column.
+type Row struct {
+	Claim, Anchor string
+	Cells         []Text
+}
+
+// Chart is trusted SVG markup. Markdown leaves it out.
+type Chart string
+
+// Folded is blocks that HTML shows on a click. Markdown leaves it out.
+type Folded struct {
+	Summary string
+	Blocks  []Block
+	Open    bool
+}

@@ -1,0 +1,123 @@
+package writeup
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	doc "assay/backend/internal/document"
+	"assay/backend/record"
+	"assay/internal/format"
+)
+
+// columns takes titles; one that begins with "#" heads numbers.
+func columns(titles ...string) []doc.Column {
+	return lo.Map(titles, func(title string, _ int) doc.Column {
+		title, numeric := strings.CutPrefix(title, "#")
+		return doc.Column{Title: title, Numeric: numeric}
+	})
+}
+
+func row(claim string, cells ...doc.Text) doc.Row { return doc.Row{Claim: claim, Cells: cells} }
+
+func words(text string, args ...any) doc.Text { return doc.Words(fmt.Sprintf(text, args...)) }
+
+func known(text string) doc.Text { return doc.Words(lo.CoalesceOrEmpty(text, format.Unknown)) }
+
+func code(text string) doc.Text { return doc.Text{{Text: text, Style: doc.Code}} }
+
+// figure is a number that links to its source.
+func figure(value *float64, unit, source string) doc.Text {
+	if value == nil {
+		return doc.Words(format.Unknown)
+	}
+	return doc.Text{{Text: strings.TrimSpace(format.Number(value) + " " + unit), Link: source}}
+}
+
+func change(pct *float64, source string) doc.Text {
+	return doc.Text{{Text: format.Change(pct), Link: lo.Ternary(pct == nil, "", source)}}
+}
+
+func link(id string) doc.Text { return doc.Text{{Text: id, Style: doc.Code, Link: id}} }
+
+func joined(separator string, texts ...doc.Text) doc.Text {
+	var all doc.Text
+	for i, text := range texts {
+		if i > 0 {
+			all = append(all, doc.Span{Text: separator})
+		}
+		all = append(all, text...)
+	}
+	return all
+}
+
+// links names the first few runs.
+func links(runs []run) doc.Text {
+	const most = 3
+	text := joined(", ", lo.Map(lo.Slice(runs, 0, most), func(r run, _ int) doc.Text { return link(r.ID) })...)
+	if len(runs) > most {
+		text = append(text, words(" and %d more", len(runs)-most)...)
+	}
+	return text
+}
+
+func chips(limits ...[]analysis.Limit) doc.Text {
+	codes := lo.UniqMap(slices.Concat(limits...), func(limit analysis.Limit, _ int) string { return limit.Code })
+	return joined(" ", lo.Map(codes, func(code string, _ int) doc.Text {
+		return doc.Text{{Text: code, Style: doc.Chip, Link: limitAnchor(code)}}
+	})...)
+}
+
+// standing is a run's status, unless its owner has withdrawn it.
+func standing(r run) string {
+	return lo.Ternary(r.Curation.Retracted != "", "retracted", string(r.Status))
+}
+
+func status(r run) doc.Text {
+	word := standing(r)
+	return doc.Text{{Text: word, Style: lo.Ternary(word == string(analysis.Valid), doc.Plain, doc.Loss)}}
+}
+
+// tally gives a phrase such as "10 valid, 2 failed".
+func tally[T any](items []T, word func(T) string) string {
+	return strings.Join(lo.Map(lo.PartitionBy(items, word), func(alike []T, _ int) string {
+		return fmt.Sprintf("%d %s", len(alike), word(alike[0]))
+	}), ", ")
+}
+
+// workers are the devices that did a run's work: the CPU only where there is no other.
+func workers(r run) []record.Device {
+	accelerators := lo.Reject(r.Identity.Devices, func(d record.Device, _ int) bool { return d.Kind == record.CPU })
+	return lo.Ternary(len(accelerators) > 0, accelerators, r.Identity.Devices)
+}
+
+func deviceNames(r run) string {
+	if r.Identity.Engine.Remote {
+		return "another host"
+	}
+	alike := lo.PartitionBy(workers(r), func(d record.Device) string { return d.Name })
+	return strings.Join(lo.Map(alike, func(devices []record.Device, _ int) string {
+		return lo.Ternary(len(devices) > 1, fmt.Sprintf("%d × ", len(devices)), "") + devices[0].Name
+	}), " + ")
+}
+
+func powerCap(devices ...record.Device) doc.Text {
+	caps := lo.Uniq(lo.FilterMap(devices, func(d record.Device, _ int) (string, bool) {
+		return fmt.Sprintf("%.4g W (setting)", lo.FromPtr(d.PowerCapW)), d.PowerCapW != nil
+	}))
+	return known(strings.Join(caps, ", "))
+}
+
+func size(bytes *uint64) doc.Text {
+	if bytes == nil {
+		return known("")
+	}
+	return doc.Words(format.Bytes(*bytes))
+}
+
+func engineName(engine record.Engine) string {
+	return strings.Join(lo.Compact([]string{string(engine.Kind), engine.Version, engine.Backend}), " ")
+}

@@ -1,0 +1,118 @@
+package writeup
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/samber/lo"
+
+	doc "assay/backend/internal/document"
+	"assay/backend/record"
+	"assay/internal/format"
+)
+
+func describeHost(r run) string {
+	host := r.Identity.Host
+	parts := []string{host.CPU, lo.Ternary(host.Threads > 0, format.Count(host.Threads, "thread"), "")}
+	if host.MemoryBytes != nil {
+		parts = append(parts, format.Bytes(*host.MemoryBytes)+" of memory")
+	}
+	parts = append(parts, host.OS, lo.Ternary(host.Kernel != "", "kernel "+host.Kernel, ""), host.Arch)
+	text := lo.CoalesceOrEmpty(strings.Join(lo.Compact(parts), ", "), "A machine that was not identified")
+	return text + lo.Ternary(r.Identity.Engine.Remote, ". The engine ran on another host, whose devices are unknown", "")
+}
+
+func (w *writer) machines() {
+	machines := lo.PartitionBy(w.own, describeHost)
+	if len(machines) > 0 {
+		w.add(doc.Heading{Level: 2, Text: lo.Ternary(len(machines) == 1, "The machine", "The machines")})
+	}
+	for i, runs := range machines {
+		name := fmt.Sprintf("machine %d", i+1)
+		w.add(doc.Paragraph{Claim: name, Text: slices.Concat(words("%s (", describeHost(runs[0])), links(runs), words(")."))})
+		table := doc.Table{Columns: columns("Device", "ID", "Driver", "#Memory", "#Power cap")}
+		for _, r := range runs {
+			for _, d := range r.Identity.Devices {
+				driver := strings.TrimSpace(lo.FromPtr(d.Driver) + " " + lo.FromPtr(d.DriverVersion))
+				table.Rows = append(table.Rows, row(name+", "+d.ID, known(d.Name), code(d.ID), known(driver), size(d.MemoryBytes), powerCap(d)))
+			}
+		}
+		if table.Rows = lo.UniqBy(table.Rows, func(r doc.Row) string { return fmt.Sprint(r) }); len(table.Rows) > 0 {
+			w.add(table)
+		}
+	}
+}
+
+// pin is one fact that a number belongs to.
+type pin struct{ name, value string }
+
+func pinsOf(r run) []pin {
+	identity, engine := r.Identity, r.Identity.Engine
+	pins := []pin{
+		{"Engine", engineName(engine)},
+		{"Engine SHA-256", lo.CoalesceOrEmpty(engine.Binary.SHA256, format.Unknown)},
+		{"Arguments", shellquote.Join(engine.Args...)},
+		{"Environment", settings(engine.Env)},
+		{"Options", settings(engine.Options)},
+		{"Model", describeModel(identity.Model)},
+		{"Model SHA-256", lo.CoalesceOrEmpty(identity.Model.SHA256, format.Unknown)},
+		{"Draft model", describeModel(lo.FromPtr(identity.Draft))},
+		{"Draft model SHA-256", lo.FromPtr(identity.Draft).SHA256},
+		{"Suite", strings.TrimSpace(identity.Suite.Name + " " + identity.Suite.Version)},
+		{"Suite SHA-256", identity.Suite.SHA256},
+		{"Assay", identity.Assay},
+		{"Notes", identity.Notes},
+	}
+	for _, library := range engine.Libraries {
+		pins = append(pins, pin{path.Base(library.Path), library.SHA256})
+	}
+	for _, name := range slices.Sorted(maps.Keys(identity.Pins)) {
+		pins = append(pins, pin{name, identity.Pins[name]})
+	}
+	return lo.Filter(pins, func(p pin, _ int) bool { return p.value != "" })
+}
+
+func describeModel(model record.Model) string {
+	return strings.Join(lo.Compact([]string{model.Name, model.Quantization, lo.Ternary(model.Bytes > 0, format.Bytes(model.Bytes), "")}), ", ")
+}
+
+func settings[V any](values map[string]V) string {
+	return strings.Join(lo.Map(slices.Sorted(maps.Keys(values)), func(name string, _ int) string {
+		return name + "=" + shellquote.Join(fmt.Sprint(values[name]))
+	}), " ")
+}
+
+// pins lists each fact once, with the arms that it holds for.
+func (w *writer) pins() {
+	var order []pin
+	holders := map[pin][]run{}
+	for _, r := range slices.Concat(w.arms()...) {
+		for _, p := range lo.Uniq(pinsOf(r)) {
+			if holders[p] == nil {
+				order = append(order, p)
+			}
+			holders[p] = append(holders[p], r)
+		}
+	}
+	table := doc.Table{Columns: columns("Pin", "Value", "Holds for")}
+	for _, p := range slices.Concat(lo.PartitionBy(order, func(p pin) string { return p.name })...) {
+		table.Rows = append(table.Rows, row("pin "+p.name, doc.Words(p.name), code(p.value), w.holders(holders[p])))
+	}
+	w.section("Pins", "The exact files and settings that the numbers belong to.", table)
+}
+
+// holders names some of Assay's runs in the fewest words.
+func (w *writer) holders(runs []run) doc.Text {
+	if len(runs) == len(w.own) {
+		return doc.Words("all runs")
+	}
+	names := lo.UniqMap(runs, func(r run, _ int) string { return w.armName(r) })
+	if lo.CountBy(w.own, func(r run) bool { return slices.Contains(names, w.armName(r)) }) > len(runs) {
+		return links(runs)
+	}
+	return doc.Words(strings.Join(names, "; "))
+}

@@ -1,0 +1,100 @@
+package writeup
+
+import (
+	"slices"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	doc "assay/backend/internal/document"
+	"assay/backend/record"
+)
+
+const limitsAnchor = "limits"
+
+func limitAnchor(code string) string { return "limit-" + code }
+
+// borne is a limit and the run or outcome that carries it.
+type borne struct {
+	analysis.Limit
+	by doc.Span
+}
+
+// borneLimits lists the runs' limits, then those of a kind that only outcomes have.
+func (w *writer) borneLimits() []borne {
+	var all []borne
+	for _, r := range slices.Concat(w.own, w.foreign) {
+		for _, limit := range r.Limits {
+			all = append(all, borne{limit, link(r.ID)[0]})
+		}
+	}
+	ofRuns := lo.KeyBy(all, func(b borne) string { return b.Code })
+	for _, o := range w.outcomes {
+		limits := slices.Concat(
+			lo.FlatMap(o.Arms, func(arm analysis.ArmOutcome, _ int) []analysis.Limit { return arm.Limits }),
+			lo.FlatMap(o.Comparisons, func(c analysis.Comparison, _ int) []analysis.Limit { return c.Limits }))
+		for _, limit := range limits {
+			if !lo.HasKey(ofRuns, limit.Code) {
+				all = append(all, borne{limit, doc.Span{Text: lo.CoalesceOrEmpty(o.ID, "chosen runs"), Style: doc.Code, Link: source(o)}})
+			}
+		}
+	}
+	return lo.Uniq(all)
+}
+
+func (w *writer) limits() {
+	w.add(doc.Heading{Level: 2, Text: "What these numbers do not establish", Anchor: limitsAnchor})
+	var list doc.List
+	for _, kind := range lo.PartitionBy(w.borneLimits(), func(b borne) string { return b.Code }) {
+		for i, alike := range lo.PartitionBy(kind, func(b borne) string { return b.Text }) {
+			limit := alike[0]
+			list = append(list, doc.Paragraph{
+				Claim: limit.by.Text + ", limit " + limit.Code, Anchor: lo.Ternary(i == 0, limitAnchor(limit.Code), ""),
+				Text: slices.Concat(doc.Text{{Text: limit.Code, Style: doc.Chip}}, words(" %s (", limit.Text), w.bearers(alike), words(")")),
+			})
+		}
+	}
+	w.add(list)
+}
+
+func (w *writer) bearers(alike []borne) doc.Text {
+	text := lo.Map(alike, func(b borne, _ int) doc.Text { return doc.Text{b.by} })
+	if len(alike) > 2 && len(alike) == len(w.own)+len(w.foreign) {
+		return append(text[0], words(" and every other run")...)
+	}
+	return joined(", ", text...)
+}
+
+func (w *writer) notMeasured() {
+	var gaps []string
+	unless := func(measured func(run) bool, gap string) {
+		if !slices.ContainsFunc(w.own, measured) {
+			gaps = append(gaps, gap)
+		}
+	}
+	lane := func(lane record.Lane) func(run) bool {
+		return func(r run) bool { return r.Lane == lane && r.Answered > 0 }
+	}
+	unless(lane(record.ShortDecode), "Decoding short chats, one at a time.")
+	unless(lane(record.LongContext), "Long contexts: no ladder of depths was run.")
+	unless(lane(record.Concurrency), "Several users at once.")
+	unless(lane(record.Soak), "Stability over hours, or over many loads: no soak was run.")
+	unless(func(r run) bool { return len(r.HeldOut) > 0 }, "Held-out workloads: nothing shows that a result carries over to other prompts.")
+	unless(func(r run) bool { return lo.FromPtr(r.Telemetry).JoulesPerToken != nil }, "Power and energy.")
+	unless(func(r run) bool { return len(r.Canaries) > 0 }, "Whether known answers come back: no canary ran.")
+	if !slices.ContainsFunc(w.outcomes, func(o analysis.Outcome) bool { return len(o.Comparisons) > 0 }) {
+		gaps = append(gaps, "Any difference between configurations: no comparison here has a verdict.")
+	}
+	for _, e := range w.set.Experiments {
+		for _, arm := range e.Plan.Arms {
+			ran := slices.ContainsFunc(slices.Concat(w.own, w.foreign), func(r run) bool {
+				return r.Experiment == e.ID && r.Arm == arm.Name && (r.Answered > 0 || r.Imported != nil)
+			})
+			if !ran && w.set.Whole[e.ID] {
+				gaps = append(gaps, "The arm "+arm.Name+" of "+e.Plan.Name+": it answered no request.")
+			}
+		}
+	}
+	w.add(doc.Heading{Level: 2, Text: "What was not measured"})
+	w.list(append(gaps, "The quality of the answers, beyond the checks named here.", "Any other model file, engine build or device than those named here."))
+}

@@ -1,0 +1,145 @@
+// Package writeup tells what ran and how it measured, as the document that
+// is both a report and a bundle's page. Each number links to its run or
+// experiment, and a loss is set like a gain.
+package writeup
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	doc "assay/backend/internal/document"
+	"assay/backend/record"
+	"assay/internal/format"
+	"assay/internal/runset"
+)
+
+type run = analysis.Summary
+
+type writer struct {
+	set runset.Set
+	// own holds Assay's runs, and foreign those of other tools.
+	own, foreign []run
+	outcomes     []analysis.Outcome
+	blocks       []doc.Block
+}
+
+// Write describes records and the results derived from them.
+func Write(set runset.Set, results analysis.Results) doc.Document {
+	w := newWriter(set, results)
+	w.opening()
+	w.results()
+	w.ladders()
+	w.concurrency()
+	w.soaks()
+	w.otherTools()
+	w.correctness()
+	w.machines()
+	w.pins()
+	w.catalog()
+	w.limits()
+	w.notMeasured()
+	w.runs()
+	return doc.Document{Title: w.title(), Blocks: w.blocks}
+}
+
+// Abstract gives the outcome in a line, for a summary.
+func Abstract(set runset.Set, results analysis.Results) string {
+	w := newWriter(set, results)
+	sentences := lo.FilterMap(w.outcomes, func(o analysis.Outcome, _ int) (string, bool) { return o.Sentence, len(o.Comparisons) > 0 })
+	return format.Line(strings.Join(append(sentences, w.census()), " "))
+}
+
+func newWriter(set runset.Set, results analysis.Results) *writer {
+	w := &writer{set: set}
+	w.own, w.foreign = lo.FilterReject(results.Runs, func(r run, _ int) bool { return r.Imported == nil })
+	w.outcomes = lo.Filter(results.Experiments, func(o analysis.Outcome, _ int) bool { return len(w.runsOf(o)) > 0 })
+	// Two configurations that no experiment compares are a before and an after.
+	judged := slices.ContainsFunc(w.outcomes, func(o analysis.Outcome) bool { return len(o.Arms) > 1 })
+	if arms := w.arms(); !judged && len(arms) == 2 && arms[0][0].Lane == arms[1][0].Lane && arms[0][0].Experiment != arms[1][0].Experiment {
+		w.outcomes = []analysis.Outcome{analysis.CompareRuns(arms[0], arms[1])}
+	}
+	return w
+}
+
+// arms groups Assay's runs by experiment and arm, in the order of the plans.
+func (w *writer) arms() [][]run {
+	arms := lo.PartitionBy(w.own, func(r run) [2]string { return [2]string{r.Experiment, r.Arm} })
+	place := func(r run) int {
+		return slices.IndexFunc(w.set.Experiments, func(e record.Experiment) bool { return e.ID == r.Experiment })
+	}
+	slices.SortStableFunc(arms, func(a, b []run) int {
+		return cmp.Or(place(a[0])-place(b[0]), w.armIndex(a[0])-w.armIndex(b[0]))
+	})
+	return arms
+}
+
+func (w *writer) experiment(id string) record.Experiment {
+	found, _ := lo.Find(w.set.Experiments, func(e record.Experiment) bool { return e.ID == id })
+	return found
+}
+
+func (w *writer) armIndex(r run) int {
+	return slices.IndexFunc(w.experiment(r.Experiment).Plan.Arms, func(arm record.Arm) bool { return arm.Name == r.Arm })
+}
+
+// armName says which experiment too, where there are several.
+func (w *writer) armName(r run) string {
+	if slices.ContainsFunc(w.own, func(other run) bool { return other.Name != r.Name }) {
+		return r.Name + ": " + r.Arm
+	}
+	return r.Arm
+}
+
+func (w *writer) runsOf(outcome analysis.Outcome) []run {
+	ids := lo.Keyify(lo.FlatMap(outcome.Arms, func(arm analysis.ArmOutcome, _ int) []string { return arm.Runs }))
+	return lo.Filter(w.own, func(r run, _ int) bool { return lo.HasKey(ids, r.ID) })
+}
+
+func (w *writer) title() string {
+	names := lo.UniqMap(slices.Concat(w.own, w.foreign), func(r run, _ int) string { return r.Name })
+	const most = 2
+	if len(names) > most {
+		return fmt.Sprintf("%s, and %d more", names[0], len(names)-1)
+	}
+	return cmp.Or(strings.Join(names, "; "), "Measurements")
+}
+
+func (w *writer) opening() {
+	w.add(doc.Paragraph{Claim: "count of runs", Text: doc.Text{
+		{Text: w.census() + " Each number links to its source, and holds only within "},
+		{Text: "its limits", Link: limitsAnchor}, {Text: "."},
+	}})
+}
+
+// census counts the runs by status, with their dates.
+func (w *writer) census() string {
+	var parts []string
+	if len(w.own) > 0 {
+		const day = "2 January 2006"
+		first, last := w.own[0].Started.Format(day), w.own[len(w.own)-1].Started.Format(day)
+		when := lo.Ternary(first == last, "on "+first, "from "+first+" to "+last)
+		parts = append(parts, fmt.Sprintf("%s, measured with Assay %s: %s.", format.Count(len(w.own), "run"), when, tally(w.own, standing)))
+	}
+	if len(w.foreign) > 0 {
+		parts = append(parts, format.Count(len(w.foreign), "result")+" from other tools.")
+	}
+	return strings.Join(parts, " ")
+}
+
+func (w *writer) add(blocks ...doc.Block) { w.blocks = append(w.blocks, blocks...) }
+
+func (w *writer) say(text string) { w.add(doc.Paragraph{Text: doc.Words(text)}) }
+
+// section adds a titled table, unless it has no rows.
+func (w *writer) section(title, about string, table doc.Table) {
+	if len(table.Rows) > 0 {
+		w.add(doc.Heading{Level: 2, Text: title})
+		w.say(about)
+		w.add(table)
+	}
+}

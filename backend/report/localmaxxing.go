@@ -1,0 +1,171 @@
+package report
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/record"
+	"assay/internal/fault"
+	"assay/internal/runset"
+)
+
+type submission struct {
+	HFID          string     `json:"hfId"`
+	Hardware      hardware   `json:"hardware"`
+	EngineName    string     `json:"engineName"`
+	EngineVersion string     `json:"engineVersion,omitempty"`
+	Backend       string     `json:"backend,omitempty"`
+	Quantization  string     `json:"quantization"`
+	TokSOut       *float64   `json:"tokSOut"`
+	TokSPrefill   *float64   `json:"tokSPrefill,omitempty"`
+	TTFTMs        *float64   `json:"ttftMs"`
+	PromptTokens  int        `json:"promptTokens,omitempty"`
+	OutputTokens  int        `json:"outputTokens,omitempty"`
+	ContextLength *int       `json:"contextLength,omitempty"`
+	BatchSize     int        `json:"batchSize"`
+	Notes         string     `json:"notes"`
+	EngineFlags   engineLine `json:"engineFlags,omitzero"`
+}
+
+type engineLine struct {
+	CommandSnippet string `json:"commandSnippet"`
+}
+
+type hardware struct {
+	Class    string  `json:"hwClass"`
+	GPUName  string  `json:"gpuName,omitempty"`
+	GPUCount int     `json:"gpuCount,omitempty"`
+	VRAMGb   float64 `json:"vramGb,omitempty"`
+
+	ChipVendor      string  `json:"chipVendor,omitempty"`
+	ChipFamily      string  `json:"chipFamily,omitempty"`
+	ChipVariant     string  `json:"chipVariant,omitempty"`
+	UnifiedMemoryGb float64 `json:"unifiedMemoryGb,omitempty"`
+
+	CPU        string  `json:"cpu,omitempty"`
+	RAMGb      float64 `json:"ramGb,omitempty"`
+	OS         string  `json:"os,omitempty"`
+	PowerWatts float64 `json:"powerWatts,omitempty"`
+}
+
+var hubID = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
+
+// LocalMaxxing writes the leaderboard's submission for the set's one run. The
+// service cannot delete a submission, so anything doubtful is refused. An empty
+// hfID is taken from the recipe's model.
+func LocalMaxxing(w io.Writer, set runset.Set, hfID string) error {
+	if len(set.Runs) != 1 {
+		return &fault.Input{Problem: fmt.Sprintf("a LocalMaxxing submission is of one run, and this names %d", len(set.Runs)), Fix: "give one run's ID; 'assay show' lists an experiment's runs"}
+	}
+	raw := set.Runs[0]
+	run := analysis.Summarize(raw)
+	if err := unfit(run); err != nil {
+		return err
+	}
+	engine := run.Identity.Engine
+	s := submission{
+		HFID: cmp.Or(hfID, hubIDOf(set)), Hardware: hardwareOf(run, raw.Placement), EngineName: string(engine.Kind), EngineVersion: engine.Version,
+		Backend:      cmp.Or(map[string]string{"hip": "rocm", "sycl": "xpu"}[engine.Backend], engine.Backend),
+		Quantization: run.Identity.Model.Quantization, ContextLength: engine.ContextTokens, BatchSize: 1,
+		TokSOut: run.Metrics[analysis.Decode].Median, TokSPrefill: run.Metrics[analysis.Prefill].Median, TTFTMs: run.Metrics[analysis.TTFT].Median,
+		PromptTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.PromptTokens }),
+		OutputTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.OutputTokens }),
+		Notes:        notesOf(run), EngineFlags: engineLine{shellquote.Join(engine.Command...)},
+	}
+	if err := s.missing(); err != nil {
+		return err
+	}
+	return indented(w, s)
+}
+
+func unfit(run analysis.Summary) error {
+	refuse := func(why, fix string) error {
+		return &fault.Input{Problem: fmt.Sprintf("run %s %s, and a LocalMaxxing submission cannot be taken back", run.ID, why), Fix: fix}
+	}
+	switch workload := run.Workload; {
+	case run.Status != analysis.Valid:
+		return refuse("is "+string(run.Status)+", not valid", "submit a valid run; 'assay show "+run.ID+"' says which gate this one missed")
+	case run.Curation.Retracted != "":
+		return refuse("is retracted", "submit a run that still stands")
+	case len(workload.ArrivalRates) > 0 || len(workload.Depths) > 1 || slices.ContainsFunc(workload.Concurrency, func(n int) bool { return n > 1 }):
+		return refuse("has several loads or depths, which no one rate describes", "submit a run of the short-decode lane with concurrency 1")
+	default:
+		return nil
+	}
+}
+
+func (s submission) missing() error {
+	var problems []error
+	need := func(has bool, key, what, fix string) {
+		if !has {
+			problems = append(problems, &fault.Input{Key: key, Problem: "LocalMaxxing requires " + what, Fix: fix})
+		}
+	}
+	need(hubID.MatchString(s.HFID), "hf_id", "the model's Hugging Face id, as OWNER/REPO", "give it with --hf-id, or in the export dialog")
+	need(s.Quantization != "", "", "the quantization, which this run does not record", "run the model from a file that Assay can read")
+	need(s.TokSOut != nil && s.TTFTMs != nil, "", "a decode rate and a TTFT, which this run lacks", "see the run's limits for the reason")
+	need(s.Hardware.Class != "", "", "the hardware, which this run does not record", "run Assay on the engine's own host")
+	return errors.Join(problems...)
+}
+
+var (
+	hubReference = regexp.MustCompile(`^(?:hf:([\w.-]+/[\w.-]+)|.*/models--([\w.]+(?:-[\w.]+)*)--([\w.-]+)/)`)
+	integrated   = regexp.MustCompile(`(?i)strix|ryzen|radeon \d{3,4}[MS]`)
+)
+
+func hubIDOf(set runset.Set) string {
+	arm, _ := lo.Find(set.Experiments[0].Plan.Arms, func(arm record.Arm) bool { return arm.Name == set.Runs[0].Arm })
+	if match := hubReference.FindStringSubmatch(arm.Engine.Model); match != nil {
+		return cmp.Or(match[1], match[2]+"/"+match[3])
+	}
+	return lo.Ternary(arm.Engine.Kind == record.VLLM && hubID.MatchString(arm.Engine.Model), arm.Engine.Model, "")
+}
+
+func hardwareOf(run analysis.Summary, placement record.Placement) hardware {
+	host := run.Identity.Host
+	h := hardware{CPU: host.CPU, RAMGb: gibibytes(host.MemoryBytes), OS: host.OS, PowerWatts: math.Round(lo.FromPtr(lo.FromPtr(run.Telemetry).MeanPowerW))}
+	accelerators := lo.Reject(run.Identity.Devices, func(d record.Device, _ int) bool { return d.Kind == record.CPU })
+	switch first := lo.FirstOrEmpty(accelerators); {
+	case len(run.Identity.Devices) == 0:
+	case len(accelerators) == 0 || lo.FromPtr(placement.OnCPU):
+		h.Class = "CPU_ONLY"
+	case first.Kind == record.NPU || integrated.MatchString(first.Name):
+		h.Class, h.ChipFamily, h.ChipVariant, h.UnifiedMemoryGb = "UNIFIED", host.CPU, first.Name, h.RAMGb
+		h.ChipVendor = lo.FirstOrEmpty(strings.FieldsFunc(host.CPU, func(c rune) bool { return c == ' ' || c == '(' }))
+	default:
+		h.Class, h.GPUName, h.GPUCount, h.VRAMGb = "DISCRETE_GPU", first.Name, len(accelerators), gibibytes(first.MemoryBytes)
+	}
+	return h
+}
+
+func gibibytes(bytes *uint64) float64 { return math.Round(float64(lo.FromPtr(bytes)) / (1 << 30)) }
+
+func medianCount(run analysis.Summary, count func(analysis.RequestResult) *int) int {
+	counts := lo.FilterMap(run.Requests, func(r analysis.RequestResult, _ int) (int, bool) {
+		return lo.FromPtr(count(r)), !r.HeldOut && count(r) != nil
+	})
+	if len(counts) == 0 {
+		return 0
+	}
+	slices.Sort(counts)
+	return (counts[(len(counts)-1)/2] + counts[len(counts)/2] + 1) / 2
+}
+
+// notesOf names every limit before it quotes any, since the field is short.
+func notesOf(run analysis.Summary) string {
+	const most = 2000
+	codes := lo.UniqMap(run.Limits, func(l analysis.Limit, _ int) string { return l.Code })
+	texts := lo.Map(run.Limits, func(l analysis.Limit, _ int) string { return l.Text })
+	return lo.Ellipsis(fmt.Sprintf("Assay run %s. tokSOut is the median decode rate up to token 100, without the first chunk. Limits: %s. %s",
+		run.ID, strings.Join(codes, ", "), strings.Join(texts, " ")), most)
+}

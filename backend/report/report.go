@@ -1,0 +1,111 @@
+// Package report writes results for readers and for other tools: a report in
+// Markdown or HTML, history as CSV or JSON, and a LocalMaxxing submission.
+// It takes records that are already redacted.
+package report
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"io"
+	"iter"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/internal/sheet"
+	"assay/backend/internal/writeup"
+	"assay/internal/runset"
+)
+
+// Front is what stands at the top of a report. All of it is optional.
+type Front struct {
+	Title string
+	// Matter puts Tags and Summary before a Markdown report's title, as YAML.
+	// By default they are the runs' tags and the outcome.
+	Matter  bool
+	Tags    []string
+	Summary string
+}
+
+// Markdown writes a report without charts.
+func Markdown(w io.Writer, set runset.Set, front Front) error {
+	results := set.Results()
+	text := writeup.Write(set, results)
+	text.Title = cmp.Or(front.Title, text.Title)
+	matter := ""
+	if front.Matter || len(front.Tags) > 0 || front.Summary != "" {
+		if len(front.Tags) == 0 {
+			front.Tags = tagsOf(set)
+		}
+		// JSON is YAML, and needs no care for quoting.
+		matter = fmt.Sprintf("---\ntags: %s\nsummary: %s\n---\n\n", compact(front.Tags), compact(cmp.Or(front.Summary, writeup.Abstract(set, results))))
+	}
+	_, err := io.WriteString(w, matter+text.Markdown())
+	return err
+}
+
+// HTML writes a report as one file that loads nothing.
+func HTML(w io.Writer, set runset.Set, front Front) error {
+	text := writeup.Write(set, set.Results())
+	text.Title = cmp.Or(front.Title, text.Title)
+	_, err := io.WriteString(w, text.HTML())
+	return err
+}
+
+func tagsOf(set runset.Set) []string {
+	tags := []string{}
+	for _, run := range set.Runs {
+		tags = append(tags, run.Curation.Tags...)
+		tags = append(tags, string(run.Identity.Engine.Kind), string(run.Workload.Lane))
+	}
+	return lo.Uniq(lo.Compact(tags))
+}
+
+func encoder(w io.Writer) *json.Encoder {
+	e := json.NewEncoder(w)
+	e.SetEscapeHTML(false)
+	return e
+}
+
+func compact[T string | []string](value T) string {
+	var text strings.Builder
+	_ = encoder(&text).Encode(value) // strings always encode
+	return strings.TrimSpace(text.String())
+}
+
+// CSV writes one row a run.
+func CSV(w io.Writer, runs iter.Seq2[analysis.Summary, error]) error { return sheet.Runs(w, runs) }
+
+// JSON writes results in the shape that 'assay show --json' prints.
+func JSON(w io.Writer, results analysis.Results) error { return indented(w, results) }
+
+func indented(w io.Writer, value any) error {
+	e := encoder(w)
+	e.SetIndent("", "  ")
+	return e.Encode(value)
+}
+
+// JSONRuns writes runs in the shape that 'assay history --json' prints, one
+// a line, without holding them all.
+func JSONRuns(w io.Writer, runs iter.Seq2[analysis.Summary, error]) error {
+	if _, err := io.WriteString(w, "{\"comparisons\": [], \"runs\": [\n"); err != nil {
+		return err
+	}
+	separator := " "
+	for run, err := range runs {
+		if err != nil {
+			return err
+		}
+		if _, err := io.WriteString(w, separator); err != nil {
+			return err
+		}
+		if err := encoder(w).Encode(run); err != nil {
+			return err
+		}
+		separator = ","
+	}
+	_, err := io.WriteString(w, "]}\n")
+	return err
+}
