@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
@@ -96,5 +97,5 @@ func shellLine(env map[string]string, argv []string) string {
 	for _, name := range slices.Sorted(maps.Keys(env)) {
 		line += name + "=" + shellquote.Join(env[name]) + " "
 	}
-	return line + shellquote.Join(argv...)
+	return line + strings.ReplaceAll(shellquote.Join(argv...), `\{port}`, "{port}")
 }

@@ -84,7 +84,7 @@ func (c *cli) printHistory(history *store.Store, query store.Query) error {
 	}
 	table := c.table("RUN", "STARTED", "RECIPE", "ARM", "MODEL", "STATUS", "RESULT", "TTFT MS", "LIMITS")
 	for _, run := range page.Runs {
-		table.row(run.ID, run.Started.Local().Format("2006-01-02 15:04"), clip(run.Name, 28), clip(run.Arm, 24), clip(run.Identity.Model.Name, 28),
+		table.row(run.ID, run.Started.Local().Format("2006-01-02 15:04"), clip(run.Name, 28), clip(run.Arm, 24), words(clip(run.Identity.Model.Name, 28), run.Identity.Model.Quantization),
 			standing(run), headline(run), median(run.Metrics, analysis.TTFT), codes(run.Limits))
 	}
 	table.flush()

@@ -100,5 +100,5 @@ func metricTitle(metric analysis.Metric) string {
 }
 
 func codes(limits []analysis.Limit) string {
-	return strings.Join(lo.UniqMap(limits, func(limit analysis.Limit, _ int) string { return limit.Code }), ", ")
+	return strings.Join(lo.Uniq(lo.Map(limits, func(limit analysis.Limit, _ int) string { return limit.Code })), ", ")
 }

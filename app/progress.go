@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"math"
 	"strings"
 	"sync"
 
 	"assay/backend/analysis"
 	"assay/backend/lab"
+	"assay/backend/record"
 	"assay/internal/format"
 )
 
@@ -52,7 +54,7 @@ func (d *progressDisplay) show(update lab.Update) {
 			d.println(fmt.Sprintf("wave %d, %s: %s (%s)", run.Wave, run.Arm, run.Status, run.ID))
 		}
 	}
-	if len(update.Queue) == 0 {
+	if len(update.Queue) == 0 || update.Queue[0].State == record.Queued {
 		return
 	}
 	progress := update.Queue[0]
@@ -94,7 +96,8 @@ func progressLine(progress lab.Progress) string {
 		fraction = float64(progress.BytesDone) / float64(progress.BytesTotal)
 		detail = format.Bytes(progress.BytesDone) + " of " + format.Bytes(progress.BytesTotal) + "  "
 	case progress.SecondsLeft != nil:
-		detail = fmt.Sprintf("%s left  wave %d/%d  ", secondsText(float64(int(*progress.SecondsLeft))), progress.Wave, progress.Waves)
+		left := int(math.Ceil(*progress.SecondsLeft))
+		detail = fmt.Sprintf("%d:%02d left  wave %d/%d  ", left/60, left%60, progress.Wave, progress.Waves)
 	}
 	filled := min(max(int(fraction*cells), 0), cells)
 	return fmt.Sprintf("[%s%s] %3.0f%%  %s%s", strings.Repeat("#", filled), strings.Repeat(".", cells-filled), 100*fraction, detail, progress.Activity)

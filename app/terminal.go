@@ -54,6 +54,8 @@ func terminalWidth(w io.Writer) (columns int, isTerminal bool) {
 	return columns, err == nil && columns > 0
 }
 
+var oneLine = strings.NewReplacer("\t", " ", "\n", " ")
+
 // table aligns rows of text in columns.
 type table struct{ writer *tabwriter.Writer }
 
@@ -68,7 +70,7 @@ func (c *cli) table(header ...string) table {
 func (t table) row(cells ...string) {
 	plain := make([]string, len(cells))
 	for i, cell := range cells {
-		plain[i] = format.Line(cell)
+		plain[i] = oneLine.Replace(format.Plain(cell))
 	}
 	_, _ = fmt.Fprintln(t.writer, strings.Join(plain, "\t"))
 }

@@ -71,7 +71,7 @@ func add(t testing.TB, s *Store, runs ...record.Run) {
 	t.Helper()
 	var experiments []record.Experiment
 	for id, own := range lo.GroupBy(runs, func(run record.Run) string { return run.Experiment }) {
-		plan := planOf(lo.UniqMap(own, func(run record.Run, _ int) string { return run.Arm })...)
+		plan := planOf(lo.Uniq(lo.Map(own, func(run record.Run, _ int) string { return run.Arm }))...)
 		plan.Waves = own[len(own)-1].Wave
 		experiments = append(experiments, record.Experiment{ID: id, Created: own[0].Started, State: record.Finished, Plan: plan})
 	}

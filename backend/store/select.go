@@ -140,7 +140,7 @@ func (s *Store) Results(ids ...string) (analysis.Results, error) {
 // Judged adds to a stretch of history the verdicts of the experiments that it touches.
 func (s *Store) Judged(runs []analysis.Summary) (analysis.Results, error) {
 	results := analysis.Results{Runs: runs, Comparisons: []analysis.Comparison{}}
-	for _, id := range lo.UniqMap(runs, func(run analysis.Summary, _ int) string { return run.Experiment }) {
+	for _, id := range lo.Uniq(lo.Map(runs, func(run analysis.Summary, _ int) string { return run.Experiment })) {
 		experiment, err := s.Experiment(id)
 		if err != nil {
 			return results, err
