@@ -87,7 +87,7 @@ func (a *readyArm) expected(machine *hardware.Machine, named []string) []record.
 // locate finds where the engine landed, and which devices its numbers belong to.
 func (l *launch) locate(ctx context.Context) (record.Placement, []record.Device) {
 	placement := l.server.Placement(ctx)
-	if engine.IsRemote(l.arm.Engine) {
+	if l.record.Identity.Engine.Remote {
 		return placement, nil
 	}
 	machine := l.experiment.lab.Machine()

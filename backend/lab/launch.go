@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -112,9 +113,16 @@ func (l *launch) measure(ctx context.Context, abort context.CancelCauseFunc, set
 	}()
 	defer l.abortOnExit(abort)()
 	l.record.Load = l.server.Load()
+	if err := inOrder(ctx, l.warmUp, l.identify); err != nil {
+		return err
+	}
 	defer l.startTelemetry()()
+	return inOrder(ctx, l.sendTimed, l.sendCanaries)
+}
 
-	for _, stage := range []func(context.Context) error{l.warmUp, l.identify, l.sendTimed, l.sendCanaries} {
+// inOrder stops at the first stage that fails or is cut short, and returns the cause.
+func inOrder(ctx context.Context, stages ...func(context.Context) error) error {
+	for _, stage := range stages {
 		err := stage(ctx)
 		if cause := context.Cause(ctx); cause != nil {
 			return cause
@@ -158,8 +166,12 @@ func (l *launch) identify(ctx context.Context) error {
 	lab, spec, identity := l.experiment.lab, l.arm.Engine, &l.record.Identity
 	var served record.Model
 	identity.Engine, served = l.server.Identify(ctx)
+	if identity.Engine.Remote {
+		identity.Host = record.Host{}
+	}
 	if identity.Model.SHA256 == "" {
-		identity.Model = lab.describeServed(ctx, spec, served)
+		identity.Model = lab.describeServed(ctx, served, identity.Engine.Remote)
+		identity.Model.Name = cmp.Or(identity.Model.Name, spec.Model)
 	}
 	l.record.Placement, identity.Devices = l.locate(ctx)
 	if identity.Engine.Attached {
@@ -201,14 +213,11 @@ func plannedEngine(setup engine.Launch) record.Engine {
 }
 
 // describeServed completes what a server says of its model, from the file if that is here.
-func (l *Lab) describeServed(ctx context.Context, spec record.EngineSpec, served record.Model) record.Model {
-	if served.SHA256 == "" && len(served.Files) > 0 && !engine.IsRemote(spec) {
+func (l *Lab) describeServed(ctx context.Context, served record.Model, remote bool) record.Model {
+	if served.SHA256 == "" && len(served.Files) > 0 && !remote {
 		if found, err := l.models.Get(ctx, served.Files[0].Path, nil); err == nil {
 			return found
 		}
-	}
-	if served.Name == "" {
-		served.Name = spec.Model
 	}
 	return served
 }

@@ -4,7 +4,6 @@ import (
 	"sync"
 	"time"
 
-	"assay/backend/engine"
 	"assay/backend/record"
 )
 
@@ -14,11 +13,10 @@ const pidsEvery = 5 * time.Second
 // startTelemetry samples the launch's devices and the host until stop is called.
 func (l *launch) startTelemetry() (stop func()) {
 	hz := l.record.Workload.TelemetryHz
-	if hz <= 0 || engine.IsRemote(l.arm.Engine) {
+	if hz <= 0 || l.record.Identity.Engine.Remote {
 		return func() {}
 	}
-	machine := l.experiment.lab.Machine()
-	sampler := machine.Sampler(deviceIDs(l.arm.candidates(machine, l.devices)), l.clock)
+	sampler := l.experiment.lab.Machine().Sampler(deviceIDs(l.record.Identity.Devices), l.clock)
 	pids, listed := l.server.PIDs(), time.Now()
 	sample := func() {
 		if time.Since(listed) > pidsEvery {

@@ -1,0 +1,56 @@
+package lab
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/samber/lo"
+)
+
+func TestLatePageGetsEveryTokenOnce(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	asleep := l.Watch(true) // never read: the run must not wait for it
+	defer asleep.Close()
+	id, err := l.Submit(planOf(t, launched("--interval", "4ms"), shortDecode))
+	must(t, err)
+	watchUntil(t, l, func(run RunUpdate) bool { return run.RequestsDone > 0 })
+
+	page := l.Watch(true)
+	defer page.Close()
+	texts, tokens, results := map[int]string{}, map[int][]int{}, map[int]int{}
+	for running := true; running; {
+		update, err := page.Next(t.Context())
+		must(t, err)
+		running = len(update.Queue) > 0
+		for _, request := range lo.FlatMap(update.Runs, func(run RunUpdate, _ int) []RequestUpdate { return run.Requests }) {
+			texts[request.Seq] += request.Text
+			tokens[request.Seq] = append(tokens[request.Seq], request.Tokens...)
+			results[request.Seq] += lo.Ternary(request.Result != nil, 1, 0)
+		}
+	}
+
+	stored := lo.Must(l.store.Run(resultsOf(t, l, id).Runs[0].ID))
+	if !stored.LiveView || len(stored.Requests) != 4 {
+		t.Errorf("live view %v, %d requests", stored.LiveView, len(stored.Requests))
+	}
+	for _, request := range stored.Requests {
+		got := tokens[request.Seq]
+		if texts[request.Seq] != request.Output || len(got) != len(request.Chunks) || lo.LastOrEmpty(got) != *request.OutputTokens || results[request.Seq] != 1 {
+			t.Errorf("request %d: %d points, %d results, text %q", request.Seq, len(got), results[request.Seq], texts[request.Seq])
+		}
+	}
+}
+
+func TestRecentGivesEachItemOnceAndStaysBounded(t *testing.T) {
+	var text recent[byte]
+	var keptUp strings.Builder
+	var eager, late int
+	for _, letter := range []byte("abcdefghijklmnopqrstuvwxyz") {
+		text.add(3, letter)
+		keptUp.Write(text.since(&eager))
+	}
+	if got := string(text.since(&late)); keptUp.String() != "abcdefghijklmnopqrstuvwxyz" || len(got) > 6 || !strings.HasSuffix(got, "xyz") {
+		t.Errorf("one reader got %q, a late one %q", keptUp.String(), got)
+	}
+}
