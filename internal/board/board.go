@@ -23,6 +23,8 @@ type View struct {
 	Arms []string
 	// Runs supplies the launches' dots where no comparison holds them.
 	Runs []analysis.Summary
+	// Planned keeps each arm its colour where the outcome has only some of an experiment's arms.
+	Planned []record.Arm
 }
 
 // Board is one metric of an outcome, by workload and arm.
@@ -78,6 +80,11 @@ func BuildView(outcome analysis.Outcome, view View) Board {
 	b.Label, b.Unit, b.Meaning = analysis.Explain(b.Metric)
 	source := newSource(outcome, b.Metric, view.Runs)
 	b.Arms = source.columns(view.Arms)
+	for i, arm := range b.Arms {
+		if planned := slices.IndexFunc(view.Planned, func(p record.Arm) bool { return p.Name == arm.Name }); planned >= 0 {
+			b.Arms[i].Index = planned
+		}
+	}
 	b.Omitted = len(outcome.Arms) - len(b.Arms)
 	b.Callouts = callouts(b.Arms)
 

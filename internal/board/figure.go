@@ -14,7 +14,7 @@ import (
 func Figures(outcome analysis.Outcome, runs []analysis.Summary) []chart.Figure {
 	figures := []chart.Figure{Figure(BuildView(outcome, View{Runs: runs}))}
 	figures = append(figures, SweepFigures(outcome, outcome.Headline)...)
-	return drawn(append(figures, LevelFigures(outcome, runs)...))
+	return drawn(append(figures, LevelFigures(outcome, View{Runs: runs})...))
 }
 
 // SVG is the whole board as one file, with its sentence and its limits.

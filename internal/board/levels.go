@@ -107,19 +107,16 @@ func (l launches) at(level record.Level, reading levelReading) chart.Point {
 	}
 	var point chart.Point
 	_, point.X = levelAxis(level)
-	slices.Sort(values)
-	if n := len(values); n > 0 {
-		point.Y = new((values[(n-1)/2] + values[n/2]) / 2)
-		if n > 1 {
-			point.Low, point.High = &values[0], &values[n-1]
-		}
+	point.Y = median(values)
+	if len(values) > 1 {
+		point.Low, point.High = new(slices.Min(values)), new(slices.Max(values))
 	}
 	return point
 }
 
 // LevelFigures draws the arms of an outcome against depth, concurrency or, for a soak, time.
-func LevelFigures(outcome analysis.Outcome, runs []analysis.Summary) []chart.Figure {
-	arms := newSource(outcome, outcome.Headline, nil).columns(nil)
+func LevelFigures(outcome analysis.Outcome, view View) []chart.Figure {
+	arms, runs := BuildView(outcome, view).Arms, view.Runs
 	frame := chart.Frame{Subtitle: "The median of each arm's launches; a band spans them, and is not a confidence interval", Notes: armNotes(arms)}
 	if outcome.Lane == record.Soak {
 		frame.Subtitle = "One line for each launch"

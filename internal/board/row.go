@@ -16,7 +16,7 @@ type Row struct {
 	Level    bool   // Workload then holds the level's label
 	Label    string
 	Cells    []Cell // one for each arm of the board
-	// Limits holds one limit of each code that applies to the row.
+	// Limits holds one limit of each code. Those of a whole scope also hold for its workloads.
 	Limits []analysis.Limit
 }
 

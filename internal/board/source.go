@@ -79,13 +79,7 @@ func (s source) ranked(candidates []Arm) []Arm {
 // gain is an arm's change on development work, signed so that more is better.
 func (s source) gain(arm Arm) *float64 {
 	c := s.comparisons[cellKey{allDevelopment, arm.Name}]
-	if c == nil || c.ChangePct == nil {
-		return nil
-	}
-	if s.metric.LowerIsBetter() {
-		return new(-*c.ChangePct)
-	}
-	return c.ChangePct
+	return lo.FromPtr(c).GainPct()
 }
 
 func (s source) rows(arms []Arm, scope analysis.Scope) []Row {
@@ -132,7 +126,7 @@ func (s source) row(arms []Arm, at place, label string) Row {
 		row.Cells = append(row.Cells, cell)
 		row.Limits = append(row.Limits, at.of(arm.ArmOutcome).Limits...)
 		if cell.Comparison != nil {
-			row.Limits = append(row.Limits, cell.Comparison.Limits...)
+			row.Limits = append(row.Limits, s.ownLimits(at, cell.Comparison)...)
 		}
 	}
 	row.Limits = lo.UniqBy(row.Limits, func(l analysis.Limit) string { return l.Code })
@@ -148,10 +142,18 @@ func (s source) row(arms []Arm, at place, label string) Row {
 	return row
 }
 
+// ownLimits leaves out of a workload's limits those that its whole scope already shows.
+func (s source) ownLimits(at place, c *analysis.Comparison) []analysis.Limit {
+	whole := s.comparisons[cellKey{place{scope: at.scope}, c.Candidate}]
+	return lo.Reject(c.Limits, func(limit analysis.Limit, _ int) bool {
+		return whole != nil && whole != c && slices.ContainsFunc(whole.Limits, func(l analysis.Limit) bool { return l.Code == limit.Code })
+	})
+}
+
 func (s source) cell(arm Arm, at place) Cell {
 	workload := at.of(arm.ArmOutcome)
 	cell := Cell{Arm: arm, Overlap: workload.Overlap, Acceptance: workload.Acceptance}
-	if arm.Index > 0 {
+	if arm.Name != s.outcome.Arms[0].Name {
 		cell.Comparison = s.comparisons[cellKey{at, arm.Name}]
 	}
 	if c := cell.Comparison; c != nil && c.CandidateValue != nil {
