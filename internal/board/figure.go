@@ -82,7 +82,7 @@ const (
 )
 
 func newSheet(b Board) *sheet {
-	s := &sheet{board: b, armWidth: max(400/float64(len(b.Arms)), 150)}
+	s := &sheet{board: b, armWidth: max(480/float64(len(b.Arms)), 150)}
 	s.width = s.armX(len(b.Arms)) + chart.Margin
 	if b.Judged {
 		s.forest = chart.Track{Scale: b.Changes, X: s.armX(len(b.Arms)) + gutter/2, Width: forestWidth}

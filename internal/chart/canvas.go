@@ -87,10 +87,7 @@ func (c *Canvas) Swatch(x, baseline float64, color string) {
 
 // num prints a coordinate to a tenth of a pixel.
 func num(v float64) string {
-	if !finite(v) {
-		return "0"
-	}
-	return strconv.FormatFloat(math.Round(v*10)/10+0, 'f', -1, 64)
+	return strconv.FormatFloat(math.Round(v*10)/10, 'f', -1, 64)
 }
 
 func finite(v float64) bool { return !math.IsNaN(v) && !math.IsInf(v, 0) }

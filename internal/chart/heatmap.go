@@ -66,7 +66,7 @@ func drawTile(c *Canvas, x, y, width, height float64, tile Tile, strongest float
 		}
 		// At most .6 opaque: the text above must stay readable on white and on black.
 		c.printf(`<rect x="%s" y="%s" width="%s" height="%s" rx="4" fill="%s" fill-opacity="%.2f"/>`,
-			num(x), num(y), num(width), num(height), color, 0.6*math.Abs(*tile.Gain)/strongest)
+			num(x), num(y), num(width), num(height), color, 0.6*(math.Abs(*tile.Gain)/strongest))
 	}
 	if tile.Marked {
 		c.printf(`<rect x="%s" y="%s" width="%s" height="%s" rx="4" fill="none" stroke="currentColor" stroke-width="1.5"/>`,
