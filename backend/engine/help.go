@@ -130,7 +130,7 @@ var (
 	// helpHead splits a line into the flags with their value, and the description.
 	helpHead = regexp.MustCompile(`^ {0,8}(--?[A-Za-z](?:,\s+|\S| \S)*)\s*(.*)$`)
 	// helpValue tells a value from a description that has only one space before it.
-	helpValue = regexp.MustCompile(`^(?:[A-Z<\[{]|lo-hi$|\S*[,|=]|(?:string|int|uint|float|duration)$)`)
+	helpValue = regexp.MustCompile(`^(?:[A-Z][^a-z]*$|[<\[{]|lo-hi$|\S*[,|=]|(?:string|int|uint|float|duration)$)`)
 )
 
 // parseHelp reads the layouts of llama.cpp, argparse, cobra and CLI11.

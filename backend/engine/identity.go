@@ -56,7 +56,17 @@ func (s *Server) Identify(ctx context.Context) (record.Engine, record.Model) {
 	if len(model.Files) == 0 && (engine.Attached || s.launch.ModelPath == "") {
 		engine.Unknown = append(engine.Unknown, "the model file: the server names none that can be read here")
 	}
+	// A wrapper, or a server that was already running, may have another model than the recipe.
+	if len(model.Files) > 0 && s.launch.ModelPath != "" && spec.Kind != record.Ollama && !sameFile(model.Files[0].Path, s.launch.ModelPath) {
+		engine.Unknown = append(engine.Unknown, "the model file: the server loaded "+s.facts.modelPath+", not the recipe's")
+	}
 	return engine, model
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func (s *Server) remote() bool {
@@ -152,10 +162,7 @@ func (s *Server) identifyFiles(ctx context.Context, main proc.ID, engine *record
 // image is a path to the program that runs. Its own is better for the hash
 // cache, but after a rebuild it holds another program.
 func image(id proc.ID) string {
-	path := id.Resolve(id.Executable())
-	named, err := os.Stat(path)
-	running, otherErr := os.Stat(id.Image())
-	if err == nil && otherErr == nil && os.SameFile(named, running) {
+	if path := id.Resolve(id.Executable()); sameFile(path, id.Image()) {
 		return path
 	}
 	return id.Image()

@@ -19,6 +19,10 @@ import (
 	"assay/backend/record"
 )
 
+// linger is how long a server may take from its finish reason to its usage and
+// [DONE]. Some send neither, and keep the connection open.
+const linger = 5 * time.Second
+
 var contextExceeded = regexp.MustCompile(`(?i)exceed_context_size|context[ _](size|length|window)|max(imum)?[ _]model[ _]len`)
 
 // Send sends one prompt and waits for the whole answer. A failure goes in the
@@ -137,6 +141,9 @@ func (s *Server) deadline(x *wire.Exchange, reader *stream.Reader) time.Duration
 	since, limit := x.Sent, s.launch.Workload.FirstTokenTimeoutS
 	if last, ok := reader.LastToken(); ok {
 		since, limit = last, s.launch.Workload.StallTimeoutS
+	}
+	if at, ok := reader.Finished(); ok {
+		return at + linger
 	}
 	if limit <= 0 {
 		return 0

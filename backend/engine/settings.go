@@ -20,7 +20,7 @@ const unknownSpeculation = "on"
 var (
 	// relevantVariable matches what engines, their libraries and the drivers read.
 	relevantVariable = regexp.MustCompile(`^(GGML|LLAMA|OLLAMA|VLLM|LEMONADE|FLM|CUDA|CUBLAS|NCCL|HIP|HSA|ROCR|ROCBLAS|ROCP|AMD|` +
-		`SYCL|ONEAPI|ZES?|ZET|UR|IGC|CCL|MKL|DNNL|ONEDNN|OMP|KMP|GOMP|OPENBLAS|VK|RADV|MESA|TORCH|PYTORCH|TRITON|XRT|GPU)_|^LD_PRELOAD$`)
+		`SYCL|ONEAPI|ZES?|ZET|UR|IGC|CCL|MKL|DNNL|ONEDNN|OMP|KMP|GOMP|OPENBLAS|VK|RADV|MESA|TORCH|PYTORCH|TRITON|XRT|GPU|ROCPROF|NSYS|UNITRACE)_|^LD_PRELOAD$`)
 	// profilerVariable matches the settings that slow an engine in order to watch it.
 	profilerVariable = regexp.MustCompile(`PROFIL|PERF_LOGGER|(^|_)(DEBUG|TRACE|TRACING|VERBOSE|VALIDATION)(_|$)|LAUNCH_BLOCKING|SERIALIZE_KERNEL|^AMD_LOG_LEVEL$`)
 	profilerPrograms = []string{
@@ -119,7 +119,7 @@ func profilers(kind record.EngineKind, args []string, env map[string]string, wra
 	for name, value := range env {
 		off := slices.Contains([]string{"", "0", "false", "off", "no"}, strings.ToLower(value))
 		debugLevel := strings.Contains(name, "LOG") && strings.EqualFold(value, "debug") || name == "LLAMA_LOG_VERBOSITY" && number(value) > 4
-		if debugLevel || !off && profilerVariable.MatchString(name) && !secret.IsName(name) {
+		if relevantVariable.MatchString(name) && (debugLevel || !off && profilerVariable.MatchString(name) && !secret.IsName(name)) {
 			found = append(found, name+"="+value)
 		}
 	}

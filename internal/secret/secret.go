@@ -15,8 +15,8 @@ var (
 	camelHump = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 	word      = regexp.MustCompile(`[a-z0-9]+`)
 	urlLogin  = regexp.MustCompile(`(://)([^/@\s]+)@`)
-	// assignment finds name=value and name: value inside a header, a query or JSON.
-	assignment = regexp.MustCompile(`([\w.-]+)["']?\s*[=:]\s*["']?(?:(?i:bearer|basic) +)?`)
+	// assignment finds what leads up to a value in a header, a query, JSON or a shell's line.
+	assignment = regexp.MustCompile(`([\w.-]+["']?\s*[=:]|\B--?[\w-]+ )\s*["']?(?:(?i:bearer|basic) +)?`)
 )
 
 var (
@@ -75,7 +75,7 @@ func maskArgs(args []string, found func(string)) []string {
 		case hidden && !strings.HasPrefix(arg, "-"):
 			found(arg)
 			masked[i], hidden = Mask, several
-		case assigned && !strings.ContainsAny(name, " ?{") && IsName(name):
+		case assigned && !strings.ContainsAny(name, "?{") && !strings.Contains(arg, " ") && IsName(name):
 			found(value)
 			masked[i], hidden = name+"="+Mask, false
 		default:

@@ -58,6 +58,9 @@ func (r *Reader) LastToken() (time.Duration, bool) {
 	return r.tally.arrivals[len(r.tally.arrivals)-1].at, true
 }
 
+// Finished reports whether the engine has given its finish reason, and when its latest event came.
+func (r *Reader) Finished() (time.Duration, bool) { return r.tally.latest, r.tally.finish != "" }
+
 // Feed takes the bytes that arrived at one moment. After an error, feed no more.
 func (r *Reader) Feed(data []byte, at time.Duration) error {
 	r.at = at

@@ -34,6 +34,7 @@ type tally struct {
 	closed                 bool
 	// endedAt is when the engine first showed that it had stopped generating.
 	endedAt time.Duration
+	latest  time.Duration
 }
 
 func (t *tally) add(event Event, at time.Duration) error {
@@ -44,7 +45,7 @@ func (t *tally) add(event Event, at time.Duration) error {
 	if t.finish == "" && (event.Finish != "" || event.Closing && !t.closed) {
 		t.endedAt = at
 	}
-	t.finish, t.closed = cmp.Or(event.Finish, t.finish), event.Closing
+	t.finish, t.closed, t.latest = cmp.Or(event.Finish, t.finish), event.Closing, at
 	t.prompt, t.output, t.cached = cmp.Or(event.Prompt, t.prompt), cmp.Or(event.Output, t.output), cmp.Or(event.Cached, t.cached)
 	t.timings = cmp.Or(event.Timings, t.timings)
 

@@ -1,0 +1,151 @@
+package engine
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"assay/backend/record"
+	"assay/internal/home"
+	"assay/internal/testkit"
+)
+
+// realLaunch uses one thread: on a busy machine, spinning threads make a tiny model crawl.
+func realLaunch(t *testing.T, kind record.EngineKind, program string) Launch {
+	model := testkit.TinyModel(t)
+	l := Launch{
+		Spec:      record.EngineSpec{Kind: kind, Model: model, Command: []string{testkit.Program(t, program)}},
+		ModelPath: model, Home: home.Dir(t.TempDir()),
+		Workload: record.Workload{IgnoreEOS: true, Concurrency: []int{1, 2}},
+	}
+	if kind == record.LlamaCpp {
+		l.Spec.Args = []string{"-t", "1"}
+	} else {
+		l.Spec.Env, l.Spec.Options = map[string]string{"HOME": t.TempDir()}, map[string]any{"num_thread": 1}
+	}
+	return l
+}
+
+func short(text string) Call {
+	call := question(text)
+	call.MaxTokens = 20
+	return call
+}
+
+func hasLibrary(engine record.Engine, prefix string) bool {
+	return slices.ContainsFunc(engine.Libraries, func(f record.File) bool {
+		return strings.HasPrefix(filepath.Base(f.Path), prefix) && len(f.SHA256) == 64
+	})
+}
+
+func TestLlamaServerBehindAWrapper(t *testing.T) {
+	t.Parallel()
+	l := realLaunch(t, record.LlamaCpp, "llama-server")
+	program, _ := filepath.EvalSymlinks(l.Spec.Command[0])
+	l.Spec.Command = []string{"sh", "-c", `GGML_SYCL_ENABLE_VMM=1 "$@" -ub 128; true`, "wrapper", program}
+	l.Spec.Args = append(l.Spec.Args, "-ngl", "99", "--spec-type", "ngram-simple")
+	l.Env = map[string]string{"CUDA_VISIBLE_DEVICES": "", "HIP_VISIBLE_DEVICES": "", "GGML_VK_VISIBLE_DEVICES": ""}
+	s := start(t, l)
+
+	first, repeat := answer(t, s, short("the river")), answer(t, s, short("the river"))
+	if repeat.Counting != record.CountedPerChunk || *repeat.OutputTokens != 20 || *repeat.CachedTokens != 0 || repeat.Truncated || repeat.Engine.DecodeMs == nil {
+		t.Errorf("the repeat: %+v", repeat)
+	}
+	if first.OutputSHA256 != repeat.OutputSHA256 {
+		t.Errorf("greedy answers differ: %q, %q", first.Output, repeat.Output)
+	}
+	if count, err := s.CountTokens(t.Context(), first.Prompt.Messages); count != *first.PromptTokens {
+		t.Errorf("CountTokens = %d, %v; the request had %d", count, err, *first.PromptTokens)
+	}
+
+	engine, model := s.Identify(t.Context())
+	if filepath.Base(engine.Binary.Path) != "llama-server" || len(engine.Unknown) > 0 || engine.Version == "" || model.Files[0].Path != l.ModelPath {
+		t.Errorf("engine %+v, model %+v", engine, model)
+	}
+	if *engine.Slots != 2 || *engine.ContextTokens != contextFor(l) || engine.Speculation != "ngram-simple" {
+		t.Errorf("%d slots of %d, speculation %q", *engine.Slots, *engine.ContextTokens, engine.Speculation)
+	}
+	if !slices.Contains(engine.Args, "-ub") || slices.Contains(engine.Args, "--port") || engine.Env["GGML_SYCL_ENABLE_VMM"] != "1" {
+		t.Errorf("what the wrapper added is missing from %v, %v", engine.Args, engine.Env)
+	}
+	if placement := s.Placement(t.Context()); engine.Backend == "cpu" && (!placement.AcceleratorAsked || !*placement.OnCPU) || placement.OnCPU == nil {
+		t.Errorf("backend %s, placement %+v", engine.Backend, placement)
+	}
+
+	// Attached as any OpenAI server, it still gives all of its evidence.
+	attached := start(t, Launch{Spec: record.EngineSpec{Kind: record.OpenAI, Model: "any", URL: s.endpoint.url("/v1")}})
+	request := answer(t, attached, short("the river"))
+	visited, served := attached.Identify(t.Context())
+	if request.Counting != record.CountedPerChunk || *request.CachedTokens != 0 || attached.Load() != nil {
+		t.Errorf("attached: %+v", request)
+	}
+	if visited.Binary != engine.Binary || !slices.Equal(visited.Args, engine.Args) || len(visited.Unknown) > 0 || served.Files[0].Path != l.ModelPath {
+		t.Errorf("attached: %+v", visited)
+	}
+}
+
+func TestAFullContextIsTruncation(t *testing.T) {
+	t.Parallel()
+	for kind, program := range map[record.EngineKind]string{record.LlamaCpp: "llama-server", record.Ollama: "ollama"} {
+		t.Run(program, func(t *testing.T) {
+			l := realLaunch(t, kind, program)
+			l.Workload.Concurrency, l.Workload.Sampling = nil, record.Sampling{Temperature: 1, Seed: new(1)}
+			if kind == record.LlamaCpp {
+				l.Spec.Args = append(l.Spec.Args, "-c", "256")
+			} else {
+				l.Spec.Options["num_ctx"] = 256
+			}
+			s := start(t, l)
+			if request := s.Send(t.Context(), question(strings.Repeat("the river ", 400))); !request.Truncated || request.Error == "" {
+				t.Errorf("a long prompt: truncated %v, error %q", request.Truncated, request.Error)
+			}
+			call := question("the river")
+			call.MaxTokens = 400
+			if request := answer(t, s, call); !request.Truncated {
+				t.Errorf("a long answer: %d tokens, finish %s", *request.OutputTokens, request.Finish)
+			}
+		})
+	}
+}
+
+func TestOllamaServesAFileFromAStoreOfItsOwn(t *testing.T) {
+	t.Parallel()
+	l := realLaunch(t, record.Ollama, "ollama")
+	before, _ := os.Stat(l.ModelPath)
+	s := start(t, l)
+	if request := answer(t, s, short("the river")); *request.OutputTokens != 20 || request.CachedTokens != nil || request.Truncated {
+		t.Errorf("request = %+v", request)
+	}
+	engine, model := s.Identify(t.Context())
+	file, _ := s.hash(t.Context(), l.ModelPath)
+	if len(engine.Unknown) > 0 || !hasLibrary(engine, "libggml") || *engine.Slots != 2 || model.SHA256 != file.SHA256 || s.Placement(t.Context()).OnCPU == nil {
+		t.Errorf("engine %+v, model %+v", engine, model)
+	}
+	if manifests, _ := filepath.Glob(filepath.Join(l.Spec.Env["HOME"], ".ollama", "models", "*", "*")); len(manifests) > 0 {
+		t.Errorf("the user's store got %v", manifests)
+	}
+	if after, _ := os.Stat(l.ModelPath); !after.ModTime().Equal(before.ModTime()) {
+		t.Error("the model file was touched")
+	}
+
+	spec := record.EngineSpec{Kind: record.Ollama, Model: s.model, URL: s.endpoint.url("/"), Options: l.Spec.Options}
+	answer(t, start(t, Launch{Spec: spec}), short("the town"))
+	spec.Model = "absent"
+	_, err := Start(t.Context(), Launch{Spec: spec})
+	wantError(t, err, "ollama pull absent")
+}
+
+func TestLlamaServerListsItsFlagsAndBackend(t *testing.T) {
+	t.Parallel()
+	l := realLaunch(t, record.LlamaCpp, "llama-server")
+	list, err := Flags(t.Context(), l.Spec, l.Home)
+	i := slices.IndexFunc(list, func(f Flag) bool { return slices.Equal(f.Names, []string{"-ub", "--ubatch-size"}) })
+	if i < 0 || list[i].Value != "N" || !strings.Contains(list[i].Help, "batch size") {
+		t.Errorf("-ub is wrong or missing among %d flags: %v", len(list), err)
+	}
+	if Backend(t.Context(), l.Spec, l.Home) == "" {
+		t.Error("no backend")
+	}
+}
