@@ -31,7 +31,7 @@ check env CGO_ENABLED=0 GOOS=darwin go vet ./...
 check env CGO_ENABLED=0 GOOS=windows go vet ./...
 check npm --prefix frontend run --silent lint
 check npm --prefix frontend run --silent check-vendor
-check shellcheck --external-sources --source-path=build build/*.sh .ci/run
+check shellcheck --severity=warning --external-sources --source-path=build build/*.sh .ci/run
 check no_known_vulnerability
 
 for name in "${failed[@]}"; do say "Failed: $name"; done

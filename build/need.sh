@@ -57,12 +57,8 @@ need_python() { python3 -c 'import ensurepip' 2>/dev/null || apt_install python3
 
 need_engine() {
 	have llama-server && return
-	go run . setup --yes --no-model --home "$tools/home" || return
-	local found
-	for found in "$tools/home" "${XDG_DATA_HOME:-$HOME/.local/share}/assay"; do
-		[ ! -x "$found/engines/bin/llama-server" ] || { link_tool "$found/engines/bin/llama-server" && return; }
-	done
-	return 1
+	local ready
+	ready=$(go run . setup --yes --no-model --home "$tools/home") && link_tool "${ready#engine: }"
 }
 
 need_ollama() {
@@ -74,7 +70,7 @@ need_browser() {
 	have chromium || have chromium-browser || have google-chrome || apt_install chromium || apt_install chromium-browser
 }
 
-need_display() { { have Xvfb && have xdotool; } || apt_install xvfb xdotool fonts-dejavu-core; }
+need_display() { { have Xvfb && have xdotool && have openbox; } || apt_install xvfb xdotool openbox fonts-dejavu-core; }
 
 need_node() {
 	have npm || apt_install nodejs npm || return

@@ -29,6 +29,13 @@ var (
 	starterSources = []string{"config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"}
 )
 
+// StarterPlan says, in two sentences, what Get would do for StarterRef.
+func (l *Library) StarterPlan() string {
+	return fmt.Sprintf("Download SmolLM2-135M-Instruct (Apache 2.0, 140 MB) from the Hugging Face Hub, into %s. "+
+		"If the Hub has no GGUF of it: convert its weights (270 MB) with llama.cpp's Python package %s, installed in a temporary folder.",
+		l.home.Models(), ggufPackage)
+}
+
 // localStarter prefers the home's copy, so that history keeps one model file.
 func (l *Library) localStarter() (hubFile, bool) {
 	candidates := append([]hubFile{convertedStarter}, starterPublishers...)
