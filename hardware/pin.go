@@ -87,16 +87,15 @@ func pinCUDA(p *Pinning, gpus []*device) {
 	}
 }
 
-// pinLevelZero masks in the driver, which serves llama.cpp and vLLM alike. The
-// runtime lists cards before integrated GPUs, and each kind in PCI order.
+// pinLevelZero masks in the driver, which serves llama.cpp and vLLM alike. Asked
+// for PCI order, the runtime counts an integrated GPU too, and so counts it first.
 func (m *Machine) pinLevelZero(p *Pinning, gpus []*device) {
 	if len(gpus) == 0 {
 		return
 	}
 	intel := lo.Filter(m.gpus(), func(d *device, _ int) bool { return d.vendor == vendorIntel })
-	integrated, cards := lo.FilterReject(intel, func(d *device, _ int) bool { return d.Integrated })
 	p.Env["ZE_ENABLE_PCI_ID_DEVICE_ORDER"] = "1"
-	p.Env["ZE_AFFINITY_MASK"] = indexes(append(cards, integrated...), gpus)
+	p.Env["ZE_AFFINITY_MASK"] = indexes(intel, gpus)
 	p.Env["ONEAPI_DEVICE_SELECTOR"] = "level_zero:*" // or OpenCL lists every card again
 }
 
