@@ -1,0 +1,190 @@
+package importer
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+)
+
+const llamaBenchTool = "llama-bench"
+
+var (
+	// testParts reads "pp512", "tg 128", "pp512+tg128 @ d4096" and llama-benchy's "tg32 @ d4096 (c2)".
+	testParts    = regexp.MustCompile(`(?i)(pp|tg|@ ?d|\(c) ?(\d{1,9})`)
+	quantization = regexp.MustCompile(`\b(?:[IT]?Q\d|B?F16|F32|[A-Z]{2}FP4)\w*(?: - \w+)?`)
+
+	// llamaBenchFacts are the columns that are no setting.
+	llamaBenchFacts = []string{
+		"build_commit", "build_number", "cpu_info", "gpu_info", "model_filename", "model_type", "model_size", "model_n_params",
+		"n_prompt", "n_gen", "n_depth", "test_time", "avg_ns", "stddev_ns", "avg_ts", "stddev_ts",
+		"model", "size", "params", "test", "t/s",
+	}
+	// oldBackends have a column each in files from 2024.
+	oldBackends = []string{"cuda", "vulkan", "kompute", "metal", "sycl", "rpc", "opencl"}
+)
+
+// shape is the sizes of a test, in tokens.
+type shape struct{ prompt, generated, depth, concurrency int }
+
+func parseShape(test string) shape {
+	var s shape
+	for _, part := range testParts.FindAllStringSubmatch(test, 4) {
+		size, _ := strconv.Atoi(part[2])
+		switch strings.ToLower(part[1]) {
+		case "pp":
+			s.prompt = size
+		case "tg":
+			s.generated = size
+		case "(c":
+			s.concurrency = size
+		default:
+			s.depth = size
+		}
+	}
+	return s
+}
+
+// String spells a test as llama-bench does today.
+func (s shape) String() string {
+	name := strings.Join(lo.Compact([]string{
+		lo.Ternary(s.prompt > 0, fmt.Sprint("pp", s.prompt), ""), lo.Ternary(s.generated > 0, fmt.Sprint("tg", s.generated), ""),
+	}), "+")
+	return name + lo.Ternary(s.depth > 0, fmt.Sprint(" @ d", s.depth), "")
+}
+
+func newLlamaBench(test shape, model string, rate, deviation *float64, samples []float64) (*result, error) {
+	if test.prompt == 0 && test.generated == 0 {
+		return nil, errors.New("the row names no test of prompt processing or generation")
+	}
+	if lo.FromPtr(rate) == 0 {
+		return nil, errors.New("the row has no rate")
+	}
+	r := newResult(llamaBenchTool, test.String(), record.LlamaCpp, model)
+	r.place(test.depth, 1)
+	r.Workload.MaxTokens, r.Identity.Suite.Synthetic = test.generated, true
+	counted := "Prompt and generated"
+	switch {
+	case test.generated == 0:
+		counted = "Prompt"
+	case test.prompt == 0:
+		counted = "Generated"
+	}
+	r.figure(record.Figure{
+		Name: "avg_ts", Unit: unitRate, Value: rate, StdDev: deviation, Samples: samples,
+		Definition: counted + " tokens over the time that the model took for them, as the mean of llama-bench's repetitions.",
+	})
+	r.caveatf("It times the model alone on random tokens, without tokenization, sampling or HTTP, so a server will be slower.")
+	if deviation != nil && *deviation == 0 {
+		r.caveatf("A deviation of 0 most likely means a single repetition.")
+	}
+	return r, nil
+}
+
+func readLlamaBenchMarkdown(f *findings, t *table, line int, row fields) {
+	rate, deviation, err := row.measured("t/s")
+	var r *result
+	if err == nil {
+		r, err = newLlamaBench(parseShape(row.text("test")), row.text("model"), rate, deviation, nil)
+	}
+	if err == nil {
+		model := &r.Identity.Model
+		model.Quantization = quantization.FindString(model.Name)
+		model.Bytes = row.scaled("size", map[string]float64{"gib": 1 << 30, "mib": 1 << 20})
+		model.Parameters = row.scaled("params", map[string]float64{"b": 1e9, "m": 1e6})
+		r.Imported.Settings = row.settings(llamaBenchFacts...)
+		r.mark = fmt.Sprint(r.Imported.Settings)
+		r.describeBuild(t.log().build, row.text("backend"), row.text("ngl"), t.log().devices)
+	}
+	f.add(line, r, err)
+}
+
+// readLlamaBenchRecord serves JSON, JSON Lines and CSV, which share their names.
+func readLlamaBenchRecord(f *findings, line int, row fields) {
+	r, err := llamaBenchRecord(f, row)
+	f.add(line, r, err)
+}
+
+func llamaBenchRecord(f *findings, row fields) (*result, error) {
+	prompt, promptErr := row.count("n_prompt")
+	generated, generatedErr := row.count("n_gen")
+	depth, depthErr := row.count("n_depth")
+	rate, rateErr := row.number("avg_ts")
+	deviation, deviationErr := row.number("stddev_ts")
+	if err := cmp.Or(promptErr, generatedErr, depthErr, rateErr, deviationErr); err != nil {
+		return nil, err
+	}
+	test := shape{prompt: lo.FromPtr(prompt), generated: lo.FromPtr(generated), depth: lo.FromPtr(depth)}
+	took := time.Duration(row.integer("avg_ns"))
+	if restorePoint(rate, deviation, float64(test.prompt+test.generated)/took.Seconds()) {
+		f.notef("A spreadsheet dropped the decimal point of avg_ts. It was restored, and checked against avg_ns.")
+	}
+	file := row.text("model_filename")
+	r, err := newLlamaBench(test, cmp.Or(baseName(file), row.text("model_type")), rate, deviation, row.samples("samples_ts"))
+	if err != nil {
+		return nil, err
+	}
+	r.Started, r.Elapsed = parseTime(row.text("test_time")), took*time.Duration(min(max(len(row.samples("samples_ns")), 1), 1000))
+	model := &r.Identity.Model
+	model.Bytes, model.Parameters = int64(row.integer("model_size")), int64(row.integer("model_n_params"))
+	model.Quantization = quantization.FindString(row.text("model_type"))
+	model.Architecture, _, _ = strings.Cut(row.text("model_type"), " ")
+	if file != "" {
+		model.Files = []record.File{{Path: file}}
+	}
+	r.Identity.Host.CPU = row.text("cpu_info")
+	r.Imported.Settings = row.settings(llamaBenchFacts...)
+	build := row.text("build_commit") + lo.Ternary(row.integer("build_number") > 0, fmt.Sprintf(" (%d)", row.integer("build_number")), "")
+	backends := cmp.Or(row.text("backends"), oldBackend(row))
+	r.describeBuild(trim(build), backends, row.text("n_gpu_layers"), lo.Compact(strings.Split(row.text("gpu_info"), ", ")))
+	return r, nil
+}
+
+// restorePoint mends the six decimals that a spreadsheet in a locale with a
+// decimal comma reads as a whole number. The test's own duration proves it.
+func restorePoint(rate, deviation *float64, expected float64) bool {
+	const sixDecimals = 1e6
+	if ratio := lo.FromPtr(rate) / sixDecimals / expected; !(ratio > 0.5 && ratio < 2) {
+		return false
+	}
+	*rate /= sixDecimals
+	if deviation != nil && *deviation >= sixDecimals { // one below 1 is left as text
+		*deviation /= sixDecimals
+	}
+	return true
+}
+
+func oldBackend(row fields) string {
+	if !row.has("cuda") {
+		return ""
+	}
+	backend, _ := lo.Find(oldBackends, func(name string) bool { return slices.Contains([]string{"1", "true"}, strings.ToLower(row.text(name))) })
+	return cmp.Or(backend, "cpu")
+}
+
+// describeBuild credits the GPUs only where layers were put on them.
+func (r *result) describeBuild(build, backends, gpuLayers string, gpus []string) {
+	backend, _, _ := strings.Cut(strings.ToLower(backends), ",")
+	backend = strings.Replace(backend, "rocm", "hip", 1)
+	r.Imported.Version, r.Identity.Engine.Version, r.Identity.Engine.Backend = build, build, backend
+	if backend == "cpu" || backend == "blas" || gpuLayers == "0" {
+		if cpu := r.Identity.Host.CPU; cpu != "" {
+			r.Identity.Devices = []record.Device{{ID: record.HostDevice, Kind: record.CPU, Name: cpu}}
+		}
+		return
+	}
+	for i, name := range gpus {
+		r.Identity.Devices = append(r.Identity.Devices, record.Device{ID: fmt.Sprint("gpu", i), Kind: record.GPU, Name: name})
+	}
+	if len(gpus) > 1 {
+		r.caveatf("The devices are all that the backend found; the settings say which of them it used.")
+	}
+}

@@ -1,0 +1,57 @@
+package importer
+
+import (
+	"cmp"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+)
+
+var (
+	buildLine     = regexp.MustCompile(`build: ([0-9a-f]{6,40} \(\d+\))`)
+	deviceLine    = regexp.MustCompile(`(?:  Device |ggml_vulkan: )(\d+(?:: | = )[^,|\n]+)`)
+	benchyVersion = regexp.MustCompile(`llama-benchy \(([^)\n]+)\)`)
+	benchyDate    = regexp.MustCompile(`[dD]ate: (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)`)
+	benchyLatency = regexp.MustCompile(`latency mode: (\w+)`)
+	benchyFailure = regexp.MustCompile(`\n(?:HTTP \d{3}:|Error during run)`)
+	tokenizerLine = regexp.MustCompile(`Falling back to '([^'\n]+)' tokenizer`)
+)
+
+// logFacts is what the lines around a Markdown table add to its rows.
+type logFacts struct {
+	build   string
+	devices []string
+
+	version, date, latencyMode string
+	tokenizer                  string
+	failures                   int
+	incoherent                 bool
+}
+
+func (t *table) log() *logFacts {
+	if t.facts == nil {
+		t.facts = &logFacts{
+			build:       firstMatch(buildLine, t.logAfter),
+			devices:     bannerDevices(t.logBefore),
+			version:     cmp.Or(firstMatch(benchyVersion, t.logAfter), lastMatch(benchyVersion, t.logBefore)),
+			date:        cmp.Or(firstMatch(benchyDate, t.logAfter), lastMatch(benchyDate, t.logBefore)),
+			latencyMode: firstMatch(benchyLatency, t.logAfter),
+			tokenizer:   lastMatch(tokenizerLine, t.logBefore),
+			failures:    len(benchyFailure.FindAllStringIndex(t.logBefore, maxRows)),
+			incoherent:  strings.Contains(t.logBefore, "Coherence test FAILED"),
+		}
+	}
+	return t.facts
+}
+
+// bannerDevices names the GPUs that a CUDA, HIP or Vulkan backend listed as it started.
+func bannerDevices(log string) []string {
+	const most = 64
+	lines := lo.Uniq(lo.Map(deviceLine.FindAllStringSubmatch(log, most), func(match []string, _ int) string { return trim(match[1]) }))
+	slices.Sort(lines)
+	return lo.Map(lines, func(line string, _ int) string {
+		return excerpt(strings.TrimLeft(strings.TrimLeft(line, "0123456789"), ":= "))
+	})
+}

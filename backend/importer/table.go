@@ -1,0 +1,203 @@
+package importer
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/internal/textfile"
+)
+
+// maxRowBytes is ten times the longest real row.
+const maxRowBytes = 32 << 10
+
+var (
+	// testName is how llama-bench and llama-benchy begin the name of a test.
+	testName = regexp.MustCompile(`(?i)(^|[\s*])((pp|tg) ?\d+|ctx_(pp|tg))\b`)
+	// headerHint spares most lines the work of being split.
+	headerHint = []string{"t/s", "avg_ts", "avg ts", "t_s_mean", "t s mean", "output_throughput", "output throughput"}
+)
+
+// layout is one tool's table.
+type layout struct {
+	tool    string
+	matches func(header fields) bool
+	read    func(f *findings, t *table, line int, row fields)
+}
+
+// layouts is in the order of trying: llama-benchy's columns include llama-bench's.
+var layouts = []layout{
+	{benchyTool, func(h fields) bool { return h.has("test_name", "t_s_mean") }, readBenchyRow},
+	{benchyTool, isBenchyMarkdown, readBenchyRow},
+	{llamaBenchTool, func(h fields) bool { return h.has("test", "t/s") }, readLlamaBenchMarkdown},
+	{llamaBenchTool, func(h fields) bool { return h.has("avg_ts") }, func(f *findings, _ *table, line int, row fields) { readLlamaBenchRecord(f, line, row) }},
+	{vllmTool, func(h fields) bool { return h.has("output_throughput") }, func(f *findings, _ *table, line int, row fields) { readVLLM(f, line, row) }},
+}
+
+// table is a header, in Markdown or CSV, and the lines after it that are its rows.
+type table struct {
+	layout
+	line      int
+	delimiter byte
+	columns   []string
+	closed    bool // its lines end in a bar
+	rows      []tableRow
+	foreign   bool // another table is passing, such as a backend's list of devices
+
+	end                 int // the offset after its last row
+	logBefore, logAfter string
+	facts               *logFacts
+}
+
+type tableRow struct {
+	line    int
+	cells   []string
+	problem string
+	test    bool // some cell names a test
+}
+
+func parseHeader(line string) *table {
+	if len(line) > maxRowBytes {
+		return nil
+	}
+	lower := strings.ToLower(line)
+	if !slices.ContainsFunc(headerHint, func(hint string) bool { return strings.Contains(lower, hint) }) {
+		return nil
+	}
+	for _, delimiter := range []byte(textfile.Delimiters) {
+		t := &table{delimiter: delimiter, closed: delimiter == '|' && strings.HasSuffix(strings.TrimRight(line, " \t,;"), "|")}
+		cells, _ := t.split(line)
+		t.columns = lo.Map(cells, func(cell string, _ int) string { return columnName(cell) })
+		header := fields{plain: lo.SliceToMap(t.columns, func(name string) (string, string) { return name, "" })}
+		const fewestColumns = 3
+		if i := slices.IndexFunc(layouts, func(l layout) bool { return l.matches(header) }); i >= 0 && len(header.plain) >= fewestColumns {
+			t.layout = layouts[i]
+			return t
+		}
+	}
+	return nil
+}
+
+// split leaves out empty cells at the end, and whatever a log put before a Markdown row.
+func (t *table) split(line string) (cells []string, problem string) {
+	if t.closed {
+		line = strings.TrimRight(line, " \t,;")
+		if cells = strings.Split(line, "|")[1:]; !strings.HasSuffix(line, "|") {
+			problem = "the row is cut short"
+		}
+	} else if rows, err := textfile.RowsBy(line, t.delimiter); err != nil {
+		cells, problem = strings.Split(line, string(t.delimiter)), "a quoted cell is never closed"
+	} else if len(rows) > 0 {
+		cells = rows[0].Cells
+	}
+	cells = lo.Map(cells, func(cell string, _ int) string { return trim(cell) })
+	return lo.DropRightWhile(cells, func(cell string) bool { return cell == "" }), problem
+}
+
+func (t *table) size() int {
+	if t == nil {
+		return 0
+	}
+	return len(t.rows)
+}
+
+// claims says that a line which begins so is a row, though JSON follows.
+func (t *table) claims(start string) bool {
+	return t != nil && strings.Count(start, string(t.delimiter)) >= 2
+}
+
+// offer keeps a line if it is a row, sound or not, and passes over the log lines between rows.
+func (t *table) offer(number int, line string) bool {
+	if !strings.Contains(line, string(t.delimiter)) || len(line) > maxRowBytes {
+		t.foreign = false
+		return false
+	}
+	row := tableRow{line: number}
+	row.cells, row.problem = t.split(line)
+	if strings.Trim(strings.Join(row.cells, ""), "-: ") == "" {
+		if len(row.cells) > 0 && number > t.line+1 {
+			t.dropForeignHeader(number)
+		}
+		return false
+	}
+	row.test = slices.ContainsFunc(row.cells, testName.MatchString)
+	if !t.resembles(row, line) {
+		return false
+	}
+	t.rows = append(t.rows, row)
+	return true
+}
+
+// dropForeignHeader takes back the lines above a ruler, which head another table.
+func (t *table) dropForeignHeader(ruler int) {
+	t.foreign = true
+	for last := len(t.rows) - 1; last >= 0 && t.rows[last].line == ruler-1 && !t.rows[last].test; last-- {
+		t.rows, ruler = t.rows[:last], ruler-1
+	}
+}
+
+func (t *table) resembles(row tableRow, line string) bool {
+	sameStart := len(t.rows) > 0 && row.cells[0] == t.rows[len(t.rows)-1].cells[0]
+	if !t.closed {
+		return len(row.cells) > len(t.columns)/2 || sameStart || row.test && len(row.cells) > 2 || line[0] == '"' && len(row.cells) > 2
+	}
+	barred := strings.HasPrefix(trim(line), "|")
+	return row.test && (barred || row.problem == "") ||
+		barred && !t.foreign && (len(row.cells) == len(t.columns) || sameStart || row.problem != "")
+}
+
+func (t *table) read(f *findings) {
+	if len(t.rows) == 0 {
+		f.noRows(t.line, t.tool)
+	}
+	decimal := t.decimalMark()
+	for _, row := range t.rows {
+		// llama-benchy leaves the last cells of its generation rows blank.
+		short := len(row.cells) < len(t.columns) && t.tool != benchyTool && t.tool != vllmTool && !t.onlyExtrasAfter(len(row.cells))
+		switch {
+		case row.problem != "":
+			f.skipf(row.line, "%s", row.problem)
+		case short || len(row.cells) > len(t.columns):
+			f.skipf(row.line, "the row has %d values where the header on line %d has %d", len(row.cells), t.line, len(t.columns))
+		default:
+			values := fields{plain: map[string]string{}, decimal: decimal}
+			for i, name := range t.columns {
+				values.plain[name] = lo.NthOrEmpty(row.cells, i)
+			}
+			t.layout.read(f, t, row.line, values)
+		}
+	}
+}
+
+// onlyExtrasAfter allows blanks in columns that someone added after the tool's own.
+func (t *table) onlyExtrasAfter(cells int) bool {
+	return !slices.ContainsFunc(t.columns[cells:], func(name string) bool { return name == "t/s" || strings.HasSuffix(name, "_ts") })
+}
+
+// decimalMark is the one mark that the table's measurements agree on, or 0.
+func (t *table) decimalMark() byte {
+	marks := map[byte]bool{}
+	for i, name := range t.columns {
+		if !isMeasurement(name) {
+			continue
+		}
+		for _, row := range t.rows {
+			value, deviation := splitSpread(lo.NthOrEmpty(row.cells, i))
+			for _, number := range []string{value, deviation} {
+				if _, err := parseNumber(number, '.'); err == nil {
+					marks[decimalMark(number)] = true
+				}
+			}
+		}
+	}
+	if marks['.'] == marks[','] {
+		return 0
+	}
+	return lo.Ternary[byte](marks['.'], '.', ',')
+}
+
+func isMeasurement(column string) bool {
+	return lo.SomeBy([]string{"t/s", "_ts", "_mean", "_std", "ms", "throughput"}, func(part string) bool { return strings.Contains(column, part) })
+}
