@@ -98,7 +98,10 @@ func (c contest) caveats() limitList {
 		if s.failures() > 0 {
 			failed = append(failed, fmt.Sprintf("%d of %s of %s", s.failures(), format.Count(len(s.runs), "launch"), s.name))
 		}
-		if n := len(lo.UniqBy(s.counted, ConfigKey)); n > 1 && s.failures() == 0 && !c.paired {
+		if c.paired {
+			continue
+		}
+		if n := len(lo.UniqBy(s.identified(), ConfigKey)); n > 1 {
 			mixed = append(mixed, fmt.Sprintf("%s holds %d configurations", s.name, n))
 		}
 	}

@@ -24,7 +24,7 @@ type spending struct{ joules, seconds float64 }
 type meter struct {
 	previous record.Sample
 	spent    []spending // nil until the device has given any
-	seconds  float64
+	joules   float64
 }
 
 func (m *meter) add(sample record.Sample, stretches []stretch) {
@@ -45,7 +45,7 @@ func (m *meter) add(sample record.Sample, stretches []stretch) {
 		shared := (min(stretches[i].to, sample.At) - max(stretches[i].from, before.At)).Seconds()
 		m.spent[i].joules += *watts * shared
 		m.spent[i].seconds += shared
-		m.seconds += shared
+		m.joules += *watts * shared
 	}
 }
 
@@ -65,11 +65,12 @@ func meanWatts(before, after record.Sample) *float64 {
 
 func powerDomain(device record.Device) string { return cmp.Or(device.PowerDomain, device.ID) }
 
-// meters returns one meter for each power domain: the one that saw the most.
+// meters returns one meter for each power domain: the one that saw the most,
+// as an iGPU's reading covers its NPU too.
 func (s *sensors) meters() []*meter {
 	domains := lo.PartitionBy(s.used(), func(one *sensor) string { return powerDomain(one.device) })
 	return lo.Map(domains, func(domain []*sensor, _ int) *meter {
-		return &lo.MaxBy(domain, func(a, b *sensor) bool { return a.meter.seconds > b.meter.seconds }).meter
+		return &lo.MaxBy(domain, func(a, b *sensor) bool { return a.meter.joules > b.meter.joules }).meter
 	})
 }
 

@@ -112,7 +112,7 @@ func (e *evidence) saneGate() Gate {
 	switch {
 	case len(empty) > 0:
 		return e.fail(gateSane, "The output was empty on %s.", empty.among(answered))
-	case len(looping) > 0 && e.run.Workload.IgnoreEOS:
+	case len(looping) > 0 && forced(e.run.Workload, e.run.Identity.Engine):
 		return gate(gateSane, GateUnchecked, "The output repeats one short piece on %s, which the forced length may explain.", looping.among(answered))
 	case len(looping) > 0:
 		return e.fail(gateSane, "The output was one short piece over and over on %s.", looping.among(answered))
@@ -153,9 +153,12 @@ func (e *evidence) fellBack() bool {
 	return e.run.Placement.AcceleratorAsked && lo.FromPtr(e.run.Placement.OnCPU)
 }
 
+// isCPU also holds for a NUMA node, such as "cpu:0".
+func isCPU(id string, _ int) bool { return strings.HasPrefix(id, record.HostDevice) }
+
 func (e *evidence) placementGate() Gate {
 	placement := e.run.Placement
-	wanted, landed := lo.Without(placement.Wanted, record.HostDevice), lo.Without(placement.Landed, record.HostDevice)
+	wanted, landed := lo.Reject(placement.Wanted, isCPU), lo.Reject(placement.Landed, isCPU)
 	switch {
 	case e.fellBack():
 		return gate(gatePlacement, GateFailed, "An accelerator was asked for, but the engine ran on the CPU%s.", aside(placement.Evidence))

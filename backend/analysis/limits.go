@@ -178,13 +178,18 @@ func (e *evidence) queueLimits(levels []LevelSummary) limitList {
 	return limits
 }
 
+// forced says that answers could not end by themselves. Ollama ignores the request for that.
+func forced(workload record.Workload, engine record.Engine) bool {
+	return workload.IgnoreEOS && engine.Kind != record.Ollama && !slices.Contains(engine.RejectedFields, "ignore_eos")
+}
+
 // setupLimits are those that make a run diagnostic by choice.
 func setupLimits(workload record.Workload, identity record.Identity) limitList {
 	var causes []string
 	if identity.Suite.Synthetic {
 		causes = append(causes, "the prompts are filler")
 	}
-	if workload.IgnoreEOS {
+	if forced(workload, identity.Engine) {
 		causes = append(causes, fmt.Sprintf("every answer is forced to %d tokens", workload.MaxTokens))
 	}
 	var limits limitList

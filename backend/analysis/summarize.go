@@ -24,7 +24,7 @@ func SummarizeStream(run record.Run, requests iter.Seq[record.Request], samples 
 	e := gather(run, requests)
 	sensors := readSensors(e, samples)
 	s := Summary{
-		ID: run.ID, Experiment: run.Experiment, Name: run.Name, Arm: run.Arm, Wave: run.Wave, Slot: run.Slot,
+		ID: run.ID, Experiment: run.Experiment, Name: run.Name, Arm: run.Arm, Control: run.Control, Wave: run.Wave, Slot: run.Slot,
 		Lane: run.Workload.Lane, Started: run.Started, ElapsedS: run.Elapsed.Seconds(), LiveView: run.LiveView,
 		Workload: run.Workload, Identity: run.Identity, Origin: run.Origin, Imported: run.Imported,
 		Curation: run.Curation, Warnings: run.Warnings, Headline: HeadlineOf(run.Workload.Lane),

@@ -129,12 +129,12 @@ func (one *sensor) watch(reading record.Reading) {
 // closeRound adds up one reading of each device, for peaks that span devices.
 func (s *sensors) closeRound() {
 	var power, memory tally
-	var counted []string
-	for _, sample := range s.round {
-		if domain := powerDomain(s.find(sample.Device).device); sample.PowerW != nil && !slices.Contains(counted, domain) {
-			counted = append(counted, domain)
-			power.add(*sample.PowerW)
+	for _, domain := range lo.PartitionBy(s.round, func(sample record.Sample) string { return powerDomain(s.find(sample.Device).device) }) {
+		if watts := present(domain, func(sample record.Sample) *float64 { return sample.PowerW }); len(watts) > 0 {
+			power.add(slices.Max(watts))
 		}
+	}
+	for _, sample := range s.round {
 		if held := cmp.Or(sample.EngineMemoryBytes, sample.MemoryUsedBytes); held != nil {
 			memory.add(float64(*held))
 		}

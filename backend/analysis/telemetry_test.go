@@ -1,0 +1,107 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+)
+
+// sample adds a device's readings at 10 Hz over the whole run.
+func sample(run *record.Run, device string, read func(at time.Duration) record.Reading) {
+	run.Workload.TelemetryHz = 10
+	for at := time.Duration(0); at < run.Requests[len(run.Requests)-1].Ended+100*ms; at += 100 * ms {
+		run.Telemetry = append(run.Telemetry, record.Sample{At: at, Device: device, Reading: read(at)})
+	}
+	slices.SortStableFunc(run.Telemetry, func(a, b record.Sample) int { return cmp.Compare(a.At, b.At) })
+}
+
+func steady(watts float64) func(time.Duration) record.Reading {
+	return func(time.Duration) record.Reading { return record.Reading{PowerW: &watts} }
+}
+
+// tenSeconds holds one request of 101 tokens that takes 10.1 s.
+func tenSeconds() record.Run { return validRun(atRate("p", "chat", 10)) }
+
+func TestEnergy(t *testing.T) {
+	second := record.Device{ID: "second", Kind: record.GPU}
+	for _, c := range []struct {
+		name         string
+		prepare      func(*record.Run)
+		joules, peak float64
+	}{
+		{"from power, without the host's", func(r *record.Run) { sample(r, card.ID, steady(200)); sample(r, "cpu", steady(50)) }, 20, 200},
+		{"from a counter that is reset", func(r *record.Run) {
+			sample(r, card.ID, func(at time.Duration) record.Reading {
+				return record.Reading{EnergyJ: new(150 * (at % (4 * time.Second)).Seconds())}
+			})
+		}, 15, unknown},
+		{"of a split model", func(r *record.Run) {
+			r.Identity.Devices = append(r.Identity.Devices, second)
+			sample(r, card.ID, steady(200))
+			sample(r, second.ID, steady(100))
+		}, 30, 300},
+		{"of one package, once", func(r *record.Run) {
+			r.Identity.Devices = []record.Device{{ID: "igpu", PowerDomain: "soc"}, {ID: "npu", PowerDomain: "soc"}}
+			sample(r, "npu", steady(2))
+			sample(r, "igpu", steady(90))
+		}, 9, 90},
+		{"unknown when one card is silent", func(r *record.Run) {
+			r.Identity.Devices = append(r.Identity.Devices, second)
+			sample(r, card.ID, steady(200))
+		}, unknown, unknown},
+		{"unknown when the card vanishes", func(r *record.Run) { sample(r, card.ID, steady(200)); r.Telemetry = r.Telemetry[:10] }, unknown, unknown},
+		{"never for another host", func(r *record.Run) { sample(r, card.ID, steady(200)); r.Identity.Engine.Remote = true }, unknown, unknown},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			run := tenSeconds()
+			c.prepare(&run)
+			s := Summarize(run)
+			near(t, "the run's J/token", lo.FromPtr(s.Telemetry).JoulesPerToken, c.joules)
+			near(t, "the request's J/token", s.Requests[0].JoulesPerToken, c.joules)
+			near(t, "peak power", lo.FromPtr(s.Telemetry).PeakPowerW, c.peak)
+			if explained := strings.Contains(limitText(s.Limits, limitUnmeasured), "energy"); explained != (s.Requests[0].JoulesPerToken == nil) {
+				t.Errorf("limits %v", s.Limits)
+			}
+		})
+	}
+}
+
+func TestSimultaneousRequestsShareTheirEnergy(t *testing.T) {
+	run := chats(4)
+	sample(&run, card.ID, steady(200))
+	near(t, "J/token", Summarize(run).Metrics[JoulesPerToken].Median, 200*1.1/404)
+}
+
+func TestABlipIsNeitherThrottlingNorABusyMachine(t *testing.T) {
+	for lasting, want := range map[time.Duration]bool{300 * ms: false, 4 * time.Second: true} {
+		run := tenSeconds()
+		sample(&run, card.ID, func(at time.Duration) record.Reading {
+			return record.Reading{Throttle: lo.Ternary(at < lasting, []string{"thermal"}, nil)}
+		})
+		sample(&run, "cpu", func(at time.Duration) record.Reading {
+			return record.Reading{OthersBusyPct: new(lo.Ternary(at < lasting, 100.0, 2))}
+		})
+		for _, code := range []string{limitThrottled, limitBusyMachine} {
+			if text := limitText(Summarize(run).Limits, code); (text != "") != want {
+				t.Errorf("after %v, %s = %q", lasting, code, text)
+			}
+		}
+	}
+}
+
+func TestARateAboveTheCeilingIsFlaggedUnlessSpeculated(t *testing.T) {
+	run := validRun(atRate("p", "chat", 150))
+	run.Identity.Devices[0].BandwidthGBs, run.Identity.Model.ActiveBytes = new(600.0), 6e9
+	s := Summarize(run)
+	near(t, "share", &s.Ceiling.SharePct, 150)
+	run.Identity.Engine.Speculation = "draft-mtp"
+	if limitText(s.Limits, limitAboveCeiling) == "" || limitText(Summarize(run).Limits, limitAboveCeiling) != "" {
+		t.Errorf("without speculation %v\nwith %v", s.Limits, Summarize(run).Limits)
+	}
+}
