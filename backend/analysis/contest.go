@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -15,6 +16,7 @@ type rules struct {
 	experiment string
 	paired     bool
 	headline   Metric
+	guarded    []Metric // compared beside the usual metrics
 	marginPct  float64
 	// rivals is the number of comparisons between arms that share the 5% of false verdicts.
 	rivals int
@@ -39,7 +41,7 @@ func newContest(r rules, control, candidate side) contest {
 	parts := lo.CountBy(rows, func(r row) bool { return r.workload != nil })
 	for _, part := range rows {
 		limits := slices.Concat(caveats, joinLimits(control, candidate, part))
-		for _, metric := range comparedMetrics(r.headline) {
+		for _, metric := range lo.Union([]Metric{r.headline, Decode, TTFT, Prefill, JoulesPerToken}, r.guarded) {
 			one := Comparison{
 				Experiment: r.experiment, Control: control.name, Candidate: candidate.name, Metric: metric,
 				Scope: part.scope, Workload: part.workload, Level: part.level, Runs: runs, Paired: r.paired,
@@ -125,9 +127,12 @@ func (c contest) size(arm *ArmOutcome) {
 		return
 	}
 	// A change seen in too few launches is likely inflated, so a large one is not sized for.
-	const largestPct = 10
-	wanted := min(max(float64(int(max(*headline.ChangePct, -*headline.ChangePct))), 2*c.marginPct), max(largestPct, 2*c.marginPct))
-	if waves := WavesToSettle(headline, wanted); waves > 0 {
-		arm.WavesToSettle, arm.SettlePct = waves, wanted
+	const largestPct, patience = 10, 40
+	wanted := max(min(math.Trunc(math.Abs(*headline.ChangePct)), largestPct), 2*c.marginPct)
+	for ; wanted > 0 && wanted < 100; wanted *= 2 {
+		if waves := WavesToSettle(headline, wanted); waves > 0 && waves <= max(patience, 2*headline.Pairs) {
+			arm.WavesToSettle, arm.SettlePct = waves, wanted
+			return
+		}
 	}
 }

@@ -13,6 +13,7 @@ const (
 	defaultMarginPct = 1
 	// typicalNoise is the launch-to-launch deviation assumed where none is known.
 	typicalNoise = 0.023
+	fewestWaves  = 6
 	maxWaves     = 1000
 )
 
@@ -163,10 +164,9 @@ func verdictOf(c Comparison, marginPct float64) Verdict {
 // even, so that the order is balanced. It is 0 if over 1,000 would be needed.
 func WavesToSettle(c Comparison, changePct float64) int {
 	noise := 2 * typicalNoise * typicalNoise // the variance of a wave's change
-	if c.Pairs > 1 {
-		seen := waveVariance(c)
-		// Two or three waves can look quiet by luck.
-		noise = lo.Ternary(c.Pairs < 4, max(noise, seen), seen)
+	// Two or three waves say next to nothing about their own spread.
+	if c.Pairs >= 4 {
+		noise = waveVariance(c)
 	}
 	effect := math.Abs(math.Log1p(changePct / 100))
 	level := lo.Ternary(c.Confidence > 0 && c.Confidence < 1, 1-c.Confidence, alpha)
@@ -176,7 +176,7 @@ func WavesToSettle(c Comparison, changePct float64) int {
 	if finite(least) == nil || least > maxWaves {
 		return 0
 	}
-	for waves := max(4, int(least)/2*2); waves <= maxWaves; waves += 2 {
+	for waves := max(fewestWaves, int(least)/2*2); waves <= maxWaves; waves += 2 {
 		freedom := float64(waves - 1)
 		if effect >= (criticalT(level, freedom)+criticalT(2*(1-power), freedom))*math.Sqrt(noise/float64(waves)) {
 			return waves
@@ -193,9 +193,4 @@ func waveVariance(c Comparison) float64 {
 		return variance(lo.Map(c.PairChangesPct, func(pct float64, _ int) float64 { return math.Log1p(pct / 100) }))
 	}
 	return variance(logs(c.ControlLaunches)) + variance(logs(c.CandidateLaunches))
-}
-
-// comparedMetrics lists the metrics that get a verdict, the lane's own first.
-func comparedMetrics(headline Metric) []Metric {
-	return lo.Uniq([]Metric{headline, Decode, TTFT, Prefill, JoulesPerToken})
 }

@@ -69,6 +69,7 @@ func judgeSides(experiment record.Experiment, sides []side, rivals int) Outcome 
 	outcome.settle(sides, rules{
 		experiment: experiment.ID, paired: true, headline: outcome.Headline,
 		marginPct: cmp.Or(plan.MarginPct, defaultMarginPct), rivals: max(rivals, 1),
+		guarded: lo.FilterMap(plan.Guards, func(g record.Guard, _ int) (Metric, bool) { return Metric(g.Metric), g.Metric != "" }),
 	})
 	return outcome
 }

@@ -36,7 +36,7 @@ func TestALabsBestRunIsNoWin(t *testing.T) {
 	near(t, "low", got.CILowPct, -8.20471)
 	near(t, "high", got.CIHighPct, 9.27851)
 	near(t, "unpaired low", headlineOf(t, CompareRuns(summaries(a), summaries(b))).CILowPct, -5.39020)
-	if arm := outcome.Arms[1]; got.Verdict != Inconclusive || got.Pairs != 4 || got.Confidence != 0.95 || arm.SettlePct != 2 || arm.WavesToSettle < 50 {
+	if arm := outcome.Arms[1]; got.Verdict != Inconclusive || got.Pairs != 4 || got.Confidence != 0.95 || arm.SettlePct != 4 || arm.WavesToSettle != 18 {
 		t.Errorf("%s on %d pairs at %g; %d waves for %g%%", got.Verdict, got.Pairs, got.Confidence, arm.WavesToSettle, arm.SettlePct)
 	}
 }

@@ -92,7 +92,8 @@ func (c contest) clauses(scope Scope) []string {
 	}
 	clauses := []string{c.finding(whole) + " on " + name}
 	if whole.Headline && whole.Verdict == Inconclusive {
-		clauses[0] += fmt.Sprintf(" (%s to %s)", format.Change(whole.CILowPct), format.Change(whole.CIHighPct))
+		clauses[0] += lo.Ternary(whole.Pairs < 3, fmt.Sprintf(" (%s, but two launches are too few)", format.Change(whole.ChangePct)),
+			fmt.Sprintf(" (%s to %s)", format.Change(whole.CILowPct), format.Change(whole.CIHighPct)))
 	}
 	notable := func(verdict Verdict) []Comparison {
 		found := lo.Filter(parts, func(one Comparison, _ int) bool {

@@ -74,6 +74,12 @@ func (w world) rates(trials int) (better, different float64) {
 
 var trials = flag.Int("trials", 1000, "experiments in each simulation")
 
+// simulationError is two standard errors of a percentage from a short
+// simulation. The full one, whose figures the docs give, is allowed none.
+func simulationError(pct float64) float64 {
+	return lo.Ternary(*trials >= 20000, 0, 2*math.Sqrt(pct*(100-pct)/float64(*trials)))
+}
+
 func TestSimulatedIdenticalArmsAreRarelyCalledDifferent(t *testing.T) {
 	for _, w := range []world{
 		{waves: 6, slots: 1, candidates: 1, gain: 1, rough: true},
@@ -83,7 +89,7 @@ func TestSimulatedIdenticalArmsAreRarelyCalledDifferent(t *testing.T) {
 	} {
 		_, different := w.rates(*trials)
 		t.Logf("%+v: called different %.2f%% of the time", w, different)
-		if different > 5 {
+		if different > 5+simulationError(5) {
 			t.Errorf("%+v: over 5%%", w)
 		}
 	}
@@ -104,7 +110,7 @@ func TestSimulatedExperimentOfTheOfferedSizeSettlesTheChange(t *testing.T) {
 	waves := WavesToSettle(Comparison{Pairs: 1, Confidence: 0.95}, 3)
 	better, _ := world{waves: waves, slots: 1, candidates: 1, gain: 1.03}.rates(*trials)
 	t.Logf("%d waves found 3%% %.2f%% of the time", waves, better)
-	if better < 77 || better > 90 {
+	if better < 80-simulationError(80) || better > 90 {
 		t.Error("want a little over 80%, within the simulation's own error")
 	}
 }

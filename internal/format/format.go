@@ -45,6 +45,8 @@ func Change(pct *float64) string {
 		return Unknown
 	case math.Abs(*pct) < 0.05:
 		return "0.0%"
+	case *pct > 1000: // as the end of an interval from two launches can be
+		return ">+1000%"
 	}
 	return fmt.Sprintf("%+.1f%%", *pct)
 }

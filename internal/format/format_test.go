@@ -17,6 +17,7 @@ func TestFormats(t *testing.T) {
 		{Number(new(20480.4)), "20480"},
 		{Change(nil), "unknown"},
 		{Change(new(-0.01)), "0.0%"},
+		{Change(new(3e39)), ">+1000%"},
 		{Change(new(63.49)), "+63.5%"},
 		{Change(new(-16.13)), "-16.1%"},
 		{Bytes(3 << 29), "1.5 GiB"},
