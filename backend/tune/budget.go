@@ -1,0 +1,136 @@
+package tune
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"math"
+	"strings"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/recipe"
+	"assay/backend/record"
+	"assay/internal/fault"
+	"assay/internal/format"
+)
+
+const (
+	// fewestWaves is where a short budget stops shrinking the confirmation.
+	fewestWaves = 4
+	// slack allows for launches that take longer than the pilot's.
+	slack = 1.15
+)
+
+// costs are the seconds that one arm takes in one wave.
+type costs struct {
+	search  float64
+	confirm float64 // with the held-out work
+	guards  float64 // all together
+}
+
+// reserve is the time that the confirmation and the guards need.
+func (c costs) reserve(waves int) float64 { return 2 * float64(waves) * (c.confirm + c.guards) }
+
+// round is the time of one wave of candidates and the control.
+func (c costs) round(candidates int) float64 { return float64(candidates+1) * c.search }
+
+// pilot launches the control once in each lane, to learn what a launch costs
+// and to stop at once if there is nothing sound to compare with.
+func (t *tuner) pilot(ctx context.Context) (err error) {
+	plan := t.development(1)
+	if t.costs.search, err = t.price(ctx, "pilot", plan, analysis.HeadlineOf(plan.Workload.Lane)); err != nil {
+		return err
+	}
+	whole := plan
+	whole.SkipHeldOut = false
+	t.costs.confirm = t.costs.search * float64(len(prompts(whole))) / float64(max(len(prompts(plan)), 1))
+	for _, guard := range t.Plan.Guards {
+		seconds, err := t.price(ctx, "pilot of "+guard.Name, guarded(plan, guard), guardMetric(guard))
+		if err != nil {
+			return err
+		}
+		t.costs.guards += seconds
+	}
+	return nil
+}
+
+func (t *tuner) price(ctx context.Context, name string, plan record.Plan, metric analysis.Metric) (seconds float64, err error) {
+	ended, err := t.runStage(ctx, Stage{Kind: Pilot, Name: name}, plan, duration(t.left()))
+	switch {
+	case err != nil:
+		return 0, err
+	case ended.experiment.State == record.Cancelled:
+		return 0, t.tooSmall("one launch of the control", "give many times as much, or a smaller suite or max_tokens")
+	}
+	if violation := ended.violation(plan.Arms[0].Name); violation != "" {
+		return 0, fmt.Errorf("the control must be sound to tune against, but %s", violation)
+	}
+	if run := lo.FirstOrEmpty(ended.runs); run.Metrics[metric].Median == nil {
+		return 0, fmt.Errorf("the control gave no %s to tune by; 'assay show %s' says why", metric, run.ID)
+	}
+	return slack * ended.seconds, nil
+}
+
+func prompts(plan record.Plan) []record.Prompt {
+	return lo.FlatMap(recipe.Batches(plan), func(batch recipe.Batch, _ int) []record.Prompt { return batch.Prompts })
+}
+
+func guardMetric(guard record.Guard) analysis.Metric {
+	return cmp.Or(analysis.Metric(guard.Metric), analysis.HeadlineOf(guard.Workload.Lane))
+}
+
+func (t *tuner) left() float64 { return t.report.BudgetS - t.report.SpentS }
+
+// duration is never 0, which would mean no limit.
+func duration(seconds float64) time.Duration {
+	return max(time.Duration(seconds*float64(time.Second)), 1)
+}
+
+// afford fixes the waves of the confirmation, and returns the candidates that the rest of the budget can try.
+func (t *tuner) afford() ([]record.Arm, error) {
+	all := t.Plan.Arms[1:]
+	waves, count := allot(t.costs, t.left(), t.Plan.Waves, len(all))
+	if count == 0 {
+		needed := slack * (t.report.SpentS + t.costs.reserve(waves) + t.costs.round(len(all)))
+		return nil, t.tooSmall(fmt.Sprintf("a search and a confirmation of %d waves, at about %s a launch", waves, format.Duration(duration(t.costs.search))),
+			fmt.Sprintf("give at least %.0fm, or a smaller suite or max_tokens", math.Ceil(needed/60)))
+	}
+	t.waves = waves
+	// Evenly spaced arms cover a sweep's range better than its first few do.
+	chosen := lo.Times(count, func(i int) record.Arm { return all[i*(len(all)-1)/max(count-1, 1)] })
+	t.noteUntried(lo.Without(names(all), names(chosen)...))
+	return chosen, nil
+}
+
+// allot gives up waves of the confirmation before it gives up candidates.
+// count is 0 when the time is too short for any choice.
+func allot(c costs, seconds float64, wanted, candidates int) (waves, count int) {
+	search := lo.Ternary(candidates > 1, c.round(candidates), 0)
+	waves = max(wanted, fewestWaves)
+	for waves > fewestWaves && c.reserve(waves)+search > seconds {
+		waves = (waves - 1) / 2 * 2
+	}
+	spare := seconds - c.reserve(waves)
+	switch {
+	case spare >= search:
+		return waves, candidates
+	case spare < c.round(2):
+		return waves, 0
+	}
+	return waves, int(spare/c.search) - 1
+}
+
+func (t *tuner) noteUntried(arms []string) {
+	const named = 10
+	if len(arms) > 0 {
+		t.limit("untried", "The budget left %s untried: %s%s.", format.Count(len(arms), "arm"),
+			strings.Join(lo.Slice(arms, 0, named), "; "), lo.Ternary(len(arms) > named, " and more", ""))
+	}
+}
+
+func (t *tuner) tooSmall(what, fix string) error {
+	return &fault.Input{Key: "budget", Problem: fmt.Sprintf("a budget of %s is too small for %s", format.Duration(t.Budget), what), Fix: fix}
+}

@@ -1,0 +1,132 @@
+package tune
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/recipe"
+	"assay/backend/record"
+	"assay/internal/format"
+)
+
+// confirm measures the winner afresh. Once begun, a stage here runs all its
+// waves whatever the budget says: half an experiment has no verdict.
+func (t *tuner) confirm(ctx context.Context, winner record.Arm) error {
+	plan := t.development(t.waves, winner)
+	plan.SkipHeldOut = false
+	ended, err := t.runStage(ctx, Stage{Kind: Confirm, Name: "confirmation"}, plan, 0)
+	if err != nil {
+		return err
+	}
+	outcome := analysis.Judge(ended.experiment, ended.runs)
+	report := &t.report
+	report.Gain = outcome.Find(winner.Name, outcome.Headline, analysis.Development)
+	report.HeldOut = outcome.Find(winner.Name, outcome.Headline, analysis.HeldOut)
+	if err := t.noteHeldOut(plan, ended); err != nil {
+		return err
+	}
+	report.Limits = append(report.Limits, lo.FromPtr(report.Gain).Limits...)
+
+	refusal := cmp.Or(ended.violation(winner.Name), ended.violation(plan.Arms[0].Name), doubt(report.Gain, report.HeldOut))
+	for _, guard := range t.Plan.Guards {
+		if refusal != "" {
+			break
+		}
+		if refusal, err = t.guard(ctx, winner, guard); err != nil {
+			return err
+		}
+	}
+	if refusal != "" {
+		report.Sentence = fmt.Sprintf("No confirmed gain. %s On fresh launches: %s", firstLine(refusal), outcome.Sentence)
+		return nil
+	}
+	if len(t.Plan.Guards) == 0 {
+		t.limit("unguarded", "The recipe has no [[guards]], so no lane but %s was measured.", plan.Workload.Lane)
+	}
+	preview, err := t.Lab.Preview(ctx, plan)
+	if err != nil {
+		return err
+	}
+	report.Confirmed, report.Sentence = true, "Confirmed on fresh launches: "+outcome.Sentence
+	report.Command = commandLine(winner.Engine, preview.Arms[1])
+	return nil
+}
+
+func firstLine(text string) string {
+	line, _, _ := strings.Cut(text, "\n")
+	return strings.TrimRight(line, ".: ") + "."
+}
+
+// doubt says why the confirmation's verdicts do not make a gain; "" if they do.
+func doubt(gain, heldOut *analysis.Comparison) string {
+	switch {
+	case lo.FromPtr(gain).Verdict != analysis.Better:
+		return "The winner was not shown to be better than the control"
+	case lo.FromPtr(heldOut).Verdict == analysis.Worse:
+		return "The winner loses on held-out work"
+	}
+	return ""
+}
+
+func (t *tuner) noteHeldOut(plan record.Plan, ended result) error {
+	hashes := lo.FilterMap(prompts(plan), func(p record.Prompt, _ int) (string, bool) { return recipe.HashPrompt(p), p.HeldOut })
+	if len(hashes) == 0 {
+		t.limit("no-held-out", "The suite holds no work out, so nothing shows that a gain carries over to other prompts.")
+		return nil
+	}
+	uses := map[string]int{}
+	for _, model := range lo.UniqMap(ended.runs, func(run analysis.Summary, _ int) string {
+		return cmp.Or(run.Identity.Model.SHA256, run.Identity.Model.Name)
+	}) {
+		counts, err := t.Store.HeldOutUses(model, hashes)
+		if err != nil {
+			return err
+		}
+		for hash, count := range counts {
+			uses[hash] = max(uses[hash], count)
+		}
+	}
+	t.report.HeldOutUses = lo.Max(lo.Values(uses))
+	t.report.Limits = append(t.report.Limits, analysis.Freshness(uses)...)
+	return nil
+}
+
+// guard measures the winner in another lane, and says why that rejects it; "" if it does not.
+func (t *tuner) guard(ctx context.Context, winner record.Arm, guard record.Guard) (refusal string, err error) {
+	ended, err := t.runStage(ctx, Stage{Kind: Guard, Name: "guard " + guard.Name}, guarded(t.development(t.waves, winner), guard), 0)
+	if err != nil {
+		return "", err
+	}
+	comparison := analysis.Judge(ended.experiment, ended.runs).Find(winner.Name, guardMetric(guard), analysis.Development)
+	verdict, settled := weigh(guard, comparison)
+	if violation := ended.violation(winner.Name); violation != "" {
+		verdict.Passed, verdict.Reason = false, firstLine(violation)
+	}
+	t.report.Guards = append(t.report.Guards, verdict)
+	if !verdict.Passed {
+		return fmt.Sprintf("The guard %s rejects the winner: %s", guard.Name, verdict.Reason), nil
+	}
+	if !settled {
+		t.limit("guard-unsettled", "The guard %s passed, but its interval does not rule out a loss of over %g%%.", guard.Name, guard.MaxLossPct)
+	}
+	return "", nil
+}
+
+// weigh goes by the measured loss. Waiting for proof of a loss would let most
+// small ones through, and waiting for proof of none would reject most winners.
+func weigh(guard record.Guard, c *analysis.Comparison) (verdict GuardResult, settled bool) {
+	verdict = GuardResult{Name: guard.Name, MaxLossPct: guard.MaxLossPct, Comparison: c}
+	if c == nil || c.CILowPct == nil || c.CIHighPct == nil {
+		verdict.Reason = fmt.Sprintf("%s could not be compared.", guardMetric(guard))
+		return verdict, false
+	}
+	verdict.Passed = *c.GainPct() >= -guard.MaxLossPct
+	verdict.Reason = fmt.Sprintf("%s changed by %s (%s to %s), where a loss of %g%% is allowed.",
+		c.Metric, format.Change(c.ChangePct), format.Change(c.CILowPct), format.Change(c.CIHighPct), guard.MaxLossPct)
+	return verdict, lo.Ternary(c.Metric.LowerIsBetter(), *c.CIHighPct, -*c.CILowPct) <= guard.MaxLossPct
+}

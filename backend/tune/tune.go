@@ -1,0 +1,129 @@
+// Package tune searches a recipe's arms for the fastest, within a budget of time.
+//
+// The search is by successive halving on the development workloads. Its
+// numbers only choose: the best of many is a lucky one. The one winner is then
+// measured against the control on fresh launches, on the held-out workloads
+// and in each guard's lane, and only that result is reported.
+package tune
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/lab"
+	"assay/backend/record"
+	"assay/backend/store"
+	"assay/internal/fault"
+)
+
+// Lab is what a tuning needs of a *lab.Lab.
+type Lab interface {
+	Preview(context.Context, record.Plan) (lab.Preview, error)
+	Submit(record.Plan) (string, error)
+	Attend(ctx context.Context, id string) error
+	Cancel(id string)
+	Watch(page bool) *lab.Watcher
+}
+
+// Config is one tuning to run.
+type Config struct {
+	Lab    Lab
+	Store  *store.Store
+	Plan   record.Plan
+	Budget time.Duration
+	ID     string // empty for a new one
+	// OnReport, if set, gets the report whenever a stage begins and at the end.
+	OnReport func(Report)
+}
+
+// Check says why a plan cannot be tuned, as a *fault.Input.
+func Check(plan record.Plan, budget time.Duration) error {
+	refuse := func(problem, fix string) error {
+		return &fault.Input{File: plan.RecipePath, Problem: problem, Fix: fix}
+	}
+	attached, isAttached := lo.Find(plan.Arms, func(arm record.Arm) bool { return arm.Engine.URL != "" })
+	switch {
+	case budget <= 0:
+		return &fault.Input{Key: "budget", Problem: fmt.Sprintf("the budget is %v", budget), Fix: "give a time, such as 30m or 2h"}
+	case len(plan.Arms) < 2:
+		return refuse("there is nothing to tune: the recipe has only its control", `add a [sweep], such as args = { "-ub" = [256, 512, 1024] }, or more [[arms]]`)
+	case isAttached:
+		return refuse(fmt.Sprintf("arm %q attaches to a server, but a winner can only be confirmed on fresh launches", attached.Name), "give a command in place of the url")
+	case len(plan.Suite.Prompts) > 0 && lo.EveryBy(plan.Suite.Prompts, func(p record.Prompt) bool { return p.HeldOut }):
+		return refuse("every prompt of the suite is held out, and those never pick a winner", "add development prompts to the suite")
+	}
+	return nil
+}
+
+// errCancelled ends a tuning whose context ended, or whose stage was cancelled in the queue.
+var errCancelled = errors.New("cancelled")
+
+type tuner struct {
+	Config
+	report Report
+	costs  costs
+	waves  int // of the confirmation and of each guard
+}
+
+// Run tunes a plan, and returns when that has ended. Each stage is an
+// experiment in the lab's queue and in history. Finding no gain is no error,
+// and nor is a cancellation: the report tells of both.
+func Run(ctx context.Context, config Config) (Report, error) {
+	if err := Check(config.Plan, config.Budget); err != nil {
+		return Report{}, err
+	}
+	if _, err := config.Lab.Preview(ctx, config.Plan); err != nil {
+		return Report{}, err
+	}
+	t := &tuner{Config: config, report: Report{
+		ID: cmp.Or(config.ID, NewID()), Name: config.Plan.Name, State: record.Running, Started: time.Now().UTC(),
+		BudgetS: config.Budget.Seconds(), Guards: []GuardResult{}, Limits: []analysis.Limit{},
+	}}
+	err := t.tune(ctx)
+	switch {
+	case err == nil:
+		t.report.State = record.Finished
+	case errors.Is(err, errCancelled) || ctx.Err() != nil:
+		t.report.State, t.report.Sentence, err = record.Cancelled, "The tuning was cancelled, and confirmed nothing.", nil
+	default:
+		t.report.State, t.report.Sentence = record.Failed, "The tuning stopped: "+err.Error()
+	}
+	return t.report, errors.Join(err, t.publish())
+}
+
+func (t *tuner) tune(ctx context.Context) error {
+	if err := t.pilot(ctx); err != nil {
+		return err
+	}
+	candidates, err := t.afford()
+	if err != nil {
+		return err
+	}
+	winner, err := t.search(ctx, candidates)
+	if winner == nil {
+		return err
+	}
+	t.report.Winner = winner.Name
+	return t.confirm(ctx, *winner)
+}
+
+func (t *tuner) publish() error {
+	err := save(t.Store, t.report)
+	if t.OnReport != nil {
+		snapshot := t.report
+		snapshot.Stages = slices.Clone(snapshot.Stages) // the last is still being written
+		t.OnReport(snapshot)
+	}
+	return err
+}
+
+func (t *tuner) limit(code, text string, args ...any) {
+	t.report.Limits = append(t.report.Limits, analysis.Limit{Code: code, Text: fmt.Sprintf(text, args...)})
+}
