@@ -1,7 +1,6 @@
 package app
 
 import (
-	"bufio"
 	"cmp"
 	"context"
 	"errors"
@@ -97,10 +96,8 @@ func (c *cli) reproduce(ctx context.Context, history *store.Store, bench *lab.La
 		return c.printJSON(proposal)
 	case r.dryRun:
 		return nil
-	case !r.yes:
-		if err := c.askToRun(ctx); err != nil {
-			return err
-		}
+	case !r.yes && !c.confirm(ctx, "Run this?"):
+		return errors.New("nothing was run; to run these commands, answer y or add --yes")
 	}
 	id, err := bench.Submit(proposal.Plan)
 	if err != nil {
@@ -143,31 +140,6 @@ func (c *cli) printProposal(p *reproduce.Proposal) {
 		c.lines("  ", strings.Join(launch.Lines(), "\n"))
 	}
 	c.printf("")
-}
-
-// askToRun takes anything but a yes for a no.
-func (c *cli) askToRun(ctx context.Context) error {
-	_, _ = fmt.Fprint(c.stderr, "Run this? [y/N] ")
-	answers := make(chan string, 1)
-	go func() {
-		line, _ := bufio.NewReader(c.stdin).ReadString('\n')
-		answers <- line
-	}()
-	var answer string
-	select {
-	case answer = <-answers:
-	case <-ctx.Done():
-		answer = "no"
-	}
-	switch strings.ToLower(strings.TrimSpace(cmp.Or(answer, "unanswered"))) {
-	case "y", "yes":
-		return nil
-	case "unanswered":
-		c.notef("")
-		return &fault.Input{Problem: "nothing was run, because no answer came", Fix: "read the commands above, then answer y or add --yes"}
-	default:
-		return errors.New("nothing was run")
-	}
 }
 
 func (c *cli) printBeside(id string, proposal *reproduce.Proposal, claimed, measured analysis.Results) error {

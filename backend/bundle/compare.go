@@ -85,7 +85,9 @@ func (c *checker) compare(file, place string, claimed, recomputed any) {
 
 // compareMembers passes a member that only one side has to oneSided.
 func (c *checker) compareMembers(file, place, joint string, claimed, recomputed map[string]any, oneSided func(Finding)) {
-	for _, key := range lo.Union(slices.Sorted(maps.Keys(recomputed)), slices.Sorted(maps.Keys(claimed))) {
+	// What is closest to the raw events comes first, since the list of findings is cut.
+	first := lo.Filter([]string{"runs", "metrics", "requests"}, func(key string, _ int) bool { return lo.HasKey(recomputed, key) })
+	for _, key := range lo.Union(first, slices.Sorted(maps.Keys(recomputed)), slices.Sorted(maps.Keys(claimed))) {
 		at := strings.TrimPrefix(place+joint+clip(key), ".")
 		got, isClaimed := claimed[key]
 		want, isRecomputed := recomputed[key]

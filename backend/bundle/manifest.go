@@ -69,7 +69,7 @@ var (
 
 func (a *archive) manifest() (Manifest, error) {
 	if a.files[manifestFile] == nil {
-		return Manifest{}, a.refuse("this zip is not an Assay bundle: it has no "+manifestFile, "make one with 'assay export'; to import another tool's results, unpack them first")
+		return Manifest{}, a.refuse("this zip is not an Assay bundle: it has no "+manifestFile, "make one with 'assay export'; unpack another tool's results, or save a workbook as CSV")
 	}
 	raw, err := a.read(manifestFile)
 	if err != nil {

@@ -10,13 +10,13 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/runset"
+	"assay/internal/shell"
 )
 
 type submission struct {
@@ -80,7 +80,7 @@ func LocalMaxxing(w io.Writer, set runset.Set, hfID string) error {
 		TokSOut: run.Metrics[analysis.Decode].Median, TokSPrefill: run.Metrics[analysis.Prefill].Median, TTFTMs: run.Metrics[analysis.TTFT].Median,
 		PromptTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.PromptTokens }),
 		OutputTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.OutputTokens }),
-		Notes:        notesOf(run), EngineFlags: engineLine{shellquote.Join(engine.Command...)},
+		Notes:        notesOf(run), EngineFlags: engineLine{shell.Join(engine.Command...)},
 	}
 	if err := s.missing(); err != nil {
 		return err
@@ -164,7 +164,7 @@ func medianCount(run analysis.Summary, count func(analysis.RequestResult) *int) 
 // notesOf names every limit before it quotes any, since the field is short.
 func notesOf(run analysis.Summary) string {
 	const most = 2000
-	codes := lo.UniqMap(run.Limits, func(l analysis.Limit, _ int) string { return l.Code })
+	codes := lo.Uniq(lo.Map(run.Limits, func(l analysis.Limit, _ int) string { return l.Code }))
 	texts := lo.Map(run.Limits, func(l analysis.Limit, _ int) string { return l.Text })
 	return lo.Ellipsis(fmt.Sprintf("Assay run %s. tokSOut is the median decode rate up to token 100, without the first chunk. Limits: %s. %s",
 		run.ID, strings.Join(codes, ", "), strings.Join(texts, " ")), most)

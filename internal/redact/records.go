@@ -60,7 +60,11 @@ func (r *Redactor) experiment(experiment record.Experiment, leave LeaveOut) reco
 // run sets Stated on a request whose text changes or goes, so that every
 // number and gate derived from that text stays the same.
 func (r *Redactor) run(run record.Run, leave LeaveOut) record.Run {
-	if leave.Logs || logQuotes(run, leave) {
+	quotes := !leave.Logs && logQuotes(run, leave)
+	if quotes {
+		r.removed[QuotingLog]++
+	}
+	if leave.Logs || quotes {
 		run.Log, run.Error = "", withoutLog(run.Error)
 	}
 	out := Value(r, run)
@@ -98,7 +102,7 @@ func withoutLog(failure string) string {
 }
 
 // plainWords is a stretch of text that reads the same in a log, escaped or not.
-var plainWords = regexp.MustCompile(`[\pL\pN][\pL\pN ,.]{19,39}`)
+var plainWords = regexp.MustCompile(`[\pL\pN][\pL\pN ,.]{13,39}`)
 
 // logQuotes says that a verbose engine logged a text that is to be left out.
 func logQuotes(run record.Run, leave LeaveOut) bool {

@@ -36,6 +36,8 @@ const (
 	Host   Kind = "host names"
 	Serial Kind = "serial numbers"
 	Listed Kind = "listed words"
+	// QuotingLog is a whole log, dropped because it holds a text that is left out.
+	QuotingLog Kind = "logs that quote a left-out text"
 )
 
 // Private is what is known to be private before any record is read.

@@ -21,6 +21,7 @@ import (
 	"assay/internal/flags"
 	"assay/internal/outfile"
 	"assay/internal/redact"
+	"assay/internal/shell"
 )
 
 // adapt makes an arm's engine, models and devices this machine's.
@@ -98,7 +99,7 @@ func (p *proposer) chooseEngine(spec *record.EngineSpec) error {
 		usual := *spec
 		usual.Command = nil
 		if found, usualErr := engine.Find(usual, p.home); usualErr == nil {
-			p.change("The command %s is not on this machine, so %s takes its place.", quote(spec.Command), quote(found))
+			p.change("The command %s is not on this machine, so %s takes its place.", shell.Join(spec.Command...), shell.Join(found...))
 			spec.Command = nil
 			return nil
 		}

@@ -8,17 +8,15 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"unicode"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
 
 	"assay/backend/engine"
 	"assay/backend/model"
 	"assay/backend/record"
 	"assay/internal/format"
+	"assay/internal/shell"
 )
 
 // Launch is what one arm would start on one set of devices, or attach to.
@@ -36,7 +34,7 @@ type Launch struct {
 func (l Launch) Lines() []string {
 	var lines []string
 	if l.URL != "" {
-		lines = append(lines, "# sends the prompts to "+quote([]string{l.URL}))
+		lines = append(lines, "# sends the prompts to "+shell.Join(l.URL))
 	}
 	if l.APIKeyEnv != "" {
 		lines = append(lines, "# sends that server the value of your variable "+l.APIKeyEnv)
@@ -44,21 +42,11 @@ func (l Launch) Lines() []string {
 	if l.URL != "" {
 		return lines
 	}
-	lines = append(lines, "cd "+quote([]string{l.Dir}))
+	lines = append(lines, "cd "+shell.Join(l.Dir))
 	for _, name := range slices.Sorted(maps.Keys(l.Env)) {
-		lines = append(lines, "export "+name+"="+quote([]string{l.Env[name]}))
+		lines = append(lines, "export "+name+"="+shell.Join(l.Env[name]))
 	}
-	return append(lines, quote(l.Command))
-}
-
-// quote spells out a character that does not print, which could otherwise hide part of a command.
-func quote(words []string) string {
-	return strings.Join(lo.Map(words, func(word string, _ int) string {
-		if strings.ContainsFunc(word, func(c rune) bool { return !unicode.IsPrint(c) }) {
-			return "$'" + strings.ReplaceAll(strings.TrimSuffix(strconv.QuoteToASCII(word)[1:], `"`), "'", `\'`) + "'"
-		}
-		return strings.ReplaceAll(shellquote.Join(word), `\{port}`, "{port}")
-	}), " ")
+	return append(lines, shell.Join(l.Command...))
 }
 
 func (p *proposer) launches(arm record.Arm) []Launch {

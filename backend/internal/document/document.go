@@ -25,6 +25,8 @@ const (
 	Chip  Style = "chip"
 	Gain  Style = "gain"
 	Loss  Style = "loss"
+	// Mark is for the post checker: Markdown holds it as a comment, and HTML not at all.
+	Mark Style = "mark"
 )
 
 // Span is a stretch of text. Link is an anchor in the document, or with a
@@ -75,10 +77,13 @@ type Row struct {
 	Cells         []Text
 }
 
+// Marks tells the post checker what the next block admits to. HTML leaves it out.
+type Marks []string
+
 // Chart is trusted SVG markup. Markdown leaves it out.
 type Chart string
 
-// Folded is blocks that HTML shows on a click. Markdown leaves it out.
+// Folded is blocks that show on a click.
 type Folded struct {
 	Summary string
 	Blocks  []Block

@@ -86,6 +86,8 @@ func (t Table) html(w *htmlWriter) {
 	w.WriteString("</tbody>\n</table></div>\n")
 }
 
+func (Marks) html(*htmlWriter) {}
+
 func (c Chart) html(w *htmlWriter) { w.WriteString("<figure>" + string(c) + "</figure>\n") }
 
 func (f Folded) html(w *htmlWriter) {
@@ -107,6 +109,8 @@ func (t Text) html() string {
 			text = "<code>" + text + "</code>"
 		case Chip:
 			text = `<span class="chip">` + text + "</span>"
+		case Mark:
+			text = ""
 		case Plain:
 		}
 		if span.Link != "" {

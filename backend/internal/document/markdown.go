@@ -54,8 +54,23 @@ func (t Table) markdown(w *markdownWriter) {
 	w.WriteString("\n")
 }
 
-func (Chart) markdown(*markdownWriter)  {}
-func (Folded) markdown(*markdownWriter) {}
+func (m Marks) markdown(w *markdownWriter) {
+	if len(m) > 0 {
+		Paragraph{Text: Text{{Text: strings.Join(m, ", "), Style: Mark}}}.markdown(w)
+	}
+}
+
+func (Chart) markdown(*markdownWriter) {}
+
+func (f Folded) markdown(w *markdownWriter) {
+	var inner markdownWriter
+	for _, block := range f.Blocks {
+		block.markdown(&inner)
+	}
+	if inner.Len() > 0 {
+		fmt.Fprintf(w, "<details><summary>%s</summary>\n\n%s</details>\n\n", html.EscapeString(oneLine(f.Summary)), inner.String())
+	}
+}
 
 func anchor(name string) string {
 	if name == "" {
@@ -73,6 +88,8 @@ func (t Text) markdown(inTable bool) string {
 			text = "**" + strings.TrimSpace(text) + "**"
 		case Code, Chip:
 			text = codeSpan(span.Text, inTable)
+		case Mark:
+			text = "<!-- assay: " + text + " -->"
 		case Plain:
 		}
 		if span.Link != "" {

@@ -65,7 +65,7 @@ func links(runs []run) doc.Text {
 }
 
 func chips(limits ...[]analysis.Limit) doc.Text {
-	codes := lo.UniqMap(slices.Concat(limits...), func(limit analysis.Limit, _ int) string { return limit.Code })
+	codes := lo.Uniq(lo.Map(slices.Concat(limits...), func(limit analysis.Limit, _ int) string { return limit.Code }))
 	return joined(" ", lo.Map(codes, func(code string, _ int) doc.Text {
 		return doc.Text{{Text: code, Style: doc.Chip, Link: limitAnchor(code)}}
 	})...)
@@ -76,9 +76,21 @@ func standing(r run) string {
 	return lo.Ternary(r.Curation.Retracted != "", "retracted", string(r.Status))
 }
 
-func status(r run) doc.Text {
-	word := standing(r)
-	return doc.Text{{Text: word, Style: lo.Ternary(word == string(analysis.Valid), doc.Plain, doc.Loss)}}
+// status gives the weakest standing of runs that are quoted together.
+func status(runs ...run) doc.Text {
+	weak, found := lo.Find(runs, func(r run) bool { return standing(r) != string(analysis.Valid) })
+	if !found {
+		return doc.Words(lo.Ternary(len(runs) == 0, "none", string(analysis.Valid)))
+	}
+	return doc.Text{{Text: standing(weak), Style: doc.Loss}, {Text: strings.Join(weaknesses(runs), ", "), Style: doc.Mark}}
+}
+
+// weaknesses are what the post checker wants admitted of runs.
+func weaknesses(runs []run) doc.Marks {
+	return lo.Compact([]string{
+		lo.Ternary(slices.ContainsFunc(runs, func(r run) bool { return r.Status != analysis.Valid }), string(analysis.Diagnostic), ""),
+		lo.Ternary(slices.ContainsFunc(runs, func(r run) bool { return r.Curation.Retracted != "" }), "retracted", ""),
+	})
 }
 
 // tally gives a phrase such as "10 valid, 2 failed".

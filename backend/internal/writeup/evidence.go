@@ -61,7 +61,7 @@ func (w *writer) catalog() {
 			continue
 		}
 		distinct := func(of func(run) string) doc.Text {
-			return known(strings.Join(lo.UniqMap(runs, func(r run, _ int) string { return of(r) }), ", "))
+			return known(strings.Join(lo.Uniq(lo.Map(runs, func(r run, _ int) string { return of(r) })), ", "))
 		}
 		table.Rows = append(table.Rows, row("catalog, "+device+", "+model.Name, doc.Words(device), known(model.Name), known(model.Quantization),
 			distinct(func(r run) string { return engineName(r.Identity.Engine) }), distinct(func(r run) string { return string(r.Lane) }), links(runs)))

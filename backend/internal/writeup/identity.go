@@ -7,12 +7,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
 
 	doc "assay/backend/internal/document"
 	"assay/backend/record"
 	"assay/internal/format"
+	"assay/internal/shell"
 )
 
 func describeHost(r run) string {
@@ -55,7 +55,7 @@ func pinsOf(r run) []pin {
 	pins := []pin{
 		{"Engine", engineName(engine)},
 		{"Engine SHA-256", lo.CoalesceOrEmpty(engine.Binary.SHA256, format.Unknown)},
-		{"Arguments", shellquote.Join(engine.Args...)},
+		{"Arguments", shell.Join(engine.Args...)},
 		{"Environment", settings(engine.Env)},
 		{"Options", settings(engine.Options)},
 		{"Model", describeModel(identity.Model)},
@@ -66,9 +66,6 @@ func pinsOf(r run) []pin {
 		{"Suite SHA-256", identity.Suite.SHA256},
 		{"Assay", identity.Assay},
 		{"Notes", identity.Notes},
-	}
-	for _, library := range engine.Libraries {
-		pins = append(pins, pin{path.Base(library.Path), library.SHA256})
 	}
 	for _, name := range slices.Sorted(maps.Keys(identity.Pins)) {
 		pins = append(pins, pin{name, identity.Pins[name]})
@@ -82,12 +79,23 @@ func describeModel(model record.Model) string {
 
 func settings[V any](values map[string]V) string {
 	return strings.Join(lo.Map(slices.Sorted(maps.Keys(values)), func(name string, _ int) string {
-		return name + "=" + shellquote.Join(fmt.Sprint(values[name]))
+		return name + "=" + shell.Join(fmt.Sprint(values[name]))
 	}), " ")
 }
 
-// pins lists each fact once, with the arms that it holds for.
+func librariesOf(r run) []pin {
+	return lo.Map(r.Identity.Engine.Libraries, func(file record.File, _ int) pin { return pin{path.Base(file.Path), file.SHA256} })
+}
+
 func (w *writer) pins() {
+	w.section("Pins", "The exact files and settings that the numbers belong to.", w.pinTable(pinsOf))
+	if libraries := w.pinTable(librariesOf); len(libraries.Rows) > 0 {
+		w.add(doc.Folded{Summary: "The SHA-256 of each library that the engine loaded", Blocks: []doc.Block{libraries}})
+	}
+}
+
+// pinTable lists each fact once, with the arms that it holds for.
+func (w *writer) pinTable(pinsOf func(run) []pin) doc.Table {
 	var order []pin
 	holders := map[pin][]run{}
 	for _, r := range slices.Concat(w.arms()...) {
@@ -102,7 +110,7 @@ func (w *writer) pins() {
 	for _, p := range slices.Concat(lo.PartitionBy(order, func(p pin) string { return p.name })...) {
 		table.Rows = append(table.Rows, row("pin "+p.name, doc.Words(p.name), code(p.value), w.holders(holders[p])))
 	}
-	w.section("Pins", "The exact files and settings that the numbers belong to.", table)
+	return table
 }
 
 // holders names some of Assay's runs in the fewest words.
@@ -110,7 +118,7 @@ func (w *writer) holders(runs []run) doc.Text {
 	if len(runs) == len(w.own) {
 		return doc.Words("all runs")
 	}
-	names := lo.UniqMap(runs, func(r run, _ int) string { return w.armName(r) })
+	names := lo.Uniq(lo.Map(runs, func(r run, _ int) string { return w.armName(r) }))
 	if lo.CountBy(w.own, func(r run) bool { return slices.Contains(names, w.armName(r)) }) > len(runs) {
 		return links(runs)
 	}

@@ -63,7 +63,7 @@ func (w *writer) soaks() {
 	for _, o := range w.outcomes {
 		for _, arm := range lo.Filter(o.Arms, func(arm analysis.ArmOutcome, _ int) bool { return arm.Soak != nil && len(arm.Runs) > 1 }) {
 			cycles.Rows = append(cycles.Rows, row(o.ID+", "+arm.Name+", load cycles", slices.Concat(
-				[]doc.Text{doc.Words(arm.Name), words("%d", len(arm.Runs))}, soakCells(*arm.Soak, source(o)), []doc.Text{w.weakest(arm.Runs), chips(arm.Limits)})...))
+				[]doc.Text{doc.Words(arm.Name), words("%d", len(arm.Runs))}, soakCells(*arm.Soak, source(o)), []doc.Text{w.statusOf(arm.Runs), chips(arm.Limits)})...))
 		}
 	}
 	w.section("Load cycles", "Drift is the decode rate of the last launches against the first.", cycles)

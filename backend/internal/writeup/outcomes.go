@@ -52,7 +52,7 @@ func (w *writer) outcome(o analysis.Outcome) {
 		}
 	}
 	cited := doc.Text{{Text: name, Link: source(o)}}
-	w.add(doc.Paragraph{Claim: name + ", outcome", Text: slices.Concat(
+	w.add(weaknesses(runs), doc.Paragraph{Claim: name + ", outcome", Text: slices.Concat(
 		doc.Text{{Text: strings.TrimSuffix(o.Sentence, "."), Style: doc.Bold}}, words(" ("), cited, words(": %s).", tally(runs, standing)))})
 	if o.Withheld != "" && !strings.Contains(o.Sentence, o.Withheld) {
 		w.add(doc.Paragraph{Claim: name + ", withheld", Text: doc.Words(o.Withheld)})
@@ -70,13 +70,8 @@ func charts(figures []chart.Figure) []doc.Block {
 	return lo.FilterMap(figures, func(f chart.Figure, _ int) (doc.Block, bool) { return doc.Chart(f.Inline()), !f.Empty() })
 }
 
-// weakest is the standing of runs that are quoted together.
-func (w *writer) weakest(ids []string) doc.Text {
-	runs := lo.Filter(w.own, func(r run, _ int) bool { return slices.Contains(ids, r.ID) })
-	if len(runs) == 0 {
-		return doc.Words("none")
-	}
-	return status(lo.FindOrElse(runs, runs[0], func(r run) bool { return standing(r) != string(analysis.Valid) }))
+func (w *writer) statusOf(ids []string) doc.Text {
+	return status(lo.Filter(w.own, func(r run, _ int) bool { return slices.Contains(ids, r.ID) })...)
 }
 
 // armTable gives the figures of arms that have no comparison, by workload.
@@ -86,7 +81,7 @@ func (w *writer) armTable(o analysis.Outcome, name string) doc.Table {
 		add := func(work string, m analysis.Metrics, limits []analysis.Limit) {
 			table.Rows = append(table.Rows, row(name+", "+arm.Name+", "+work, doc.Words(arm.Name), doc.Words(work),
 				figure(m[analysis.Decode].Median, "tok/s", source(o)), figure(m[analysis.TTFT].Median, "ms", source(o)),
-				figure(m[analysis.Prefill].Median, "tok/s", source(o)), w.weakest(arm.Runs), chips(limits)))
+				figure(m[analysis.Prefill].Median, "tok/s", source(o)), w.statusOf(arm.Runs), chips(limits)))
 		}
 		add("all development", arm.Metrics, arm.Limits)
 		if len(arm.HeldOut) > 0 {
@@ -109,6 +104,7 @@ func (w *writer) candidate(o analysis.Outcome, arm analysis.ArmOutcome, name str
 		return
 	}
 	name += ", " + arm.Name
+	shown = slices.Concat(lo.PartitionBy(shown, func(c analysis.Comparison) analysis.Metric { return c.Metric })...)
 	common := lo.Filter(shown[0].Limits, func(limit analysis.Limit, _ int) bool {
 		return lo.EveryBy(shown, func(c analysis.Comparison) bool { return hasCode(c.Limits, limit.Code) })
 	})
@@ -123,7 +119,7 @@ func (w *writer) candidate(o analysis.Outcome, arm analysis.ArmOutcome, name str
 		own := lo.Reject(c.Limits, func(limit analysis.Limit, _ int) bool { return hasCode(common, limit.Code) })
 		table.Rows = append(table.Rows, row(fmt.Sprintf("%s, %s, %s", name, c.Metric, work(c)), doc.Words(label), doc.Words(work(c)),
 			figure(c.ControlValue, unit, source(o)), figure(c.CandidateValue, unit, source(o)), change(c.ChangePct, source(o)),
-			interval(c, source(o)), verdict(c.Verdict), w.weakest(c.Runs), chips(own)))
+			interval(c, source(o)), verdict(c.Verdict), w.statusOf(c.Runs), chips(own)))
 	}
 	w.add(table)
 }

@@ -50,7 +50,12 @@ func Write(set runset.Set, results analysis.Results) doc.Document {
 // Abstract gives the outcome in a line, for a summary.
 func Abstract(set runset.Set, results analysis.Results) string {
 	w := newWriter(set, results)
-	sentences := lo.FilterMap(w.outcomes, func(o analysis.Outcome, _ int) (string, bool) { return o.Sentence, len(o.Comparisons) > 0 })
+	sentences := lo.FilterMap(w.outcomes, func(o analysis.Outcome, _ int) (string, bool) {
+		if admitted := weaknesses(w.runsOf(o)); len(admitted) > 0 {
+			o.Sentence = strings.ReplaceAll(strings.TrimSuffix(o.Sentence, "."), ". ", "; ") + " (" + strings.Join(admitted, ", ") + ")."
+		}
+		return o.Sentence, len(o.Comparisons) > 0
+	})
 	return format.Line(strings.Join(append(sentences, w.census()), " "))
 }
 
@@ -101,7 +106,7 @@ func (w *writer) runsOf(outcome analysis.Outcome) []run {
 }
 
 func (w *writer) title() string {
-	names := lo.UniqMap(slices.Concat(w.own, w.foreign), func(r run, _ int) string { return r.Name })
+	names := lo.Uniq(lo.Map(slices.Concat(w.own, w.foreign), func(r run, _ int) string { return r.Name }))
 	const most = 2
 	if len(names) > most {
 		return fmt.Sprintf("%s, and %d more", names[0], len(names)-1)

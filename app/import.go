@@ -1,0 +1,80 @@
+package app
+
+import (
+	"errors"
+	"slices"
+
+	"github.com/samber/lo"
+	"github.com/spf13/cobra"
+
+	"assay/backend/analysis"
+	"assay/backend/store"
+	"assay/internal/intake"
+)
+
+func init() { commands = append(commands, importCommand) }
+
+func importCommand(c *cli) *cobra.Command {
+	return &cobra.Command{
+		Use:   "import FILE...",
+		Short: "Add bundles, or other tools' results, to history",
+		Long: `Add bundles, or the results of llama-bench, llama-benchy, vllm bench serve or
+the B70 lab, to history. The format is told from the content. Importing twice
+adds nothing, and nothing in a file is ever run.
+
+If a file cannot be read (exit 2), or a bundle does not verify (exit 1), none is imported.`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: func(_ *cobra.Command, paths []string) error {
+			var files []*intake.File
+			var problems []error
+			for _, path := range paths {
+				file, err := intake.Open(path)
+				files, problems = append(files, file), append(problems, err)
+			}
+			if err := errors.Join(problems...); err != nil {
+				if len(paths) > 1 {
+					c.notef("Nothing was imported. Leave out or mend these files:")
+				}
+				return err
+			}
+			if refused, found := lo.Find(files, (*intake.File).Refused); found {
+				c.notef("Nothing was imported.")
+				return c.printVerification(*refused.Verification)
+			}
+			return c.withStore(func(history *store.Store) error {
+				if err := intake.Import(history, files...); err != nil {
+					return err
+				}
+				return c.printImports(history, files)
+			})
+		},
+	}
+}
+
+func (c *cli) printImports(history *store.Store, files []*intake.File) error {
+	results, err := history.Results(slices.Concat(lo.Map(files, func(f *intake.File, _ int) []string { return f.Runs })...)...)
+	if err != nil {
+		return err
+	}
+	if c.json {
+		for i := range results.Runs {
+			results.Runs[i].Requests, results.Runs[i].Canaries = nil, nil
+		}
+		return c.printJSON(struct {
+			analysis.Results
+			Added int            `json:"added"`
+			Files []*intake.File `json:"files"`
+		}{results, lo.SumBy(files, func(f *intake.File) int { return len(f.Added) }), files})
+	}
+	for _, file := range files {
+		c.say("%s (%s): %s", file.Name, file.Kind, file.Sentence())
+		for _, skip := range file.Skipped {
+			c.say("  skipped line %d: %s", skip.Line, skip.Reason)
+		}
+		for _, note := range file.Notes {
+			c.paragraph("  ", note)
+		}
+	}
+	c.printf("")
+	return c.printResults(results)
+}
