@@ -1,0 +1,111 @@
+package frontend
+
+import (
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/report"
+	"assay/frontend/view"
+	"assay/internal/export"
+	"assay/internal/redact"
+)
+
+func init() { pages = append(pages, exportRoutes) }
+
+func exportRoutes(s *Server) {
+	s.handle("GET /export", func(w http.ResponseWriter, r *http.Request) error { return s.showExport(w, r, export.Bundle) })
+	s.handle("POST /export/preview", s.previewExport)
+	s.handle("POST /export", s.saveExport)
+	for name, format := range map[string]export.Format{"history.csv": export.CSV, "history.json": export.JSON} {
+		s.handle("GET /"+name, func(w http.ResponseWriter, r *http.Request) error {
+			query, err := historyQuery(r.URL.Query())
+			if err != nil {
+				return err
+			}
+			return s.deliver(w, r, "assay-"+name, func(file io.Writer) error { return export.History(file, s.store, s.home, query, format) })
+		})
+	}
+}
+
+func (s *Server) showExport(w http.ResponseWriter, r *http.Request, fallback export.Format) (err error) {
+	form := view.ExportForm{IDs: r.URL.Query()["id"]}
+	if len(form.IDs) == 0 {
+		return s.showReports(w, r)
+	}
+	if form.Format, err = export.FormatOf(r.FormValue("format"), "", fallback); err != nil {
+		return err
+	}
+	if form.Selection, err = s.store.Select(form.IDs...); err != nil {
+		return err
+	}
+	if form.List, err = redact.ReadList(s.home); err != nil {
+		return err
+	}
+	return s.render(w, r, view.Export(form))
+}
+
+// prepareExport first saves the redaction list, if it was edited: what was typed applies at once.
+func (s *Server) prepareExport(r *http.Request) (*export.Export, error) {
+	format, err := export.FormatOf(r.FormValue("format"), "", export.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	if list := r.FormValue("list"); !sameList(list, r.FormValue("saved_list")) {
+		if err := redact.WriteList(s.home, list); err != nil {
+			return nil, err
+		}
+	}
+	request := export.Request{
+		IDs: r.Form["id"], Format: format, HubID: strings.TrimSpace(r.FormValue("hf_id")),
+		LeaveOut: redact.LeaveOut{Prompts: r.Form.Has("no_prompts"), Outputs: r.Form.Has("no_outputs"), Logs: r.Form.Has("no_logs")},
+		Front:    report.Front{Title: r.FormValue("title"), Matter: r.Form.Has("front_matter")},
+	}
+	if request.Front.Matter {
+		request.Front.Summary = r.FormValue("summary")
+		request.Front.Tags = lo.Compact(lo.Map(strings.Split(r.FormValue("tags"), ","), func(tag string, _ int) string { return strings.TrimSpace(tag) }))
+	}
+	return export.Prepare(s.store, s.home, request)
+}
+
+func (s *Server) saveExport(w http.ResponseWriter, r *http.Request) error {
+	e, err := s.prepareExport(r)
+	if err != nil {
+		return err
+	}
+	return s.deliver(w, r, e.Name(), e.Write)
+}
+
+// previewExport writes the very file that saving would, and keeps only its beginning.
+func (s *Server) previewExport(w http.ResponseWriter, r *http.Request) error {
+	e, err := s.prepareExport(r)
+	preview := view.ExportPreview{Export: e, SavedList: r.FormValue("list"), Problem: err}
+	if err == nil {
+		var head exportHead
+		preview.Problem = e.Write(&head)
+		preview.Bytes, preview.Head = head.total, strings.ToValidUTF8(string(head.kept), "")
+	} else {
+		preview.SavedList = r.FormValue("saved_list")
+	}
+	return s.render(w, r, view.ExportLeaving(preview))
+}
+
+type exportHead struct {
+	kept  []byte
+	total int
+}
+
+func (h *exportHead) Write(p []byte) (int, error) {
+	const most = 32 << 10
+	h.kept = append(h.kept, p[:min(len(p), most-len(h.kept))]...)
+	h.total += len(p)
+	return len(p), nil
+}
+
+// sameList overlooks what a browser does to a text area's line ends.
+func sameList(a, b string) bool {
+	tidy := func(list string) string { return strings.TrimSpace(strings.ReplaceAll(list, "\r", "")) }
+	return tidy(a) == tidy(b)
+}

@@ -1,0 +1,53 @@
+package frontend
+
+import (
+	"net/http"
+
+	"github.com/samber/lo"
+
+	"assay/backend/bundle"
+	"assay/backend/record"
+	"assay/frontend/view"
+	"assay/internal/intake"
+)
+
+func init() { pages = append(pages, importRoutes) }
+
+func importRoutes(s *Server) {
+	s.handle("GET /import", s.showImport)
+	s.handle("POST /import", s.importFiles)
+	s.handle("GET /verify", func(w http.ResponseWriter, r *http.Request) error { return s.render(w, r, view.Verify()) })
+	s.handle("POST /verify", s.verifyFiles)
+}
+
+func (s *Server) showImport(w http.ResponseWriter, r *http.Request) error {
+	const searched, shown = 200, 20
+	recent, err := s.store.Experiments(searched, 0)
+	if err != nil {
+		return err
+	}
+	imported := lo.Filter(recent, func(e record.Experiment, _ int) bool { return e.Origin != nil })
+	return s.render(w, r, view.Import(lo.Slice(imported, 0, shown)))
+}
+
+// importFiles takes each file on its own, so that one bad file of a dropped handful costs only itself.
+func (s *Server) importFiles(w http.ResponseWriter, r *http.Request) error {
+	return s.withUploads(r, func(uploads []upload) error {
+		return s.render(w, r, view.Imported(lo.Map(uploads, func(u upload, _ int) view.ImportedFile {
+			file, err := intake.Read(u.name, u, u.Size())
+			if err == nil {
+				err = intake.Import(s.store, file)
+			}
+			return view.ImportedFile{File: file, Problem: err}
+		})))
+	})
+}
+
+func (s *Server) verifyFiles(w http.ResponseWriter, r *http.Request) error {
+	return s.withUploads(r, func(uploads []upload) error {
+		return s.render(w, r, view.Verified(lo.Map(uploads, func(u upload, _ int) view.VerifiedFile {
+			b, err := bundle.Read(u.name, u, u.Size())
+			return view.VerifiedFile{Verification: lo.FromPtr(b).Verification, Problem: err}
+		})))
+	})
+}

@@ -1,0 +1,88 @@
+package view
+
+import (
+	"path"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/bundle"
+	"assay/backend/record"
+	"assay/backend/store"
+	"assay/internal/export"
+	"assay/internal/format"
+	"assay/internal/shell"
+)
+
+// ExportForm is the export page as it opens.
+type ExportForm struct {
+	IDs       []string
+	Selection store.Selection
+	Format    export.Format
+	List      string // the redaction list
+}
+
+func (f ExportForm) subject() string {
+	names := lo.Uniq(lo.Map(f.Selection.Experiments, func(e record.Experiment, _ int) string { return e.Plan.Name }))
+	return format.Count(len(f.Selection.RunIDs), "run") + " of " + lo.Ellipsis(strings.Join(names, "; "), 200)
+}
+
+// ExportPreview is what an export would hold.
+type ExportPreview struct {
+	*export.Export
+	Bytes     int
+	Head      string // the file's beginning
+	SavedList string
+	Problem   error
+}
+
+var exportFormats = []struct {
+	format       export.Format
+	label, about string
+}{
+	{export.Bundle, "Bundle", "One zip with the raw events, which anyone can open, verify and reproduce."},
+	{export.HTML, "Report, HTML", "One page with charts, which opens offline."},
+	{export.Markdown, "Report, Markdown", "For a post or a repository. Each number links to its run."},
+	{export.CSV, "CSV", "One row a run, with its limits."},
+	{export.JSON, "JSON", "Every number and verdict, for scripts."},
+	{export.LocalMaxxing, "LocalMaxxing", "A submission of one valid run. It is saved, never sent."},
+}
+
+var exportFileMeanings = map[string]string{
+	"index.html": "Charts, results and limits", "results.json": "Every number and verdict",
+	"results.csv": "One row a run", "comparisons.csv": "One row a comparison",
+	"recipe.toml": "The recipe", "suite.jsonl": "The suite's prompts", "experiment.json": "The plan of every arm",
+	"run.json": "Identity, hardware and your notes", "telemetry.jsonl": "Sensor readings", "engine.log": "The engine's log",
+	"schema.json": "The format", "manifest.json": "Each file's SHA-256",
+}
+
+type exportFile struct {
+	name, meaning string
+	count         int
+	bytes         int64
+}
+
+// files groups a bundle's files by their name.
+func (p ExportPreview) files() []exportFile {
+	requests := lo.Compact([]string{"Token times", lo.Ternary(p.LeaveOut.Prompts, "", "prompts"), lo.Ternary(p.LeaveOut.Outputs, "", "outputs")})
+	return lo.Map(lo.PartitionBy(p.Files, func(e bundle.Entry) string { return path.Base(e.Path) }), func(alike []bundle.Entry, _ int) exportFile {
+		name := path.Base(alike[0].Path)
+		return exportFile{name, lo.ValueOr(exportFileMeanings, name, strings.Join(requests, ", ")), len(alike), lo.SumBy(alike, func(e bundle.Entry) int64 { return e.Bytes })}
+	})
+}
+
+func (p ExportPreview) commands() string {
+	firsts := lo.UniqBy(p.Set.Runs, func(run record.Run) string { return run.Experiment + run.Arm })
+	return strings.Join(lo.Compact(lo.Map(firsts, func(run record.Run, _ int) string {
+		return shell.Join(run.Identity.Engine.Command...)
+	})), "\n\n")
+}
+
+func (p ExportPreview) recipes() string {
+	return strings.Join(lo.Compact(lo.Map(p.Set.Experiments, func(e record.Experiment, _ int) string { return e.Plan.Recipe })), "\n\n")
+}
+
+func (p ExportPreview) firstLog() string {
+	const most = 32 << 10
+	return lo.Ellipsis(lo.FirstOrEmpty(p.Set.Runs).Log, most)
+}
