@@ -223,7 +223,7 @@ func (b *tab) clickOn(finder string) {
 		return e.contains(document.elementFromPoint(...clickPoint));
 	})(` + finder + `)`)
 	point := evaluate[[]float64](b, "clickPoint")
-	b.do(chromedp.MouseClickXY(point[0], point[1]))
+	b.do(chromedp.MouseEvent("mouseMoved", point[0], point[1]), chromedp.MouseClickXY(point[0], point[1]))
 }
 
 // fill sets an input, a text area or a select, as if the user had.

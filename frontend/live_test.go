@@ -1,8 +1,10 @@
 package frontend
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
@@ -10,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"assay/backend/model"
 	"assay/backend/recipe"
@@ -25,11 +28,16 @@ type heldEngine struct {
 
 func startHeldEngine(t *testing.T) heldEngine {
 	held := heldEngine{turns: make(chan struct{}, 100)}
-	script := scripted.New(scripted.Script{Tokens: 120, Interval: 1e6})
+	script := scripted.New(scripted.Script{Tokens: 120, Interval: time.Millisecond})
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.URL.Path == "/v1/chat/completions" {
+			// The server notices that a client has left only once the body is read.
+			body, _ := io.ReadAll(r.Body)
+			r.Body = io.NopCloser(bytes.NewReader(body))
 			select {
 			case <-held.turns:
+			case <-r.Context().Done():
+				return
 			case <-t.Context().Done():
 				return
 			}
