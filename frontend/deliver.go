@@ -1,17 +1,14 @@
 package frontend
 
 import (
-	"errors"
-	"fmt"
 	"io"
 	"mime"
 	"net/http"
 	"net/url"
 	"os"
-	"path/filepath"
 	"time"
 
-	"assay/internal/fault"
+	"assay/internal/outfile"
 )
 
 // deliver gives the user the file that write produces: as a download in a
@@ -42,23 +39,11 @@ func (s *Server) saveThroughDialog(w http.ResponseWriter, name string, write fun
 		return err
 	}
 	if path != "" {
-		if err := replaceFile(path, write); err != nil {
+		if err := outfile.Write(path, write); err != nil {
 			return err
 		}
 		notify(w, "Saved "+path)
 	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
-}
-
-func replaceFile(path string, write func(io.Writer) error) error {
-	draft, err := os.CreateTemp(filepath.Dir(path), ".assay-*")
-	if err != nil {
-		return &fault.Input{File: path, Problem: fmt.Sprintf("cannot save here: %v", errors.Unwrap(err)), Fix: "choose another folder"}
-	}
-	defer os.Remove(draft.Name())
-	if err := errors.Join(write(draft), draft.Sync(), draft.Close()); err != nil {
-		return err
-	}
-	return os.Rename(draft.Name(), path)
 }

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"net/http/httptest"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -29,7 +30,7 @@ func TestTheWindowReplacesAFileWholeOrNotAtAll(t *testing.T) {
 		app.send(app.request(http.MethodPost, "/save?name=chart.svg", strings.NewReader(content))).expect(t, 204)
 	}
 	cut := errors.New("cut short")
-	err := replaceFile(path, func(file io.Writer) error {
+	err := app.deliver(httptest.NewRecorder(), app.request(http.MethodGet, "/", nil), "chart.svg", func(file io.Writer) error {
 		_, _ = io.WriteString(file, "third")
 		return cut
 	})

@@ -22,8 +22,17 @@ const phases = {
   done: "Done",
 };
 
+// eslint-disable-next-line no-control-regex
+const colourCodes = /\x1b\[[0-?]*[@-~]/g;
+
 // Tokens change with every update. The timeline's many charts need not.
 const timelineEveryMs = 450;
+
+/**
+ * Rounds up in steps of a quarter, so that the axis holds still while a curve grows.
+ * @param {number} seconds
+ */
+const axisEnd = (seconds) => 1.25 ** Math.ceil(Math.log(Math.max(seconds, 0.2)) / Math.log(1.25));
 
 export class Lane {
   #root;
@@ -51,7 +60,7 @@ export class Lane {
     this.#showChecks(state);
     this.#showRace(curves, featured, arm, featured && model.ghosts.get(featured.request.id));
     this.#showText(featured);
-    setTail(this.#part("log"), trace.log || "The engine has written nothing.");
+    setTail(this.#part("log"), trace.log.replace(colourCodes, "") || "The engine has written nothing.");
     if (whole || performance.now() - this.#timelineDrawn > timelineEveryMs) {
       this.#timelineDrawn = performance.now();
       const end = Math.max(trace.now, 15);
@@ -116,9 +125,9 @@ export class Lane {
     const lines = others.map((curve) => ({ ...shape(curve, curve.x[0]), colour, alpha: curve.result ? 0.28 : 0.6, width: 1 }));
     const haunted = ghost !== undefined && ghost.request !== featured?.request;
     if (haunted) lines.push({ ...shape(ghost, ghost.x[0]), colour: armColour(0), dash: [6, 4], width: 2, label: "control" });
-    if (featured) lines.push({ ...shape(featured, featured.x[0]), colour, width: 2.75, label: featured.request.id });
+    if (featured) lines.push({ ...shape(featured, featured.x[0]), colour, width: 2.75, shaded: true, label: featured.request.id });
     this.#part("ghost").hidden = !haunted;
-    this.#race.show(lines, [0, Math.ceil(Math.max(1, ...lines.map(({ x }) => x[x.length - 1])))]);
+    this.#race.show(lines, [0, axisEnd(Math.max(0, ...lines.map(({ x }) => x[x.length - 1])))]);
   }
 
   /** @param {Curve | undefined} curve */

@@ -12,6 +12,7 @@ import { element } from "./ui.js";
  * @property {number} [width]
  * @property {number} [alpha]
  * @property {number[]} [dash]
+ * @property {boolean} [shaded] tints the area below it
  *
  * @typedef {object} PlotOptions
  * @property {string} title
@@ -146,29 +147,40 @@ export class Plot {
   /** @param {uPlot} chart */
   #draw(chart) {
     const { ctx, bbox } = chart;
-    const [from, to] = this.#range;
     ctx.save();
     ctx.beginPath();
     ctx.rect(bbox.left, 0, bbox.width, bbox.top + bbox.height + 2);
     ctx.clip();
     ctx.lineJoin = "round";
-    for (const { x, y, colour: name, width = 1.5, alpha = 1, dash = [] } of this.#lines) {
-      ctx.strokeStyle = colour(name);
-      ctx.globalAlpha = alpha;
-      ctx.lineWidth = width * uPlot.pxRatio;
-      ctx.setLineDash(dash.map((length) => length * uPlot.pxRatio));
-      ctx.beginPath();
-      for (let i = 0; i < x.length; i++) {
-        const left = bbox.left + ((x[i] - from) / (to - from)) * bbox.width;
-        const top = bbox.top + (1 - y[i] / this.#top) * bbox.height;
-        // The canvas skips a point that is NaN.
-        if (Number.isFinite(y[i - 1])) ctx.lineTo(left, top);
-        else ctx.moveTo(left, top);
-      }
-      ctx.stroke();
-    }
+    for (const line of this.#lines) this.#drawLine(chart, line);
     ctx.restore();
     this.#describe(chart);
+  }
+
+  /** @param {uPlot} chart @param {Line} line */
+  #drawLine({ ctx, bbox }, { x, y, colour: name, width = 1.5, alpha = 1, dash = [], shaded = false }) {
+    const [from, to] = this.#range;
+    /** @param {number} i */
+    const left = (i) => bbox.left + ((x[i] - from) / (to - from)) * bbox.width;
+    const floor = bbox.top + bbox.height;
+    ctx.strokeStyle = ctx.fillStyle = colour(name);
+    ctx.globalAlpha = alpha;
+    ctx.lineWidth = width * uPlot.pxRatio;
+    ctx.setLineDash(dash.map((length) => length * uPlot.pxRatio));
+    ctx.beginPath();
+    for (let i = 0; i < x.length; i++) {
+      // The canvas skips a point that is NaN.
+      const top = floor - (y[i] / this.#top) * bbox.height;
+      if (Number.isFinite(y[i - 1])) ctx.lineTo(left(i), top);
+      else ctx.moveTo(left(i), top);
+    }
+    ctx.stroke();
+    if (shaded && y.every(Number.isFinite)) {
+      ctx.lineTo(left(x.length - 1), floor);
+      ctx.lineTo(left(0), floor);
+      ctx.globalAlpha = 0.13;
+      ctx.fill();
+    }
   }
 
   /** @param {uPlot} chart */

@@ -21,6 +21,11 @@ const strokes = [
   { name: "long dashes", dash: [14, 4] },
 ];
 
+/** @param {import("./trace.js").Curve[]} curves in the order of sending */
+function overlap(curves) {
+  return curves.slice(1).some(({ x }, i) => x[0] < (curves[i].x.at(-1) ?? 0));
+}
+
 let timelines = 0;
 
 export class Timeline {
@@ -45,12 +50,13 @@ export class Timeline {
    * @param {[number, number]} range
    */
   show(trace, colour, range) {
+    const shaded = !overlap([...trace.curves.values()]);
     const curves = [...trace.curves.values()].map((curve) => {
       const { id, phase } = curve.request;
       const timed = phase === "timed";
-      return { ...shape(curve), colour, label: timed ? id : phase, alpha: timed ? 1 : 0.45, dash: timed ? [] : [3, 3] };
+      return { ...shape(curve), colour, label: timed ? id : phase, alpha: timed ? 1 : 0.45, dash: timed ? [] : [3, 3], shaded: shaded && timed };
     });
-    this.#plot("tokens", { title: "Each request", unit: "tokens", height: 11 }).show(curves, range);
+    this.#plot("tokens", { title: "Through the launch", unit: "tokens", height: 11 }).show(curves, range);
     this.#showTelemetry(trace.samples, range);
   }
 
@@ -71,7 +77,7 @@ export class Timeline {
         .filter(({ own }) => own.some((sample) => sample[key] != null))
         .map(({ label, own, x, stroke }) => {
           const y = own.map((sample) => (sample[key] ?? NaN) * scale);
-          return { x, y, label, dash: stroke.dash, colour: "--accent", width: 1.25 };
+          return { x, y, label, dash: stroke.dash, colour: "--accent", width: 1.25, shaded: ids.length === 1 };
         });
       if (lines.length > 0 || this.#plots.has(key)) this.#plot(key, { title, unit, height: 5.8 }).show(lines, range);
       else unread.push(title.toLowerCase());

@@ -36,6 +36,7 @@ var limitLabels = map[string]string{
 	"cached":                "prompt cached",
 	"warmed":                "prompt seen before",
 	"token-count-estimated": "token count estimated",
+	"unmeasured":            "some not measured",
 	"overlap":               "repeats its input",
 	"unchecked-output":      "output unchecked",
 	"profiler":              "profiler on",
@@ -48,7 +49,7 @@ func limitLabel(code string) string {
 }
 
 // plainLimits, which nearly every number has, stay grey so that the others stand out.
-var plainLimits = []string{"workload", "decode-only", "single-launch", "imported"}
+var plainLimits = []string{"workload", "decode-only", "prefill-approximate", "single-launch", "unmeasured", "imported"}
 
 func limitTone(code string) string {
 	return lo.Ternary(lo.Contains(plainLimits, code), "plain", "warn")
