@@ -3,6 +3,7 @@ package frontend
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -31,6 +32,12 @@ var chromium struct {
 }
 
 func TestMain(m *testing.M) {
+	// Tests must neither wait for a real measurement on this machine nor hold one up.
+	locks, err := os.MkdirTemp("", "assay-locks-*")
+	if err := errors.Join(err, os.Setenv("ASSAY_LOCK_DIR", locks)); err != nil {
+		panic(err)
+	}
+	defer os.RemoveAll(locks)
 	m.Run()
 	if chromium.stop != nil {
 		chromium.stop()

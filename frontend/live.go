@@ -12,8 +12,12 @@ import (
 	"assay/frontend/view"
 )
 
-// stalledPageTimeout drops a page that has stopped reading. It catches up when it reconnects.
-const stalledPageTimeout = 30 * time.Second
+const (
+	// stalledPageTimeout drops a page that has stopped reading. It catches up when it reconnects.
+	stalledPageTimeout = 30 * time.Second
+	// liveFrameGap paces the page, whose every frame takes CPU time from the engine under test.
+	liveFrameGap = 200 * time.Millisecond
+)
 
 func init() { pages = append(pages, liveRoutes) }
 
@@ -69,6 +73,7 @@ func (s *Server) streamUpdates(w http.ResponseWriter, r *http.Request) error {
 		if err != nil || conn.SetWriteDeadline(time.Now().Add(stalledPageTimeout)) != nil || conn.WriteJSON(update) != nil {
 			return nil //nolint:nilerr // The connection is no longer HTTP, and the page reconnects.
 		}
+		time.Sleep(liveFrameGap)
 	}
 }
 

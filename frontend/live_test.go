@@ -2,7 +2,6 @@ package frontend
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -14,10 +13,8 @@ import (
 	"testing"
 	"time"
 
-	"assay/backend/model"
 	"assay/backend/recipe"
 	"assay/internal/scripted"
-	"assay/internal/testkit"
 )
 
 // heldEngine answers a chat only when the test lets it, so no test races an experiment.
@@ -156,70 +153,4 @@ func TestQuietAndHiddenPagesDrawNothingUntilTheyShould(t *testing.T) {
 	}
 	evaluate[bool](b, fmt.Sprintf(setHidden, false))
 	b.waitText("[data-part=phase]", "1 of 2")
-}
-
-func TestTheLiveViewHoldsNoMoreAfterASoakTenTimesAsLong(t *testing.T) {
-	b := startApp(t).browse("/live")
-	sizes := evaluate[[]int](b, `import("/static/live-model.js").then(({LiveModel}) => {
-		const model = new LiveModel(), sizes = [];
-		for (let seq = 10000; seq < 20000; seq++) {
-			const at = seq * 1000 + 1e8;
-			model.apply({queue: [{experiment: "e", arms: ["a"]}], runs: [{id: "r", experiment: "e", arm: "a", slot: 0, log: "x".repeat(100),
-				samples: [{at_ns: at * 1e6, device: "cpu"}],
-				requests: [{seq, id: "p" + seq, phase: "timed", sent_ms: at, at_ms: [at + 1000], tokens: [1], text: "word", result: {}}]}]});
-			if (seq === 10999 || seq === 19999) sizes.push(JSON.stringify(model, (_, v) => v instanceof Map ? [...v] : v).length);
-		}
-		return sizes;
-	})`)
-	if sizes[1] > sizes[0] {
-		t.Errorf("the model grew from %d to %d characters", sizes[0], sizes[1])
-	}
-}
-
-func TestTheLiveRateLeavesOutPrefillAndSumsStreams(t *testing.T) {
-	b := startApp(t).browse("/live")
-	rate := evaluate[float64](b, `import("/static/trace.js").then(({Trace}) => {
-		const trace = new Trace();
-		trace.add({requests: [
-			{seq: 0, sent_ms: 0, at_ms: [500, 750, 1000], tokens: [1, 11, 21]},
-			{seq: 1, sent_ms: 0, at_ms: [750, 1000], tokens: [4, 9]},
-			{seq: 2, sent_ms: 0, at_ms: [1000], tokens: [1]},
-		]});
-		return trace.rate;
-	})`)
-	if rate != 40+20 {
-		t.Errorf("the rate is %v tok/s, want 60", rate)
-	}
-}
-
-func TestTheStarterRunsOnTheRealEngineWithOneClick(t *testing.T) {
-	t.Setenv("PATH", filepath.Dir(testkit.Program(t, "llama-server"))+string(os.PathListSeparator)+os.Getenv("PATH"))
-	app := startApp(t)
-	app.plantStarterModel()
-	b := app.browse("/")
-	b.press("Run it")
-	id := strings.TrimPrefix(b.waitPath("/live?experiment="), "/live?experiment=")
-	b.waitUntil(`/^[\d.]+ tok/.test(document.querySelector("[data-part=decode]")?.innerText)`)
-	b.waitText("[data-part=log]", "model")
-	b.press("Cancel")
-	b.waitPath("/experiments/" + id)
-
-	b.keys("gh")
-	b.waitText("tbody .limits", "decode only")
-	b.click("tbody tr:last-child .history-run > a")
-	b.waitText("#command", "llama-server")
-	b.waitFor("#timeline canvas")
-	b.click("#requests tbody a")
-	b.waitText("main", "tok/s as it prints it")
-	b.audit("request")
-}
-
-// plantStarterModel puts the tiny model where a download of the starter's would have left it.
-func (a *testApp) plantStarterModel() {
-	a.t.Helper()
-	path := filepath.Join(a.home.Models(), strings.TrimPrefix(model.StarterRef, "hf:"))
-	weights, err := os.ReadFile(testkit.TinyModel(a.t))
-	if err := errors.Join(err, os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, weights, 0o600)); err != nil {
-		a.t.Fatal(err)
-	}
 }

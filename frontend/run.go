@@ -35,20 +35,17 @@ func runRoutes(s *Server) {
 
 func runAddress(id string) string { return "/runs/" + url.PathEscape(id) }
 
-func (s *Server) loadRun(id string) (view.RunView, error) {
-	run, err := s.store.Run(id)
-	if err != nil {
-		return view.RunView{}, err
-	}
-	experiment := lo.FirstOrEmpty(s.knownExperiments([]string{run.Experiment}))
-	return view.RunView{Run: run, Summary: analysis.Summarize(run), Arm: view.RunArmIndex(experiment, run.Arm)}, nil
+func (s *Server) armIndexOf(run analysis.Summary) int {
+	return view.RunArmIndex(lo.FirstOrEmpty(s.knownExperiments([]string{run.Experiment})), run.Arm)
 }
 
 func (s *Server) showRun(w http.ResponseWriter, r *http.Request) error {
-	page, err := s.loadRun(r.PathValue("id"))
+	run, err := s.store.Run(r.PathValue("id"))
 	if err != nil {
 		return s.findByPrefix(w, r, err)
 	}
+	page := view.RunView{Run: run, Summary: analysis.Summarize(run)}
+	page.Arm = s.armIndexOf(page.Summary)
 	if page.Page, err = pageNumber(r); err != nil {
 		return err
 	}
@@ -78,15 +75,20 @@ func (s *Server) findByPrefix(w http.ResponseWriter, r *http.Request, notFound e
 }
 
 func (s *Server) showRunRequest(w http.ResponseWriter, r *http.Request) error {
-	page, err := s.loadRun(r.PathValue("id"))
+	seq, err := strconv.Atoi(r.PathValue("seq"))
+	if err != nil {
+		return noSuchPage(r)
+	}
+	run, err := s.store.Summary(r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	at := slices.IndexFunc(page.Run.Requests, func(request record.Request) bool { return strconv.Itoa(request.Seq) == r.PathValue("seq") })
-	if at < 0 {
-		return &fault.Input{Problem: fmt.Sprintf("run %s has no request %s", page.Run.ID, r.PathValue("seq")), Fix: "choose one on the run's page", NotFound: true}
+	request, err := s.store.Request(run.ID, seq)
+	if err != nil {
+		return err
 	}
-	return s.render(w, r, view.RunRequestPage(page, at))
+	_, noNext := s.store.Request(run.ID, seq+1)
+	return s.render(w, r, view.RunRequestPage(view.RunRequestView{Run: run, Arm: s.armIndexOf(run), Request: request, HasNext: noNext == nil}))
 }
 
 func (s *Server) noteRun(w http.ResponseWriter, r *http.Request) error {

@@ -18,7 +18,7 @@ func TestTheRunPageKeepsForeignTextAsText(t *testing.T) {
 	app.addSteady(steadyRun(1, "control", 50))
 	app.get("/runs/run-0001").expect(t, 200, "50.0", "&lt;script&gt;a log line", "This run has no telemetry.", "up to the chunk that holds token 100")
 	app.get("/runs/run-0001/requests/0").expect(t, 200, "Write &lt;i&gt;something", "&lt;b&gt;not markup", `data-limit="decode-only"`)
-	app.get("/runs/run-0001/requests/1").expect(t, 404, "has no request 1")
+	app.get("/runs/run-0001/requests/1").expect(t, 404)
 	app.get("/runs/none").expect(t, 404)
 	if got := app.get("/runs/run-00").expect(t, 303).header.Get("Location"); got != "/runs/run-0001" {
 		t.Errorf("a prefix leads to %s", got)

@@ -62,4 +62,5 @@ interface Sample {
   temperature_c: number | null;
   clock_mhz: number | null;
   memory_used_bytes: number | null;
+  engine_memory_bytes?: number;
 }

@@ -26,7 +26,7 @@ const phases = {
 const colourCodes = /\x1b\[[0-?]*[@-~]/g;
 
 // Tokens change with every update. The timeline's many charts need not.
-const timelineEveryMs = 450;
+const timelineEveryMs = 900;
 
 /**
  * Rounds up in steps of a quarter, so that the axis holds still while a curve grows.

@@ -41,7 +41,12 @@ export class LiveModel {
     const own = runs.filter(({ experiment }) => experiment === this.current?.experiment);
     for (const run of own) this.#applyRun(run);
     const oneEnded = own.some(({ requests }) => requests?.some(({ result }) => result));
-    return oneEnded || [...this.slots.values()].every(({ state, trace }) => state.phase === "done" || trace.open.length === 0);
+    return oneEnded || this.resting;
+  }
+
+  /** Whether no request is under way. */
+  get resting() {
+    return [...this.slots.values()].every(({ state, trace }) => state.phase === "done" || trace.open.length === 0);
   }
 
   /** @param {RunUpdate} update */

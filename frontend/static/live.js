@@ -53,7 +53,7 @@ function receive(update, fresh) {
   }
   if (fresh || betweenRequests || !quiet.checked) {
     cancelAnimationFrame(frame);
-    frame = requestAnimationFrame(() => draw(fresh || quiet.checked));
+    frame = requestAnimationFrame(() => draw(fresh || quiet.checked || model.resting));
   }
 }
 

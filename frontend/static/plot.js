@@ -175,9 +175,10 @@ export class Plot {
       else ctx.moveTo(left(i), top);
     }
     ctx.stroke();
-    if (shaded && y.every(Number.isFinite)) {
+    const first = y.findIndex(Number.isFinite);
+    if (shaded && y.slice(first).every(Number.isFinite)) {
       ctx.lineTo(left(x.length - 1), floor);
-      ctx.lineTo(left(0), floor);
+      ctx.lineTo(left(first), floor);
       ctx.globalAlpha = 0.13;
       ctx.fill();
     }

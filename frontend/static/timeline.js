@@ -8,6 +8,7 @@ const readings = [
   { key: "power_w", title: "Power", unit: "W", scale: 1 },
   { key: "busy_pct", title: "Busy", unit: "%", scale: 1 },
   { key: "memory_used_bytes", title: "Memory in use", unit: "GiB", scale: 2 ** -30 },
+  { key: "engine_memory_bytes", title: "The engine's own memory", unit: "GiB", scale: 2 ** -30 },
   { key: "temperature_c", title: "Temperature", unit: "°C", scale: 1 },
   { key: "clock_mhz", title: "Clock", unit: "MHz", scale: 1 },
 ];

@@ -117,7 +117,7 @@ func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
 
 func runDevices(identity record.Identity) string {
 	names := lo.Map(identity.Devices, func(device record.Device, _ int) string { return device.Name })
-	return strings.Join(lo.UniqMap(names, func(name string, _ int) string {
+	return strings.Join(lo.Map(lo.Uniq(names), func(name string, _ int) string {
 		if count := lo.Count(names, name); count > 1 {
 			return strconv.Itoa(count) + " × " + name
 		}

@@ -35,6 +35,14 @@ type RunView struct {
 
 var runRequestMetrics = []analysis.Metric{analysis.TTFT, analysis.Decode, analysis.DecodeFull, analysis.Wall, analysis.Prefill}
 
+// RunRequestView is one request, beside the summary of its run.
+type RunRequestView struct {
+	Run     analysis.Summary
+	Arm     int
+	Request record.Request
+	HasNext bool
+}
+
 func runRequestValues(request analysis.RequestResult) []*float64 {
 	return []*float64{request.TTFTMs, request.DecodeTokS, request.DecodeFullTokS, request.WallTokS, request.PrefillTokS}
 }
@@ -53,8 +61,8 @@ func (v RunView) pageLink(page int) string {
 	return fmt.Sprintf("%s?page=%d#requests", runPath(v.Run.ID), page)
 }
 
-func (v RunView) requestLink(seq int) string {
-	return fmt.Sprintf("%s/requests/%d", runPath(v.Run.ID), seq)
+func runRequestPath(runID string, seq int) string {
+	return fmt.Sprintf("%s/requests/%d", runPath(runID), seq)
 }
 
 func (v RunView) telemetry() analysis.TelemetrySummary { return lo.FromPtr(v.Summary.Telemetry) }
@@ -83,8 +91,8 @@ func runCount(count *int) string {
 }
 
 // runOptional writes a count or a setting that is absent at zero.
-func runOptional[N int | int64](n N, write func(N) string) string {
-	if n == 0 {
+func runOptional[T comparable](n T, write func(T) string) string {
+	if lo.IsEmpty(n) {
 		return ""
 	}
 	return write(n)
@@ -145,7 +153,8 @@ func runSampling(sampling record.Sampling) string {
 
 func runDeviceFacts(device record.Device) string {
 	return dotted(device.ID, strings.TrimSpace(lo.FromPtr(device.Driver)+" "+lo.FromPtr(device.DriverVersion)),
-		lo.FromPtr(device.Firmware), runWithUnit(runGiB(device.MemoryBytes), "GiB"), runWithUnit(device.PowerCapW, "W cap"))
+		runOptional(lo.FromPtr(device.Firmware), func(version string) string { return "firmware " + version }),
+		runWithUnit(runGiB(device.MemoryBytes), "GiB"), runWithUnit(device.PowerCapW, "W cap"))
 }
 
 func runAnswered(run analysis.Summary) string {

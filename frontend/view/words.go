@@ -36,7 +36,7 @@ var limitLabels = map[string]string{
 	"cached":                "prompt cached",
 	"warmed":                "prompt seen before",
 	"token-count-estimated": "token count estimated",
-	"unmeasured":            "some not measured",
+	"unmeasured":            "partly unmeasured",
 	"overlap":               "repeats its input",
 	"unchecked-output":      "output unchecked",
 	"profiler":              "profiler on",
@@ -61,7 +61,7 @@ func scriptWords(devices map[string]string) map[string]any {
 }
 
 func limitCodes(limits []analysis.Limit) []string {
-	return lo.UniqMap(limits, func(limit analysis.Limit, _ int) string { return limit.Code })
+	return lo.Uniq(lo.Map(limits, func(limit analysis.Limit, _ int) string { return limit.Code }))
 }
 
 func withoutFix(input *fault.Input) string {

@@ -1,0 +1,99 @@
+package frontend
+
+import (
+	"encoding/json"
+	"testing"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/lab"
+	"assay/backend/record"
+)
+
+// feedLive replaces the page's websocket, for what this machine cannot run, and returns a function that sends on it.
+func feedLive(b *tab) func(lab.Update) {
+	b.waitFor("#idle")
+	evaluate[bool](b, `window.WebSocket = class extends EventTarget { constructor() { super(); window.socket = this; } close() {} };
+		document.dispatchEvent(new Event("visibilitychange"))`)
+	return func(update lab.Update) {
+		data, err := json.Marshal(update)
+		b.must(err)
+		evaluate[bool](b, `socket.dispatchEvent(new MessageEvent("message", {data: `+jsString(string(data))+`}))`)
+	}
+}
+
+func runOnCard(slot int, arm, device string) lab.RunUpdate {
+	events, _ := timelineEvents(steadyRun(1, arm, 40+20*slot))
+	events.ID, events.Experiment, events.Arm, events.Slot, events.Devices = arm, "e", arm, slot, []string{device}
+	events.Status, events.Phase, events.Wave, events.Planned = "running", "timed", 1, 18
+	events.Log = "\x1b[32mloaded\x1b[0m <b>model</b>"
+	events.Samples = lo.Times(20, func(i int) record.Sample {
+		return record.Sample{At: time.Duration(i) * 100 * time.Millisecond, Device: device, Reading: record.Reading{PowerW: new(150.0 + float64(i))}}
+	})
+	return events
+}
+
+func TestTheLiveViewShowsADownloadThenALaneForEachDeviceAndReconnects(t *testing.T) {
+	b := startApp(t).browse("/live")
+	send := feedLive(b)
+	progress := lab.Progress{
+		Experiment: "e", Name: "Two cards", Arms: []string{"control", "fast"}, Waves: 2, Launches: 8,
+		Activity: "Downloading m.gguf", BytesDone: 50 << 20, BytesTotal: 200 << 20,
+	}
+	send(lab.Update{Queue: []lab.Progress{progress}})
+	b.waitText("#transfer", "50.0 MiB of 200.0 MiB")
+	b.waitText("#time-left", "not yet known")
+
+	progress.Activity, progress.BytesTotal = "Measuring", 0
+	whole := lab.Update{Queue: []lab.Progress{progress}, Runs: []lab.RunUpdate{runOnCard(1, "fast", "0000:27:00.0"), runOnCard(0, "control", "0000:23:00.0")}}
+	send(whole)
+	b.waitText(".lane.arm-0:first-child", "0000:23:00.0")
+	b.waitText(".lane.arm-1:last-child [data-part=rate]", "60.0")
+	b.resize(3840, 2160)
+	b.audit("live-two-cards")
+
+	evaluate[bool](b, `window.lost = socket; socket.dispatchEvent(new Event("close"))`)
+	b.waitFor("#offline")
+	b.waitUntil("socket !== lost")
+	whole.Runs[1].Log += " again"
+	send(whole)
+	b.waitText("[data-part=log]", "again")
+	if log := b.text("[data-part=log]"); log != "loaded <b>model</b> again" || b.count("#offline[hidden]") != 1 {
+		t.Errorf("after reconnecting, the log is %q", log)
+	}
+}
+
+func TestTheLiveViewHoldsNoMoreAfterASoakTenTimesAsLong(t *testing.T) {
+	b := startApp(t).browse("/live")
+	sizes := evaluate[[]int](b, `import("/static/live-model.js").then(({LiveModel}) => {
+		const model = new LiveModel(), sizes = [];
+		for (let seq = 10000; seq < 20000; seq++) {
+			const at = seq * 1000 + 1e8;
+			model.apply({queue: [{experiment: "e", arms: ["a"]}], runs: [{id: "r", experiment: "e", arm: "a", slot: 0, log: "x".repeat(100),
+				samples: [{at_ns: at * 1e6, device: "cpu"}],
+				requests: [{seq, id: "p" + seq, phase: "timed", sent_ms: at, at_ms: [at + 1000], tokens: [1], text: "word", result: {}}]}]});
+			if (seq === 10999 || seq === 19999) sizes.push(JSON.stringify(model, (_, v) => v instanceof Map ? [...v] : v).length);
+		}
+		return sizes;
+	})`)
+	if sizes[1] > sizes[0] {
+		t.Errorf("the model grew from %d to %d characters", sizes[0], sizes[1])
+	}
+}
+
+func TestTheLiveRateLeavesOutPrefillAndSumsStreams(t *testing.T) {
+	b := startApp(t).browse("/live")
+	rate := evaluate[float64](b, `import("/static/trace.js").then(({Trace}) => {
+		const trace = new Trace();
+		trace.add({requests: [
+			{seq: 0, sent_ms: 0, at_ms: [500, 750, 1000], tokens: [1, 11, 21]},
+			{seq: 1, sent_ms: 0, at_ms: [750, 1000], tokens: [4, 9]},
+			{seq: 2, sent_ms: 0, at_ms: [1000], tokens: [1]},
+		]});
+		return trace.rate;
+	})`)
+	if rate != 40+20 {
+		t.Errorf("the rate is %v tok/s, want 60", rate)
+	}
+}
