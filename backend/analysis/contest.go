@@ -69,24 +69,21 @@ func (c contest) verdict(one Comparison) Verdict {
 	return verdict
 }
 
-// shortfall says why a comparison has no change, or no interval.
+// shortfall says why a comparison has no change, or no interval of its own.
 func (c contest) shortfall(one Comparison) limitList {
 	var limits limitList
 	label, _, _ := Explain(one.Metric)
 	switch {
 	case one.ChangePct == nil:
 		limits.add(limitUnmeasured, "Not measured: the change (the two sides have no value of %s to compare here).", label)
-	case one.Pairs < 2:
+	case one.CILowPct == nil:
 		limits.add(limitSingleLaunch, "With one launch on a side there is no interval: the spread over prompts is not one.")
-		if visits := one.PairChangesPct; len(visits) > 1 {
-			limits.add(limitAttached, "%s Over %d visits the change lay between %s and %s.", attachedText,
-				len(visits), format.Change(new(slices.Min(visits))), format.Change(new(slices.Max(visits))))
-		}
+	case one.Pairs == 1:
+		limits.add(limitSingleLaunch, "One launch cannot show the noise between launches: the interval is that of %d visits, widened by an assumed %.1f%% for each launch.",
+			len(one.PairChangesPct), 100*typicalNoise)
 	}
 	return limits
 }
-
-const attachedText = "An attached server counts as one launch, however many waves visit it: this holds for those two processes only."
 
 // caveats are the limits of the comparison itself.
 func (c contest) caveats() limitList {
@@ -109,10 +106,12 @@ func (c contest) caveats() limitList {
 	}
 	limits.addIf(len(failed) > 0, limitSurvivors, "%s had failures. An arm cannot win on the requests that survived.", list(failed))
 	limits.addIf(len(mixed) > 0, limitMixed, "%s, which are averaged as if they were one.", list(mixed))
-	limits.addIf(c.control.attached() || c.candidate.attached(), limitAttached, attachedText)
+	limits.addIf(c.attached(), limitAttached, "An attached server counts as one launch, however many waves visit it: this holds for those two processes only.")
 	limits.addIf(!c.paired, limitNotInterleaved, "These runs were not interleaved: whatever else changed between them, such as heat or other load, is in the difference.")
 	return limits
 }
+
+func (c contest) attached() bool { return c.control.attached() || c.candidate.attached() }
 
 func (c contest) headlineComparison() Comparison {
 	found, _ := lo.Find(c.comparisons, func(one Comparison) bool { return one.Headline })
@@ -122,7 +121,7 @@ func (c contest) headlineComparison() Comparison {
 // size offers a fresh experiment where more waves could settle the headline.
 func (c contest) size(arm *ArmOutcome) {
 	headline := c.headlineComparison()
-	if headline.Verdict != Inconclusive || headline.ChangePct == nil || c.control.attached() || c.candidate.attached() ||
+	if headline.Verdict != Inconclusive || headline.ChangePct == nil || c.attached() ||
 		c.control.failures()+c.candidate.failures() > 0 {
 		return
 	}

@@ -23,8 +23,8 @@ type estimate struct {
 	controlLaunches, candidateLaunches []float64
 	changes                            []float64 // of each wave, when paired
 
-	units                  int // independent pairs, or launches on the smaller side
-	standardError, freedom float64
+	units                  int     // independent pairs, or launches on the smaller side
+	standardError, freedom float64 // 0 where there can be no interval
 }
 
 // estimator measures one metric in one row.
@@ -96,14 +96,27 @@ func paired(control, candidate side) estimator {
 			}
 		}
 		e.control, e.candidate, e.units = mean(ours), mean(theirs), len(e.changes)
-		if attached {
-			e.units = min(e.units, 1)
-		}
 		if e.units > 1 {
 			e.standardError, e.freedom = math.Sqrt(variance(e.changes)/float64(e.units)), float64(e.units-1)
 		}
+		if attached {
+			e.asOneLaunch()
+		}
 		return e
 	}
+}
+
+// asOneLaunch is for waves that all visited the same processes. They average
+// out the noise between visits but not the luck of a launch, which is added
+// at its typical size, with Satterthwaite's degrees of freedom.
+func (e *estimate) asOneLaunch() {
+	const normal = 1000 // degrees of freedom
+	if e.units > 1 {
+		visits := e.standardError * e.standardError
+		both := visits + 2*typicalNoise*typicalNoise
+		e.standardError, e.freedom = math.Sqrt(both), min(e.freedom*both*both/(visits*visits), normal)
+	}
+	e.units = min(e.units, 1)
 }
 
 // unpaired is Welch's test on the logs of the launches' medians.
@@ -137,7 +150,7 @@ func (e estimate) fill(c *Comparison) {
 	c.ControlValue, c.CandidateValue, c.ChangePct = finite(math.Exp(e.control)), finite(math.Exp(e.candidate)), percentChange(change)
 	c.ControlLaunches, c.CandidateLaunches = exps(e.controlLaunches), exps(e.candidateLaunches)
 	c.PairChangesPct = present(e.changes, percentChange)
-	if e.units < 2 {
+	if e.freedom == 0 {
 		return
 	}
 	// Beyond this the interval says nothing, and its upper end would overflow.

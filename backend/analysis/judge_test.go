@@ -142,17 +142,21 @@ func TestAnArmCannotWinOnItsSurvivors(t *testing.T) {
 	}
 }
 
-func TestAnAttachedServerIsOneLaunch(t *testing.T) {
-	runs := slices.Concat(launches("a", quiet...), launches("b", faster...))
-	for i := range runs {
-		runs[i].Identity.Engine.Attached, runs[i].Identity.Engine.Process = true, runs[i].Arm
-	}
-	all := summaries(runs)
-	for _, outcome := range []Outcome{Judge(experiment(4, "a", "b"), all), CompareRuns(all[:4], all[4:])} {
+func TestVisitsToAnAttachedServerCannotAverageOutItsLuck(t *testing.T) {
+	for factor, want := range map[float64]Verdict{1.03: Inconclusive, 1.2: Better} {
+		runs := slices.Concat(launches("a", quiet...), launches("b", slices.Repeat([]float64{100 * factor}, 4)...))
+		for i := range runs {
+			runs[i].Identity.Engine.Attached, runs[i].Identity.Engine.Process = true, runs[i].Arm
+		}
+		all := summaries(runs)
+		outcome := Judge(experiment(4, "a", "b"), all)
 		got := headlineOf(t, outcome)
-		near(t, "change", got.ChangePct, 9.9947)
-		if got.Verdict != Inconclusive || got.Pairs != 1 || outcome.Arms[0].Launches != 1 || !strings.Contains(limitText(got.Limits, limitAttached), "two processes only") {
-			t.Errorf("%s on %d pairs, limits %v", got.Verdict, got.Pairs, got.Limits)
+		if got.Verdict != want || got.Pairs != 1 || outcome.Arms[0].Launches != 1 || !strings.Contains(outcome.Sentence, "two processes only") ||
+			limitText(got.Limits, limitAttached) == "" || limitText(got.Limits, limitSingleLaunch) == "" {
+			t.Errorf("%s on %d pairs, want %s: %s %v", got.Verdict, got.Pairs, want, outcome.Sentence, got.Limits)
+		}
+		if unpaired := headlineOf(t, CompareRuns(all[:4], all[4:])); unpaired.CILowPct != nil {
+			t.Errorf("visits that were not interleaved have an interval from %g", *unpaired.CILowPct)
 		}
 	}
 }
@@ -176,6 +180,9 @@ func TestRunsFromHistoryNameTheirDifferences(t *testing.T) {
 	}
 	if got := headlineOf(t, outcome); got.Verdict != Worse || got.Limits[0].Code != limitDiffers || limitText(got.Limits, limitNotInterleaved) == "" {
 		t.Errorf("%s, limits %v", got.Verdict, got.Limits)
+	}
+	if want := "With a different model file and quantization, recipe: b is 10% slower on chat."; outcome.Sentence != want {
+		t.Errorf("got %q", outcome.Sentence)
 	}
 	if outputs := outcome.Arms[1].Outputs; outputs.Identical != 0 || !strings.Contains(outputs.Text, "does not agree with itself") {
 		t.Errorf("%+v", outputs)

@@ -15,6 +15,8 @@ import (
 // standsOut is how many times its scope's change a workload's must be to be named beside it.
 const standsOut = 1.5
 
+const unclear = "not shown to differ"
+
 func (c contest) gain() float64 {
 	return lo.FromPtrOr(c.headlineComparison().GainPct(), math.Inf(-1))
 }
@@ -54,13 +56,23 @@ func (c contest) sentence() string {
 	switch {
 	case headline.ChangePct == nil:
 		text = fmt.Sprintf("%s and %s have no %s to compare", c.candidate.name, c.control.name, metricNoun(c.headline))
-	case headline.Pairs < 2:
+	case headline.CILowPct == nil:
 		text = c.unreplicated()
 	default:
-		text = c.candidate.name + lo.Ternary(c.headline == Decode, "", "'s "+metricNoun(c.headline)) + " is " +
-			series(slices.Concat(c.clauses(Development), c.clauses(HeldOut)))
+		text = c.candidate.name + lo.Ternary(c.headline == Decode, "", "'s "+metricNoun(c.headline)) + " is " + c.findings()
 	}
-	return strings.Join(slices.Concat([]string{text}, c.otherLosses(), c.faults()), "; ") + "."
+	if major := lo.FilterMap(c.differences, func(d Difference, _ int) (string, bool) { return d.Field, d.Major }); len(major) > 0 {
+		text = "With a different " + list(major) + ", " + text
+	}
+	return strings.Join(slices.Concat([]string{text}, c.otherLosses(), c.provisos()), "; ") + "."
+}
+
+func (c contest) findings() string {
+	clauses := slices.Concat(c.clauses(Development), c.clauses(HeldOut))
+	if len(clauses) == 2 && strings.HasPrefix(clauses[0], unclear) && strings.HasPrefix(clauses[1], unclear) {
+		return clauses[0] + ", nor on held-out work"
+	}
+	return series(clauses)
 }
 
 func (c contest) unreplicated() string {
@@ -70,11 +82,7 @@ func (c contest) unreplicated() string {
 			changes = append(changes, fmt.Sprintf("%s on %s work", format.Change(one.ChangePct), one.Scope))
 		}
 	}
-	reason := "one launch gives no verdict"
-	if c.control.attached() || c.candidate.attached() {
-		reason = "that holds for these two processes only: an attached server counts as one launch, which gives no verdict"
-	}
-	return fmt.Sprintf("%s's %s measured %s, but %s", c.candidate.name, metricNoun(c.headline), list(changes), reason)
+	return fmt.Sprintf("%s's %s measured %s, but one launch gives no verdict", c.candidate.name, metricNoun(c.headline), list(changes))
 }
 
 // clauses gives a scope's verdict, the gain that stands out in it, and its losses.
@@ -92,7 +100,7 @@ func (c contest) clauses(scope Scope) []string {
 	}
 	clauses := []string{c.finding(whole) + " on " + name}
 	if whole.Headline && whole.Verdict == Inconclusive {
-		clauses[0] += lo.Ternary(whole.Pairs < 3, fmt.Sprintf(" (%s, but two launches are too few)", format.Change(whole.ChangePct)),
+		clauses[0] += lo.Ternary(whole.Pairs == 2, fmt.Sprintf(" (%s, but two launches are too few)", format.Change(whole.ChangePct)),
 			fmt.Sprintf(" (%s to %s)", format.Change(whole.CILowPct), format.Change(whole.CIHighPct)))
 	}
 	notable := func(verdict Verdict) []Comparison {
@@ -123,7 +131,7 @@ func (c contest) finding(one Comparison) string {
 	case Equivalent:
 		return fmt.Sprintf("within %g%% of %s", c.marginPct, c.control.name)
 	default:
-		return "not shown to differ"
+		return unclear
 	}
 }
 
@@ -140,8 +148,12 @@ func (c contest) otherLosses() []string {
 	})
 }
 
-func (c contest) faults() []string {
-	return slices.Concat(c.candidate.faults(", so it cannot win"), c.control.faults(""))
+func (c contest) provisos() []string {
+	provisos := slices.Concat(c.candidate.faults(", so it cannot win"), c.control.faults(""))
+	if c.attached() {
+		provisos = append(provisos, "this holds for these two processes only")
+	}
+	return provisos
 }
 
 func (s side) faults(consequence string) []string {
