@@ -26,7 +26,7 @@ or several joined by commas; two arm names mean the newest experiment with both.
 Two arms of one experiment keep their pairing. Other runs get an unpaired test.
 
 --fail-on makes it a regression gate. It exits 1 when the lane's metric has that
-verdict on the development or the held-out work, when there can be no verdict,
+verdict on the development or the held-out work, when a verdict is refused,
 or when a run of B failed or broke a gate.`,
 		Example: "  assay compare control \"ubatch 1024\"\n  assay compare e-7k2m last --fail-on worse",
 		Args:    cobra.ExactArgs(2),
@@ -45,11 +45,7 @@ or when a run of B failed or broke a gate.`,
 				if err := c.printCompared(c.sized(outcome, settlePct), runs); err != nil {
 					return err
 				}
-				if reason := regression(outcome, runs, failOn); reason != "" {
-					c.notef("assay: --fail-on: %s", format.Line(reason))
-					return errReported
-				}
-				return nil
+				return c.gate(outcome, runs, failOn)
 			})
 		},
 	}
@@ -77,12 +73,23 @@ func (c *cli) printCompared(outcome analysis.Outcome, runs []analysis.Summary) e
 	return nil
 }
 
+func (c *cli) gate(outcome analysis.Outcome, runs []analysis.Summary, failOn []string) error {
+	if len(failOn) == 0 {
+		return nil
+	}
+	if reason := regression(outcome, runs, failOn); reason != "" {
+		c.notef("assay: --fail-on: %s", format.Line(reason))
+		return errReported
+	}
+	if outcome.Comparisons[0].CILowPct == nil {
+		c.notef("assay: --fail-on could not have failed: a verdict takes at least two launches on each side.")
+	}
+	return nil
+}
+
 // regression says why a comparison does not pass --fail-on; "" if it does.
 // A gate that let a crash or a refused comparison through would guard nothing.
 func regression(outcome analysis.Outcome, runs []analysis.Summary, failOn []string) string {
-	if len(failOn) == 0 {
-		return ""
-	}
 	if outcome.Withheld != "" {
 		return outcome.Withheld
 	}
@@ -91,13 +98,8 @@ func regression(outcome analysis.Outcome, runs []analysis.Summary, failOn []stri
 		return fmt.Sprintf("run %s of %s failed, or broke a gate.", run.ID, candidate.Name)
 	}
 	for _, scope := range []analysis.Scope{analysis.Development, analysis.HeldOut} {
-		row := outcome.Find(candidate.Name, outcome.Headline, scope)
-		switch {
-		case row == nil:
-		case slices.Contains(failOn, string(row.Verdict)):
+		if row := outcome.Find(candidate.Name, outcome.Headline, scope); row != nil && slices.Contains(failOn, string(row.Verdict)) {
 			return fmt.Sprintf("%s is %s on %s work (%s).", row.Metric, row.Verdict, scope, format.Change(row.ChangePct))
-		case row.Headline && row.CILowPct == nil:
-			return "there can be no verdict: each side needs two launches that measured " + string(row.Metric) + "."
 		}
 	}
 	return ""
