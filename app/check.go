@@ -5,9 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strings"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
@@ -16,6 +14,7 @@ import (
 	"assay/backend/record"
 	"assay/backend/store"
 	"assay/internal/format"
+	"assay/internal/shell"
 )
 
 func init() { commands = append(commands, checkCommand) }
@@ -95,7 +94,7 @@ func (c *cli) printArms(arms []lab.ArmPreview) {
 func shellLine(env map[string]string, argv []string) string {
 	line := ""
 	for _, name := range slices.Sorted(maps.Keys(env)) {
-		line += name + "=" + shellquote.Join(env[name]) + " "
+		line += name + "=" + shell.Join(env[name]) + " "
 	}
-	return line + strings.ReplaceAll(shellquote.Join(argv...), `\{port}`, "{port}")
+	return line + shell.Join(argv...)
 }

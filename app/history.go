@@ -10,6 +10,7 @@ import (
 
 	"assay/backend/analysis"
 	"assay/backend/store"
+	"assay/internal/export"
 	"assay/internal/fault"
 )
 
@@ -20,6 +21,7 @@ const historyRows = 50
 func historyCommand(c *cli) *cobra.Command {
 	var query store.Query
 	var since, until string
+	var csv bool
 	command := &cobra.Command{
 		Use:   "history",
 		Short: "List runs with their numbers and limits, the newest first",
@@ -31,10 +33,15 @@ func historyCommand(c *cli) *cobra.Command {
 			if query.Until, err = parseDay("--until", until, 1); err != nil {
 				return err
 			}
-			if !c.json && !command.Flags().Changed("limit") {
+			if !c.json && !csv && !command.Flags().Changed("limit") {
 				query.Limit = historyRows
 			}
-			return c.withStore(func(history *store.Store) error { return c.printHistory(history, query) })
+			return c.withStore(func(history *store.Store) error {
+				if csv && !c.json {
+					return export.History(c.stdout, history, c.home, query, export.CSV)
+				}
+				return c.printHistory(history, query)
+			})
 		},
 	}
 	flags := command.Flags()
@@ -51,6 +58,7 @@ func historyCommand(c *cli) *cobra.Command {
 	flags.BoolVar(&query.Ascending, "ascending", false, "the oldest or smallest first")
 	flags.IntVar(&query.Limit, "limit", 0, fmt.Sprintf("most runs to list, 0 for all (a table has %d unless told)", historyRows))
 	flags.IntVar(&query.Offset, "offset", 0, "runs to skip")
+	flags.BoolVar(&csv, "csv", false, "print CSV, redacted like every export")
 	return command
 }
 
