@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -18,6 +19,7 @@ const precedentRuns = 24
 
 // precedent is what history has on an arm, the newest first.
 type precedent struct {
+	model   record.Model
 	same    []analysis.Summary // planned alike
 	similar []analysis.Summary // the same model and lane, if there is none of those
 }
@@ -25,10 +27,10 @@ type precedent struct {
 func (l *Lab) precedent(plan record.Plan, arm *readyArm) (precedent, error) {
 	same, err := l.store.History(store.Query{Setup: setupKey(plan, arm.Arm), Limit: precedentRuns})
 	if err != nil || slices.ContainsFunc(same.Runs, ranToItsEndHere) {
-		return precedent{same: same.Runs}, err
+		return precedent{model: arm.model, same: same.Runs}, err
 	}
 	similar, err := l.store.History(store.Query{Model: arm.model.Name, Lane: string(plan.Workload.Lane), Limit: precedentRuns})
-	return precedent{same: same.Runs, similar: similar.Runs}, err
+	return precedent{model: arm.model, same: same.Runs, similar: similar.Runs}, err
 }
 
 func ranToItsEndHere(run analysis.Summary) bool {
@@ -69,6 +71,30 @@ func describeRange(runs []analysis.Summary) string {
 		figures = fmt.Sprintf("%s to %s %s in %d launches", format.Number(new(slices.Min(values))), format.Number(new(slices.Max(values))), unit, len(values))
 	}
 	return fmt.Sprintf("%s (limits: %s)", figures, strings.Join(codes, ", "))
+}
+
+// modelKey is the model as history knows it, without hashing the file again.
+func (p precedent) modelKey() string {
+	run, _ := lo.Find(slices.Concat(p.same, p.similar), func(run analysis.Summary) bool {
+		return p.model.Bytes == 0 || run.Identity.Model.Bytes == p.model.Bytes
+	})
+	return cmp.Or(run.Identity.Model.SHA256, run.Identity.Model.Name)
+}
+
+// staleHeldOut is the limit on held-out prompts that these models have been asked too often, or none.
+func (l *Lab) staleHeldOut(plan record.Plan, past []precedent) ([]analysis.Limit, error) {
+	hashes := lo.FilterMap(plan.Suite.Prompts, func(prompt record.Prompt, _ int) (string, bool) {
+		return recipe.HashPrompt(prompt), prompt.HeldOut && !plan.SkipHeldOut
+	})
+	var limits []analysis.Limit
+	for _, model := range lo.Uniq(lo.Map(past, func(p precedent, _ int) string { return p.modelKey() })) {
+		uses, err := l.store.HeldOutUses(model, hashes)
+		if err != nil {
+			return nil, err
+		}
+		limits = append(limits, analysis.Freshness(uses)...)
+	}
+	return lo.Uniq(limits), nil
 }
 
 // launchSeconds estimates one launch of so many requests; 0 if nothing bears on it.

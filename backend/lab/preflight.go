@@ -17,6 +17,19 @@ import (
 
 // preflight finds what this machine lacks for a plan, before anything is launched or downloaded.
 func (l *Lab) preflight(ctx context.Context, plan record.Plan) error {
+	if err := l.checkPresence(plan); err != nil {
+		return err
+	}
+	for _, arm := range plan.Arms {
+		if key, err := l.checkLocalPins(ctx, arm.Engine); err != nil {
+			return located(plan, arm.Name, key, err)
+		}
+	}
+	return nil
+}
+
+// checkPresence looks for every arm's engine, models and devices.
+func (l *Lab) checkPresence(plan record.Plan) error {
 	var problems []error
 	for _, arm := range plan.Arms {
 		spec := arm.Engine
@@ -26,7 +39,6 @@ func (l *Lab) preflight(ctx context.Context, plan record.Plan) error {
 		}
 		if loadsFile(spec, spec.Model) {
 			at("model", l.models.Check(spec.Model))
-			at(l.checkLocalPins(ctx, spec))
 		}
 		if loadsFile(spec, spec.DraftModel) {
 			at("draft_model", l.models.Check(spec.DraftModel))
@@ -70,7 +82,7 @@ func (l *Lab) checkDevices(spec record.EngineSpec, ids []string) error {
 
 // checkLocalPins holds a model that is already here against the recipe's pins.
 func (l *Lab) checkLocalPins(ctx context.Context, spec record.EngineSpec) (key string, err error) {
-	if spec.ModelSHA256 == "" && spec.Quantization == "" {
+	if !loadsFile(spec, spec.Model) || spec.ModelSHA256+spec.Quantization == "" {
 		return "", nil
 	}
 	found, here := l.models.Peek(spec.Model)

@@ -112,3 +112,17 @@ func TestOnlyDevicesThatDidTheWorkAreCredited(t *testing.T) {
 		}
 	}
 }
+
+func TestPreviewSaysWhenHeldOutWorkIsNoLongerFresh(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	plan := planOf(t, launched(), shortDecode)
+	for uses := range 5 {
+		warnings := strings.Join(lo.Must(l.Outline(t.Context(), plan)).Warnings, " ")
+		if stale := strings.Contains(warnings, "no longer fresh"); stale != (uses == 4) {
+			t.Errorf("after %d experiments: %q", uses, warnings)
+		}
+		plan.Name += " again"
+		run(t, l, plan)
+	}
+}

@@ -22,7 +22,7 @@ type readyArm struct {
 	record.Arm
 	model   record.Model
 	draft   *record.Model
-	backend string // empty if unknown, or if no accelerator makes it matter
+	backend string // empty if unknown
 }
 
 // loadsFile says that Assay hands the engine this model as a file.
@@ -40,10 +40,11 @@ func (l *Lab) prepare(ctx context.Context, plan record.Plan, progress func(strin
 	}
 	arms := map[string]*readyArm{}
 	for _, arm := range plan.Arms {
-		ready, err := l.ready(ctx, arm, fetch)
+		ready, err := withModels(arm, fetch)
 		if err != nil {
 			return nil, err
 		}
+		ready.backend = l.backend(ctx, arm.Engine)
 		if loadsFile(arm.Engine, arm.Engine.Model) {
 			if key, err := checkModelPins(arm.Engine, ready.model); err != nil {
 				return nil, located(plan, arm.Name, key, err)
@@ -54,7 +55,7 @@ func (l *Lab) prepare(ctx context.Context, plan record.Plan, progress func(strin
 	return arms, nil
 }
 
-func (l *Lab) ready(ctx context.Context, arm record.Arm, fetch func(record.EngineSpec, string) (record.Model, error)) (*readyArm, error) {
+func withModels(arm record.Arm, fetch func(record.EngineSpec, string) (record.Model, error)) (*readyArm, error) {
 	spec := arm.Engine
 	found, err := fetch(spec, spec.Model)
 	if err != nil {
@@ -68,10 +69,15 @@ func (l *Lab) ready(ctx context.Context, arm record.Arm, fetch func(record.Engin
 		}
 		ready.draft = &draft
 	}
-	if spec.URL == "" && len(accelerators(l.Machine().Devices)) > 0 {
-		ready.backend = engine.Backend(ctx, spec, l.home)
-	}
 	return ready, nil
+}
+
+// backend runs the engine's program, so it asks only where an accelerator makes the answer matter.
+func (l *Lab) backend(ctx context.Context, spec record.EngineSpec) string {
+	if spec.URL != "" || len(accelerators(l.Machine().Devices)) == 0 {
+		return ""
+	}
+	return engine.Backend(ctx, spec, l.home)
 }
 
 // engineLaunch is how an arm starts on the given devices, with warnings about their pinning.

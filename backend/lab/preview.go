@@ -41,10 +41,22 @@ type ArmPreview struct {
 	Tried   string            `json:"tried,omitempty"` // how the same configuration went before
 }
 
-// Preview describes a plan without launching or downloading anything. The
-// error says what this machine lacks for it; the Preview is filled in even then.
+// Preview describes a plan without starting a server or downloading anything,
+// though it may ask an engine's program for its devices. The error says what
+// this machine lacks for the plan; the Preview is filled in even then.
 func (l *Lab) Preview(ctx context.Context, plan record.Plan) (Preview, error) {
-	lacks := l.preflight(ctx, plan)
+	preview, err := l.outline(plan, func(spec record.EngineSpec) string { return l.backend(ctx, spec) })
+	return preview, cmp.Or(l.preflight(ctx, plan), err)
+}
+
+// Outline is Preview for a recipe that is still being typed, or not yet
+// trusted: it runs no program and hashes no file.
+func (l *Lab) Outline(_ context.Context, plan record.Plan) (Preview, error) {
+	preview, err := l.outline(plan, func(record.EngineSpec) string { return "" })
+	return preview, cmp.Or(l.checkPresence(plan), err)
+}
+
+func (l *Lab) outline(plan record.Plan, backend func(record.EngineSpec) string) (Preview, error) {
 	steps := l.schedule(plan)
 	launches := countLaunches(steps)
 	preview := Preview{
@@ -56,10 +68,11 @@ func (l *Lab) Preview(ctx context.Context, plan record.Plan) (Preview, error) {
 	peek := l.peeker()
 	past := make([]precedent, len(plan.Arms))
 	for i, arm := range plan.Arms {
-		ready, err := l.ready(ctx, arm, peek)
+		ready, err := withModels(arm, peek)
 		if err != nil {
 			return preview, err
 		}
+		ready.backend = backend(arm.Engine)
 		if past[i], err = l.precedent(plan, ready); err != nil {
 			return preview, err
 		}
@@ -69,7 +82,10 @@ func (l *Lab) Preview(ctx context.Context, plan record.Plan) (Preview, error) {
 	}
 	preview.Warnings = lo.Uniq(preview.Warnings)
 	preview.Seconds, preview.Basis = expectedTime(plan, past, len(steps))
-	return preview, lacks
+	stale, err := l.staleHeldOut(plan, past)
+	preview.Limits = append(preview.Limits, stale...)
+	preview.Warnings = append(preview.Warnings, lo.Map(stale, func(limit analysis.Limit, _ int) string { return limit.Text })...)
+	return preview, err
 }
 
 // peeker describes models from their headers, each once. One that is not here yet goes by its name.
