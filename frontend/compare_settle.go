@@ -13,6 +13,7 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/recipe"
 	"assay/backend/record"
+	"assay/backend/tune"
 	"assay/frontend/view"
 	"assay/internal/fault"
 )
@@ -25,6 +26,9 @@ const mostSettleWaves = 500
 func settleOffer(c view.Comparison, query url.Values) *view.SettleOffer {
 	if c.Experiment == nil || c.Experiment.Origin != nil || !c.Board.Judged {
 		return nil
+	}
+	if tuning := c.Experiment.Plan.Tuning; tuning != nil && tuning.Stage != tune.Confirm {
+		return nil // the tuner confirms its own winner
 	}
 	unconfirmed := c.Experiment.Plan.SkipHeldOut
 	for _, arm := range c.Board.Arms[1:] {

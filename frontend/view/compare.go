@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -112,6 +113,21 @@ func (c Comparison) setting() string {
 // sentence is the outcome in words, or why there is none yet.
 func (c Comparison) sentence() string {
 	return cmp.Or(c.Outcome.Sentence, c.Outcome.Withheld, "Nothing has been measured.")
+}
+
+var sentenceFinding = regexp.MustCompile(`[\d.]+% (faster|slower)`)
+
+type sentencePiece struct{ text, tone string }
+
+func sentencePieces(sentence string) []sentencePiece {
+	var pieces []sentencePiece
+	last := 0
+	for _, at := range sentenceFinding.FindAllStringIndex(sentence, -1) {
+		finding := sentence[at[0]:at[1]]
+		pieces = append(pieces, sentencePiece{text: sentence[last:at[0]]}, sentencePiece{finding, lo.Ternary(strings.HasSuffix(finding, "faster"), "good", "bad")})
+		last = at[1]
+	}
+	return append(pieces, sentencePiece{text: sentence[last:]})
 }
 
 // doubts says which of the runs may not be quoted.

@@ -101,6 +101,9 @@ func TestARowCarriesItsOwnLimitsAndAcceptance(t *testing.T) {
 	if summarization.Codes() != "overlap" || prose.Codes() != "" {
 		t.Errorf("summarization has the limits %q, prose %q", summarization.Codes(), prose.Codes())
 	}
+	if development, heldOut := b.Blocks[0].Rows[0].Codes(), b.Blocks[1].Rows[0].Codes(); !strings.Contains(development, "overlap") || strings.Contains(heldOut, "overlap") {
+		t.Errorf("development work has the limits %q, held-out work %q", development, heldOut)
+	}
 	holds(t, SVG(b), "overlap 0–80%", "drafts accepted 71%", "Not the same quantization: lookup has Q4_0, plain has Q8_0.")
 }
 
@@ -199,5 +202,5 @@ func TestTheRecordOverTime(t *testing.T) {
 	_, runs := judged(staged.Lookup())
 	figure := RecordFigure(analysis.Ledger(runs)[0], time.UTC)
 	drawnAs(t, []chart.Figure{figure}, "record")
-	holds(t, figure.SVG(), "record at 2 Mar 2026, 09:00: 50", "repeats of the record")
+	holds(t, figure.SVG(), "record at 2 Mar 2026, 09:00: 50", "repeats of the record", "controls")
 }

@@ -55,7 +55,7 @@ func (b Board) Legend() string {
 		legend += " The dashed line is the control."
 	}
 	if b.Judged {
-		legend += " A change is drawn with its interval, of 95% or wider where it is corrected for the number of arms and workloads; a hollow marker is inconclusive."
+		legend += " Values are geometric means over prompts and launches. Each change has a 95% interval, widened for the number of arms and workloads; a hollow marker is inconclusive."
 	}
 	if b.Omitted > 0 {
 		legend += fmt.Sprintf(" Arms not shown here: %d.", b.Omitted)

@@ -130,6 +130,7 @@ func (s source) row(arms []Arm, at place, label string) Row {
 		}
 	}
 	row.Limits = lo.UniqBy(row.Limits, func(l analysis.Limit) string { return l.Code })
+	row.Limits = slices.DeleteFunc(row.Limits, func(l analysis.Limit) bool { return onlyOutside(arms, at.scope, l.Code) })
 
 	// The bars show the values that the change was worked out from.
 	control := &row.Cells[0]
@@ -140,6 +141,16 @@ func (s source) row(arms []Arm, at place, label string) Row {
 		row.Cells[i+1].control = control.Value
 	}
 	return row
+}
+
+// onlyOutside reports whether a limit is caused by the other scope's workloads alone.
+func onlyOutside(arms []Arm, scope analysis.Scope, code string) bool {
+	causes := lo.FlatMap(arms, func(arm Arm, _ int) []analysis.WorkloadSummary {
+		return lo.Filter(arm.Workloads, func(w analysis.WorkloadSummary, _ int) bool {
+			return slices.ContainsFunc(w.Limits, func(l analysis.Limit) bool { return l.Code == code })
+		})
+	})
+	return len(causes) > 0 && lo.NoneBy(causes, func(w analysis.WorkloadSummary) bool { return w.HeldOut == (scope == analysis.HeldOut) })
 }
 
 // ownLimits leaves out of a workload's limits those that its whole scope already shows.

@@ -27,7 +27,7 @@ func AroundZero(values ...float64) Scale {
 	low, high := extent(append(slices.Clone(values), -leastPct, leastPct))
 	span := high - low
 	low, high = min(low-span*0.04, -span*0.15), max(high+span*0.04, span*0.15)
-	step := roundStep((high - low) / 5)
+	step := roundStep((high - low) / 4.4) // few enough for a narrow column
 	// A tick that lies just outside is let in.
 	low, high = min(low, math.Round(low/step)*step), max(high, math.Round(high/step)*step)
 	return Scale{min: low, max: high, ticks: multiples(low, high, step)}
