@@ -13,8 +13,8 @@ import (
 	"slices"
 	"strings"
 
-	"assay/backend/engine/internal/proc"
 	"assay/backend/record"
+	"assay/internal/proc"
 	"assay/internal/secret"
 )
 

@@ -17,8 +17,8 @@ import (
 	"testing"
 	"time"
 
-	"assay/backend/engine/internal/proc"
 	"assay/backend/record"
+	"assay/internal/proc"
 	"assay/internal/scripted"
 )
 

@@ -9,9 +9,9 @@ import (
 	"slices"
 	"time"
 
-	"assay/backend/engine/internal/proc"
 	"assay/backend/engine/internal/wire"
 	"assay/backend/record"
+	"assay/internal/proc"
 )
 
 // tunnels listen here for a server that is elsewhere.

@@ -11,9 +11,9 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/engine/internal/child"
-	"assay/backend/engine/internal/proc"
 	"assay/backend/engine/internal/wire"
 	"assay/backend/record"
+	"assay/internal/proc"
 )
 
 // Server is an engine that is ready for prompts. Its methods are safe for

@@ -8,9 +8,9 @@ import (
 	"slices"
 	"strings"
 
-	"assay/backend/engine/internal/proc"
 	"assay/backend/record"
 	"assay/internal/flags"
+	"assay/internal/proc"
 	"assay/internal/secret"
 )
 

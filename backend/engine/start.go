@@ -15,9 +15,9 @@ import (
 	"time"
 
 	"assay/backend/engine/internal/child"
-	"assay/backend/engine/internal/proc"
 	"assay/backend/engine/internal/wire"
 	"assay/internal/flags"
+	"assay/internal/proc"
 	"assay/internal/secret"
 )
 

@@ -41,7 +41,8 @@ type Script struct {
 	// Answer may give the text for a prompt, such as a canary's. For "", the
 	// server writes prose that depends on the prompt alone.
 	Answer func(prompt string) string
-	// Status may refuse the nth chat request, from 1, with an HTTP status. 0 serves it.
+	// Status is called as a request arrives, and may refuse the nth, from 1, with an
+	// HTTP status. 0 serves it.
 	Status func(n int) int
 }
 

@@ -15,7 +15,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"assay/backend/engine/internal/proc"
+	"assay/internal/proc"
 )
 
 const (

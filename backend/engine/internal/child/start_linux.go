@@ -9,7 +9,7 @@ import (
 	"os/exec"
 	"syscall"
 
-	"assay/backend/engine/internal/proc"
+	"assay/internal/proc"
 )
 
 // report is what the guard tells us: once at the start, once at the end.

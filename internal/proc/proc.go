@@ -170,3 +170,11 @@ func names(folder string) []string {
 	}
 	return list
 }
+
+// Memory returns a field of proc_pid_status(5), such as VmHWM, in bytes.
+func (id ID) Memory(field string) int64 {
+	_, rest, _ := strings.Cut(id.read("status"), field+":")
+	var kibibytes int64
+	_, _ = fmt.Sscan(rest, &kibibytes) // unreadable counts as 0
+	return kibibytes << 10
+}

@@ -1,0 +1,94 @@
+//go:build linux
+
+package main
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/chromedp/chromedp"
+)
+
+// watched is Assay with its live view drawing. Headless Chromium stands in for
+// the window: both show the same page, and draw it on the CPU.
+var watched = client{name: "Assay, live view open", run: (*bench).runWatched}
+
+const clickRun = `[...document.querySelectorAll("button")].find(b => /^(Save and r|R)un\b/.test(b.innerText.trim())).click()`
+
+func hasChromium() bool {
+	_, err := exec.LookPath("chromium")
+	return err == nil
+}
+
+func (b *bench) runWatched(ctx context.Context, j job) (result, error) {
+	recipe, err := j.writeRecipe()
+	if err != nil {
+		return result{}, err
+	}
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	defer cancel()
+	page, stop, err := b.serve(ctx, filepath.Join(j.folder, "home"))
+	if err != nil {
+		return result{}, err
+	}
+	defer stop()
+	query := page.Query()
+	query.Set("path", recipe)
+	page.Path, page.RawQuery = "/recipes/edit", query.Encode()
+
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath("chromium"), chromedp.DisableGPU,
+		chromedp.WindowSize(1440, 900), chromedp.Flag("no-sandbox", os.Getuid() == 0)) // Chromium has no sandbox for root
+	allocator, stopAllocator := chromedp.NewExecAllocator(ctx, options...)
+	defer stopAllocator()
+	tab, closeTab := chromedp.NewContext(allocator)
+	defer closeTab()
+	if err := chromedp.Do(tab, chromedp.Navigate(page.String())); err != nil {
+		return result{}, err
+	}
+	time.Sleep(2 * time.Second) // a browser that has just started is still busy
+	if _, err := chromedp.Run(tab, chromedp.Evaluate[bool](clickRun+", true")); err != nil {
+		return result{}, fmt.Errorf("clicking Run: %w", err)
+	}
+	for !j.answered() {
+		if ctx.Err() != nil {
+			return result{}, ctx.Err()
+		}
+		time.Sleep(200 * time.Millisecond)
+	}
+	if path, err := chromedp.Run(tab, chromedp.Evaluate[string]("location.pathname")); path != "/live" {
+		return result{}, errors.Join(fmt.Errorf("the browser showed %s, not the live view", path), err)
+	}
+	return result{}, nil
+}
+
+func (b *bench) serve(ctx context.Context, home string) (page *url.URL, stop func(), err error) {
+	cmd := exec.CommandContext(ctx, b.assay, "serve", "--home", home)
+	out, err := cmd.StdoutPipe()
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := cmd.Start(); err != nil {
+		return nil, nil, err
+	}
+	stop = func() {
+		_ = cmd.Process.Signal(os.Interrupt)
+		_ = cmd.Wait()
+	}
+	line, err := bufio.NewReader(out).ReadString('\n')
+	if err == nil {
+		page, err = url.Parse(strings.TrimSpace(line))
+	}
+	if err != nil {
+		stop()
+		return nil, nil, fmt.Errorf("assay serve printed no address: %w", err)
+	}
+	return page, stop, nil
+}
