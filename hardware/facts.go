@@ -137,7 +137,7 @@ func (d *device) readings() []Fact {
 	list.add("Temperature", fieldTemperature, amount(now.TemperatureC, " °C"), labelledIfKnown("memory ", amount(now.MemoryTemperatureC, " °C")))
 	list.add("Power", fieldPower, amount(now.PowerW, " W"), d.PowerScope)
 	list.add("Clock", fieldClock, amount(now.ClockMHz, " MHz"), labelledIfKnown("at most ", amount(d.MaxClockMHz, " MHz")))
-	list.add("Memory in use", fieldMemoryUsed, size(now.MemoryUsedBytes), "")
+	list.add("Memory used", fieldMemoryUsed, size(now.MemoryUsedBytes), "")
 	list.add("Busy", fieldBusy, amount(now.BusyPct, "%"), "")
 	list.addIfKnown("Throttled by", strings.Join(now.Throttle, ", "), "")
 	list.addIfKnown("Fans", strings.Join(lo.Map(d.FansRPM, func(rpm float64, _ int) string { return amount(&rpm, " rpm") }), ", "), "")

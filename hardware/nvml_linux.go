@@ -141,10 +141,11 @@ func (n nvmlDevice) holders() ([]process, error) {
 	return processes, nil
 }
 
-// wire reads only power on every tick, since each NVML call is a round trip to the card's firmware.
+// wire integrates power and leaves the energy counter alone: Pascal has none,
+// and one reading of it costs as much as 300 of power.
 func (n nvmlDevice) wire(m *meter) {
-	m.fast = append(m.fast, n.power())
-	m.slow = append(m.slow, n.state, n.use())
+	m.fast = append(m.fast, n.power(), n.state)
+	m.slow = append(m.slow, n.use(), func(_ tick, r *record.Reading) { _, r.MemoryUsedBytes = n.memory() })
 }
 
 // power prefers the instant reading: from Ampere on, the plain one is a one-second mean.
@@ -169,7 +170,6 @@ func (n nvmlDevice) state(_ tick, r *record.Reading) {
 	r.ClockMHz = nvmlValue(h.GetClockInfo(nvml.CLOCK_SM))
 	rates, status := h.GetUtilizationRates()
 	r.BusyPct = nvmlValue(rates.Gpu, status)
-	_, r.MemoryUsedBytes = n.memory()
 	var bits uint64
 	if n.eventReasons {
 		bits, _ = h.GetCurrentClocksEventReasons()
@@ -179,7 +179,7 @@ func (n nvmlDevice) state(_ tick, r *record.Reading) {
 	r.Throttle = nvidiaThrottle(bits, r.BusyPct)
 }
 
-// use is a sensor for the engine's memory and the load of others.
+// use is a sensor for the engine's memory and the load of others, which takes milliseconds to read.
 func (n nvmlDevice) use() sensor {
 	var due time.Duration
 	return func(t tick, r *record.Reading) {

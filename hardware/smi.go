@@ -76,8 +76,8 @@ type smiRow struct {
 	arrived time.Time
 }
 
-// followSMI keeps one nvidia-smi printing rows, since starting it costs a
-// thousand readings. Should Assay die, its next row ends it with SIGPIPE.
+// followSMI keeps one nvidia-smi printing rows, since starting it costs far
+// more than a reading. Should Assay die, its next row ends it with SIGPIPE.
 func followSMI(m *meter, card *nvidiaCard) sensor {
 	var latest atomic.Pointer[smiRow]
 	ctx, cancel := context.WithCancel(context.Background())
