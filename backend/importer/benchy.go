@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -111,7 +112,7 @@ func benchyRow(row fields) (*result, error) {
 }
 
 func (r *result) requireRate() error {
-	if figures := r.Imported.Figures; len(figures) == 0 || figures[0].Unit != unitRate {
+	if figures := r.Imported.Figures; len(figures) == 0 || !slices.Contains([]string{"pp_throughput", "tg_throughput"}, figures[0].Name) {
 		return errors.New("the row has no rate")
 	}
 	return nil

@@ -3,6 +3,7 @@ package importer
 import (
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strconv"
 	"strings"
@@ -98,5 +99,5 @@ func (f fields) scaled(name string, units map[string]float64) int64 {
 		return 0
 	}
 	value, _ := parseNumber(words[0], f.decimal)
-	return int64(min(value*units[strings.ToLower(words[1])], maxValue))
+	return int64(math.Round(min(value*units[strings.ToLower(words[1])], maxValue)))
 }

@@ -126,7 +126,7 @@ func (t *table) offer(number int, line string) bool {
 	if !t.resembles(row, line) {
 		return false
 	}
-	t.rows = append(t.rows, row)
+	t.rows, t.foreign = append(t.rows, row), false
 	return true
 }
 
