@@ -6,6 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/chromedp/cdproto/page"
+	"github.com/chromedp/chromedp"
 	"github.com/google/go-cmp/cmp"
 	"github.com/samber/lo"
 
@@ -66,7 +68,13 @@ func TestTheRunPageSharesOneCursorAndZooms(t *testing.T) {
 		return record.Sample{At: time.Duration(i) * 100 * time.Millisecond, Device: "0000:03:00.0", Reading: record.Reading{PowerW: new(123.0)}}
 	})
 	app.addSteady(run)
-	b := app.browse("/runs/run-0001")
+	b := app.browse("/live")
+	// The window reports this language under LANG=C.UTF-8.
+	_, err := chromedp.Call(b.ctx, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{
+		Source: `Object.defineProperty(Navigator.prototype, "language", {value: "C"})`,
+	})
+	b.must(err)
+	b.visit("/runs/run-0001")
 	b.click("#timeline .u-over")
 	b.waitText(".plot-readout", "prose-1: 5") // about 59 tokens, halfway
 	b.waitText(".plot-readout", "0000:03:00.0: 123")

@@ -108,7 +108,9 @@ export class Lane {
   }
 
   /** @param {LiveRun["state"]} state */
-  #showChecks({ gates = [], limits = [] }) {
+  #showChecks({ status, gates = [], limits: all = [] }) {
+    // The lane's own chip says that a running run is provisional.
+    const limits = all.filter(({ code }) => status !== "running" || code !== "incomplete");
     const codes = [...new Set(limits.map(({ code }) => code))];
     refill(this.#part("chips"), codes, () => codes.map(limitChip));
     refill(this.#part("limits"), limits, () => limits.flatMap(({ code, text }) => [element("dt", "", limitChip(code)), element("dd", "", text)]));

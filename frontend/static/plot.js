@@ -127,8 +127,8 @@ export class Plot {
       series: [{}, { paths: () => null, points: { show: false } }],
       scales: { x: { time: false, range: () => this.#range }, y: { range: () => [0, this.#top] } },
       axes: [
-        { ...axis, size: rem() * 1.7, space: rem() * 5, values: (_, ticks) => ticks.map((tick) => `${uPlot.fmtNum(tick)} s`) },
-        { ...axis, size: rem() * 3.4, space: rem() * 1.8 },
+        { ...axis, size: rem() * 1.7, space: rem() * 5, values: (_, ticks) => ticks.map((tick) => `${tick} s`) },
+        { ...axis, size: rem() * 3.4, space: rem() * 1.8, values: (_, ticks) => ticks.map(String) },
       ],
       cursor: {
         y: false,
