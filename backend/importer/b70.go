@@ -179,11 +179,11 @@ func b70Request(r *result, row fields) (record.Request, error) {
 	request.CachedTokens, cachedErr = row.count("cached_tokens")
 	took, tookErr := row.number("elapsed_s")
 	// A time for each token is exact; one for each chunk of text is not.
-	offsets, offsetsErr := list[float64](row, "token_id_offsets_s", maxChunks)
+	offsets, offsetsErr := list[listed](row, "token_id_offsets_s", maxChunks)
 	if len(offsets) > 0 {
 		request.Counting = record.CountedPerChunk
 	} else if offsetsErr == nil {
-		offsets, offsetsErr = list[float64](row, "chunk_offsets_s", maxChunks)
+		offsets, offsetsErr = list[listed](row, "chunk_offsets_s", maxChunks)
 	}
 	err := cmp.Or(promptErr, outputErr, cachedErr, tookErr, offsetsErr)
 	if err == nil {

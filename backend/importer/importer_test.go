@@ -133,6 +133,9 @@ func TestVLLMsTokenTimesGiveAssaysMetrics(t *testing.T) {
 	equal(t, "figures as printed", numbers(mustRead(t, fixture(t, "vllm.log"))), want)
 	equal(t, "figures as Python wrote them", numbers(mustRead(t, strings.NewReplacer(`"inf"`, "Infinity", "null", "NaN").Replace(fixture(t, "vllm.json")))), want)
 
+	respelled := strings.NewReplacer("[3, 5, 0]", `[3.0, "5", 0,]`, "[0.5,", `["0.5",`).Replace(fixture(t, "vllm.json"))
+	equal(t, "requests after a converter", mustRead(t, respelled).Runs[0].Requests, result.Runs[0].Requests)
+
 	run := result.Runs[0]
 	summary := analysis.Summarize(run)
 	equal(t, "decode", lo.Map(summary.Requests, func(r analysis.RequestResult, _ int) *float64 { return r.DecodeTokS }), []*float64{new(10.0), new(4.0), nil})
@@ -207,6 +210,7 @@ func TestEverySkippedRowIsReported(t *testing.T) {
 		{strings.Replace(csv, "1280.001250", "-5", 1), 1, 2, "no number"},
 		{strings.Replace(csv, "1280.001250", "nan", 1), 1, 2, "no rate"},
 		{strings.Replace(csv, `"CUDA",`, "", 1), 1, 2, "19 values where the header on line 1 has 20"},
+		{csv + "Total,,,,,,,,,,,,512,128,4096,,9,9,1330.0,1.6", 2, 4, "names no model"},
 		{csv[:len(csv)-16], 1, 3, "never closed"},
 		{csv + `"1a2b3c4","9000"`, 2, 4, "2 values"},
 		{first[:len(first)-40] + "\n" + jsonl, 2, 1, "cut short"},

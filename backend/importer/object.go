@@ -5,17 +5,23 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
+	"strconv"
 	"strings"
 )
 
-// maxKeys is far above the 200 or so of the widest real object.
-const maxKeys = 10_000
+const (
+	// maxKeys is far above the 200 or so of the widest real object.
+	maxKeys = 10_000
+	// maxValues bounds one list and all inside it. MaxBytes of real token times are fewer.
+	maxValues = 10_000_000
+)
 
 // pythonWords are what Python's json module writes for numbers that JSON lacks.
 var pythonWords = [...]struct{ word, json string }{{"NaN", "null"}, {"-Infinity", "null"}, {"Infinity", "null"}}
 
-// objectAt returns the JSON object that starts at an offset, with Python's
-// words replaced, and the offset after it. The source is nil for one that never closes.
+// objectAt returns the JSON object that starts at an offset, with Python's words
+// replaced and trailing commas dropped, and the offset after it. The source is nil for one that never closes.
 func objectAt(text string, start int) (source []byte, end int) {
 	oneALine := strings.HasPrefix(text[start:], `{"`)
 	depth, copied := 0, start
@@ -34,6 +40,10 @@ func objectAt(text string, start int) (source []byte, end int) {
 		case '}':
 			if depth--; depth == 0 {
 				return append(source, text[copied:at+1]...), at + 1
+			}
+		case ',':
+			if rest := strings.TrimLeft(text[at+1:], " \t\n"); rest != "" && (rest[0] == '}' || rest[0] == ']') {
+				source, copied = append(source, text[copied:at]...), at+1
 			}
 		case 'N', 'I', '-':
 			for _, python := range pythonWords {
@@ -117,6 +127,9 @@ func list[T any](f fields, name string, limit int) ([]T, error) {
 	if source == nil {
 		return nil, nil
 	}
+	if bytes.Count(source, []byte(",")) > maxValues {
+		return nil, fmt.Errorf("%s has over %d values", name, maxValues)
+	}
 	decoder := json.NewDecoder(bytes.NewReader(source))
 	if open, _ := decoder.Token(); open != json.Delim('[') {
 		return nil, fmt.Errorf("%s is not a list", name)
@@ -134,15 +147,27 @@ func list[T any](f fields, name string, limit int) ([]T, error) {
 	return items, nil
 }
 
+// listed is a number in a list, which a converter may have put in quotes.
+type listed float64
+
+func (d *listed) UnmarshalJSON(source []byte) error {
+	value, err := strconv.ParseFloat(strings.Trim(string(source), `"`), 64)
+	if err != nil || !(math.Abs(value) <= maxValue) {
+		return errNoNumber
+	}
+	*d = listed(value)
+	return nil
+}
+
 // samples gives the repetitions behind a figure, or none where one of them is no number.
 func (f fields) samples(name string) []float64 {
-	values, _ := list[*float64](f, name, maxRows)
+	values, _ := list[*listed](f, name, maxRows)
 	var samples []float64
 	for _, value := range values {
 		if value == nil {
 			return nil
 		}
-		samples = append(samples, *value)
+		samples = append(samples, float64(*value))
 	}
 	return samples
 }

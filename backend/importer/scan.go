@@ -9,11 +9,19 @@ import (
 	"assay/internal/format"
 )
 
+const (
+	// maxLines counts a JSON object as one.
+	maxLines = 1_000_000
+	// maxLogBytes is how far from a table its version, devices and warnings are looked for.
+	maxLogBytes = 1 << 20
+)
+
 // toolError is a line with which llama-bench gives up on a test.
 var toolError = regexp.MustCompile(`error: failed to [^\n]*`)
 
 // tidy undoes what a terminal and a spreadsheet add, keeping every line in its place.
 func tidy(text string) string {
+	text = strings.ReplaceAll(text, "\u00a0", " ")
 	if !strings.Contains(text, "\x1b") && !strings.HasPrefix(text, `"`) && !strings.Contains(text, "\n\"") {
 		return text
 	}
@@ -63,8 +71,11 @@ type scanner struct {
 
 func (f *findings) scan(text string) error {
 	s := &scanner{findings: f, text: text, line: 1, budget: 8*len(text) + 1<<20}
-	for s.at < len(text) {
+	for steps := 0; s.at < len(text); steps++ {
 		s.step()
+		if steps > maxLines {
+			return &fault.Input{Line: s.line, Problem: "the file has over a million lines of log", Fix: "cut the results out of it"}
+		}
 		if len(f.results)+len(f.skipped)+s.table.size() > maxRows {
 			return &fault.Input{Line: s.line, Problem: fmt.Sprintf("the file has over %d rows", maxRows), Fix: "split it"}
 		}
@@ -100,7 +111,7 @@ func (s *scanner) step() {
 	end := s.at + len(line) + 1
 	if header := parseHeader(line); header != nil {
 		s.closeTable()
-		header.line, header.logBefore, header.end = s.line, s.text[min(s.logAt, s.at):s.at], end
+		header.line, header.logBefore, header.end = s.line, s.text[min(max(s.logAt, s.at-maxLogBytes), s.at):s.at], end
 		s.table = header
 	} else if strings.Contains(line, vllmBanner) {
 		r, err := readVLLMConsole(rest)
@@ -114,7 +125,7 @@ func (s *scanner) step() {
 func (s *scanner) closeTable() {
 	if t := s.table; t != nil {
 		s.logAt, s.table = min(t.end, s.at), nil
-		t.logAfter = s.text[s.logAt:s.at]
+		t.logAfter = s.text[s.logAt:min(s.at, s.logAt+maxLogBytes)]
 		t.read(s.findings)
 	}
 }

@@ -24,7 +24,7 @@ var (
 type layout struct {
 	tool    string
 	matches func(header fields) bool
-	read    func(f *findings, t *table, line int, row fields)
+	readRow func(f *findings, t *table, line int, row fields)
 }
 
 // layouts is in the order of trying: llama-benchy's columns include llama-bench's.
@@ -166,9 +166,18 @@ func (t *table) read(f *findings) {
 			for i, name := range t.columns {
 				values.plain[name] = lo.NthOrEmpty(row.cells, i)
 			}
-			t.layout.read(f, t, row.line, values)
+			if namesNoModel(values) {
+				f.skipf(row.line, "the row names no model, like a row of totals")
+			} else {
+				t.readRow(f, t, row.line, values)
+			}
 		}
 	}
+}
+
+func namesNoModel(row fields) bool {
+	columns := lo.PickByKeys(row.plain, []string{"model", "model_filename", "model_type", "model_id"})
+	return len(columns) > 0 && lo.EveryBy(lo.Values(columns), func(name string) bool { return name == "" })
 }
 
 // onlyExtrasAfter allows blanks in columns that someone added after the tool's own.

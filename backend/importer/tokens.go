@@ -17,7 +17,7 @@ const (
 func seconds(value float64) time.Duration { return time.Duration(math.Round(value * 1e9)) }
 
 // chunksAt turns the times of an answer's events, in seconds since it was sent, into chunks.
-func chunksAt(sent time.Duration, offsets []float64) ([]record.Chunk, error) {
+func chunksAt(sent time.Duration, offsets []listed) ([]record.Chunk, error) {
 	if len(offsets) > maxChunks {
 		return nil, errors.New("it has over a million token times")
 	}
@@ -26,7 +26,7 @@ func chunksAt(sent time.Duration, offsets []float64) ([]record.Chunk, error) {
 		if offset <= 0 || offset > maxSeconds || i > 0 && offset < offsets[i-1] {
 			return nil, errors.New("its token times run backwards or are impossible")
 		}
-		chunks[i] = record.Chunk{At: sent + seconds(offset), Tokens: 1}
+		chunks[i] = record.Chunk{At: sent + seconds(float64(offset)), Tokens: 1}
 	}
 	return chunks, nil
 }

@@ -146,12 +146,12 @@ func (r *result) countVLLMRequests(row fields) error {
 // addVLLMRequests reads the lists that --save-detailed adds.
 func (r *result) addVLLMRequests(row fields) error {
 	const most = 1 << 18
-	waits, waitsErr := list[float64](row, "ttfts", most)
-	gaps, gapsErr := list[[]float64](row, "itls", most)
-	prompts, promptsErr := list[*int](row, "input_lens", most)
-	outputs, outputsErr := list[*int](row, "output_lens", most)
+	waits, waitsErr := list[listed](row, "ttfts", most)
+	gaps, gapsErr := list[[]listed](row, "itls", most)
+	prompts, promptsErr := list[*listed](row, "input_lens", most)
+	outputs, outputsErr := list[*listed](row, "output_lens", most)
 	failures, failuresErr := list[string](row, "errors", most)
-	starts, startsErr := list[float64](row, "start_times", most)
+	starts, startsErr := list[listed](row, "start_times", most)
 	if err := cmp.Or(waitsErr, gapsErr, promptsErr, outputsErr, failuresErr, startsErr); err != nil || len(waits) == 0 {
 		return err
 	}
@@ -168,7 +168,7 @@ func (r *result) addVLLMRequests(row fields) error {
 			Error: lastLine(lo.NthOrEmpty(failures, i)),
 		}
 		if len(starts) > 0 {
-			request.Sent = seconds(min(max(starts[i]-zero, 0), maxSeconds*100))
+			request.Sent = seconds(min(max(float64(starts[i]-zero), 0), maxSeconds*100))
 			request.Level = record.Level{Concurrency: lo.FirstOrEmpty(r.Workload.Concurrency), ArrivalRate: lo.FirstOrEmpty(r.Workload.ArrivalRates)}
 		}
 		var err error
@@ -187,11 +187,11 @@ func (r *result) addVLLMRequests(row fields) error {
 	return nil
 }
 
-func sane(count *int) *int {
+func sane(count *listed) *int {
 	if count == nil || *count < 0 || *count > 1<<30 {
 		return nil
 	}
-	return count
+	return new(int(*count))
 }
 
 // lastLine is the point of a Python traceback.
@@ -200,8 +200,8 @@ func lastLine(text string) string {
 	return excerpt(text[strings.LastIndexByte(text, '\n')+1:])
 }
 
-func runningSum(first float64, steps []float64) []float64 {
-	sums := append(make([]float64, 0, len(steps)+1), first)
+func runningSum(first listed, steps []listed) []listed {
+	sums := append(make([]listed, 0, len(steps)+1), first)
 	for i, step := range steps {
 		sums = append(sums, sums[i]+step)
 	}
