@@ -84,10 +84,15 @@ func groups(plan record.Plan, level record.Level) []group {
 	if plan.SkipHeldOut {
 		all, heldOut = development, nil
 	}
-	apart := []group{
-		{development, cmp.Or(w.RequestsPerLevel, requestsFor(len(development), level))},
-		{heldOut, requestsFor(len(heldOut), level)},
+	count := cmp.Or(w.RequestsPerLevel, requestsFor(len(development), level))
+	// Held-out work gets its share of the suite, and enough to reach the concurrency.
+	share := max(1, level.Concurrency, count*len(heldOut)/max(1, len(development)))
+	if w.RequestsPerLevel == 0 && level.Concurrency > 0 {
+		share = requestsFor(len(heldOut), level)
+	} else if w.RequestsPerLevel > 0 {
+		share = min(share, count)
 	}
+	apart := []group{{development, count}, {heldOut, share}}
 	switch {
 	case w.Lane == record.Soak:
 		apart = []group{{all, cmp.Or(w.RequestsPerLevel, requestsFor(len(all), level))}}

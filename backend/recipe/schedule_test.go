@@ -59,12 +59,13 @@ func TestScheduleCancelsSteadyDriftAndVisitsEverySlot(t *testing.T) {
 
 func TestBatches(t *testing.T) {
 	for workload, want := range map[string]string{
-		"":                                      "{0 1 0}:18",
-		"concurrency = [1, 8, 128, 256]":        "{0 1 0}:18 {0 8 0}:16 {0 8 0}:8 {0 128 0}:128 {0 128 0}:128 {0 256 0}:256 {0 256 0}:256",
-		"arrival_rates = 2":                     "{0 0 2}:60 {0 0 2}:60",
-		"lane = 'soak'\nconcurrency = 4":        "{0 4 0}:20",
-		"depths = [512, 1024]":                  "{512 1 0}:3 {1024 1 0}:3",
-		"depths = 512\nrequests_per_level = 50": "{512 1 0}:50",
+		"":                               "{0 1 0}:18",
+		"concurrency = [1, 8, 128, 256]": "{0 1 0}:18 {0 8 0}:16 {0 8 0}:8 {0 128 0}:128 {0 128 0}:128 {0 256 0}:256 {0 256 0}:256",
+		"arrival_rates = 2":              "{0 0 2}:60 {0 0 2}:30",
+		"arrival_rates = 200\nrequests_per_level = 20": "{0 0 200}:20 {0 0 200}:10",
+		"lane = 'soak'\nconcurrency = 4":               "{0 4 0}:20",
+		"depths = [512, 1024]":                         "{512 1 0}:3 {1024 1 0}:3",
+		"depths = 512\nrequests_per_level = 50":        "{512 1 0}:50",
 	} {
 		var shape []string
 		openings, ids := map[string]bool{}, map[string]bool{}
