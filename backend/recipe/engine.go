@@ -12,6 +12,7 @@ import (
 
 	"assay/backend/record"
 	"assay/internal/flags"
+	"assay/internal/homepath"
 	"assay/internal/tomldoc"
 )
 
@@ -102,7 +103,7 @@ func (r *reader) command(node *tomldoc.Node) []string {
 		r.failAt(node, "command is not passed through a shell, so this would be the name of one program", "write it as a list: "+asList(words[0]))
 	}
 	for i, word := range words {
-		words[i] = expandHome(word)
+		words[i] = homepath.Expand(word)
 	}
 	if strings.ContainsRune(filepath.ToSlash(words[0]), '/') {
 		words[0] = r.path(words[0])
@@ -174,7 +175,7 @@ func (r *reader) modelRef(spec record.EngineSpec, ref string) string {
 	}
 	path := r.path(ref)
 	switch {
-	case filepath.IsAbs(expandHome(ref)) || strings.HasPrefix(ref, "./") || strings.HasPrefix(ref, "../"):
+	case filepath.IsAbs(homepath.Expand(ref)) || strings.HasPrefix(ref, "./") || strings.HasPrefix(ref, "../"):
 		return path
 	case spec.URL != "" || spec.Kind == record.Lemonade:
 		return ref

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"math"
-	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 	"time"
 
 	"assay/internal/fault"
+	"assay/internal/homepath"
 	"assay/internal/suggest"
 	"assay/internal/tomldoc"
 )
@@ -56,21 +56,10 @@ func (r *reader) err() error {
 
 // path makes a path absolute, from the recipe's folder or the user's home.
 func (r *reader) path(path string) string {
-	if path = expandHome(path); filepath.IsAbs(path) {
+	if path = homepath.Expand(path); filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(r.dir, path)
-}
-
-func expandHome(path string) string {
-	for _, prefix := range []string{"~/", "$HOME/"} {
-		if rest, ok := strings.CutPrefix(path, prefix); ok {
-			if home, err := os.UserHomeDir(); err == nil {
-				return filepath.Join(home, rest)
-			}
-		}
-	}
-	return path
 }
 
 // table is a table of the recipe, which may be absent, by its known keys.

@@ -86,7 +86,7 @@ func (c *collector) add(at place, raw map[string]any) {
 		return
 	}
 	if prompt.ID == "" {
-		prompt.ID = fmt.Sprintf("prompt-%d", len(c.suite.Prompts)+1)
+		prompt.ID = defaultID(len(c.suite.Prompts))
 	}
 	if first, taken := c.ids[prompt.ID]; taken {
 		c.fail(at, fmt.Sprintf("the id %q is already used %s", prompt.ID, first), "give each prompt its own id, or none")
@@ -106,6 +106,8 @@ func (c *collector) add(at place, raw map[string]any) {
 	prompt.Workload = first.Workload
 	c.suite.Prompts = append(c.suite.Prompts, prompt)
 }
+
+func defaultID(index int) string { return fmt.Sprint("prompt-", index+1) }
 
 func (c *collector) finish() (record.Suite, error) {
 	switch {

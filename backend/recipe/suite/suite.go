@@ -8,7 +8,6 @@ import (
 	"crypto/sha256"
 	_ "embed" // the built-in suites
 	"encoding/hex"
-	"encoding/json"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -18,7 +17,6 @@ import (
 	"sync"
 
 	"assay/backend/record"
-	"assay/internal/fault"
 	"assay/internal/textfile"
 )
 
@@ -125,25 +123,4 @@ func hashPrompts(prompts []record.Prompt) string {
 			prompt.HeldOut, HashPrompt(prompt), expect.Match, len(expect.Value), expect.Value)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
-}
-
-// JSONLines writes a suite in a form that Parse reads back to the same hash.
-func JSONLines(s record.Suite) (string, error) {
-	var text strings.Builder
-	encoder := json.NewEncoder(&text)
-	encoder.SetEscapeHTML(false)
-	for _, prompt := range s.Prompts {
-		line := struct {
-			record.Prompt
-			Text      string `json:"prompt,omitempty"`
-			Synthetic bool   `json:"synthetic,omitempty"`
-		}{Prompt: prompt, Synthetic: s.Synthetic}
-		if len(prompt.Messages) == 1 && prompt.Messages[0].Role == roleUser {
-			line.Text, line.Messages = prompt.Messages[0].Content, nil
-		}
-		if err := encoder.Encode(line); err != nil {
-			return "", &fault.Input{Problem: "cannot write the prompt " + prompt.ID + ": " + err.Error()}
-		}
-	}
-	return text.String(), nil
 }

@@ -1,0 +1,119 @@
+package edit
+
+import (
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/internal/flags"
+	"assay/internal/suggest"
+	"assay/internal/tomldoc"
+)
+
+// Axis is one swept setting: a Name under Key, or a Key such as "model" alone.
+type Axis struct{ Key, Name, Values string }
+
+// Axes returns the sweep's settings, in order.
+func (r *Recipe) Axes() []Axis {
+	var axes []Axis
+	for _, node := range r.at("sweep").Entries() {
+		if node.Kind != tomldoc.Table && suggest.Fold(node.Key) != "exclude" {
+			axes = append(axes, Axis{Key: node.Key, Values: axisText(node)})
+		}
+		for _, entry := range node.Entries() {
+			axes = append(axes, Axis{node.Key, entry.Key, axisText(entry)})
+		}
+	}
+	return axes
+}
+
+// axisText separates values with a comma and a space, since "1,1" is one value of some flags.
+func axisText(values *tomldoc.Node) string {
+	return strings.Join(lo.Map(values.Items(), func(value *tomldoc.Node, _ int) string {
+		if value.Kind == tomldoc.Array {
+			return joinWords(value.Strings())
+		}
+		if text := value.String(); strings.Contains(text, ",") || text == "" {
+			return "'" + text + "'"
+		}
+		return value.String()
+	}), ", ")
+}
+
+// axisValues splits at the commas outside single quotes.
+func axisValues(text string) []string {
+	quoted := false
+	parts := strings.FieldsFunc(text, func(r rune) bool {
+		quoted = quoted != (r == '\'')
+		return r == ',' && !quoted
+	})
+	return lo.Compact(encodeAll(parts, strings.TrimSpace))
+}
+
+func (r *Recipe) setAxis(c Change) error {
+	encoded := encodeAll(axisValues(c.Value), func(text string) string {
+		switch inner, isQuoted := strings.CutPrefix(text, "'"); {
+		case c.Key == "command":
+			return encodeCommand(text)
+		case isQuoted:
+			return encodeText(strings.TrimSuffix(inner, "'"))
+		case strings.Contains(text, " ") && areNumbers(text):
+			return list(strings.Fields(text))
+		}
+		return encodeLoosely(text)
+	})
+	r.doc.Set(slices.Concat(r.place("sweep", c.Key), lo.Compact([]string{c.Name})), list(encoded))
+	return nil
+}
+
+// startSweep sweeps a flag or variable of the engine's, over values near the control's.
+func (r *Recipe) startSweep(c Change) error {
+	current := r.at("engine", c.Key).Get(c.Name).String()
+	switch {
+	case c.Name == "":
+		current = r.Text("engine", c.Key)
+	case c.Key == "args":
+		flag, _ := flags.For(r.Kind("engine")).Find(r.List("engine", "args"), c.Name)
+		current = valueText(flag)
+	}
+	if !slices.ContainsFunc(r.Axes(), func(a Axis) bool { return a.Key == c.Key && a.Name == c.Name }) {
+		c.Value = neighbours(current, c.Key == "args")
+		return r.setAxis(c)
+	}
+	return nil
+}
+
+// neighbours leaves the current value out where it can: the control already has it.
+func neighbours(current string, isFlag bool) string {
+	number, err := strconv.Atoi(current)
+	switch {
+	case err == nil && number > 1:
+		return strconv.Itoa(number/2) + ", " + strconv.Itoa(number*2)
+	case err == nil && number >= 0:
+		return strconv.Itoa(1 - number)
+	case current == "on" || current == "off":
+		return lo.Ternary(current == "on", "off", "on")
+	case current == "auto":
+		return "on, off"
+	case current == "" && isFlag:
+		return "false"
+	case strings.Contains(current, ","):
+		return "'" + current + "'"
+	}
+	return current
+}
+
+func (r *Recipe) dropAxis(c Change) error {
+	r.doc.Delete(slices.Concat(r.path("sweep", c.Key), lo.Compact([]string{c.Name})))
+	r.removeIfEmpty("sweep", c.Key)
+	for i, exclusion := range slices.Backward(r.at("sweep", "exclude").Items()) {
+		if exclusion.Get(lo.CoalesceOrEmpty(c.Name, c.Key)) != nil {
+			r.doc.SetItems(r.path("sweep", "exclude"), i, 1, false)
+		}
+	}
+	r.removeIfEmpty("sweep", "exclude")
+	r.removeIfEmpty("", "sweep")
+	return nil
+}

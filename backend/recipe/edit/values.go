@@ -1,0 +1,298 @@
+package edit
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/samber/lo"
+
+	"assay/backend/recipe/suite"
+	"assay/backend/record"
+	"assay/internal/fault"
+	"assay/internal/homepath"
+	"assay/internal/tomldoc"
+)
+
+// The keys that do not hold plain text.
+var (
+	numberKeys = strings.Fields(`max_tokens requests_per_level duration_s temperature top_p top_k seed ttft_target_ms tpot_target_ms
+		stall_timeout_s first_token_timeout_s start_timeout_s telemetry_hz canary_repeats waves margin_pct max_loss_pct`)
+	numberListKeys = []string{"concurrency", "arrival_rates", "depths"}
+	textListKeys   = []string{"tags", "devices"}
+	boolKeys       = []string{"ignore_eos", "skip_held_out"}
+)
+
+var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,14})(\.\d+)?$`)
+
+// encodeLoosely writes a number or a truth value as one, and anything else as
+// text, which the recipe's own checks then report at the field.
+func encodeLoosely(text string) string {
+	if text = strings.TrimSpace(text); plainNumber.MatchString(text) || text == "true" || text == "false" {
+		return text
+	}
+	return tomldoc.Encode(text)
+}
+
+func encodeAll(texts []string, encode func(string) string) []string {
+	return lo.Map(texts, func(text string, _ int) string { return encode(text) })
+}
+
+func encodeText(text string) string { return tomldoc.Encode(text) }
+
+func list(encoded []string) string { return "[" + strings.Join(encoded, ", ") + "]" }
+
+// words splits text as a shell would, or at blanks while a quote is still open.
+func words(text string) []string {
+	split, err := shellquote.Split(text)
+	if err != nil {
+		return strings.Fields(text)
+	}
+	return split
+}
+
+// joinWords undoes words. It quotes less than a shell needs, so ~ and * stay readable.
+func joinWords(all []string) string {
+	return strings.Join(encodeAll(all, func(word string) string {
+		if word != "" && !strings.ContainsAny(word, " \t\n'\"\\") {
+			return word
+		}
+		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+	}), " ")
+}
+
+func commaList(text string) []string {
+	return lo.Compact(encodeAll(strings.Split(text, ","), strings.TrimSpace))
+}
+
+func encodeCommand(text string) string {
+	if all := words(text); len(all) != 1 {
+		return tomldoc.Encode(all)
+	}
+	return tomldoc.Encode(words(text)[0])
+}
+
+func encodeValue(key, text string) string {
+	switch {
+	case slices.Contains(numberKeys, key) || slices.Contains(boolKeys, key):
+		return encodeLoosely(text)
+	case slices.Contains(numberListKeys, key):
+		items := strings.FieldsFunc(text, func(r rune) bool { return r == ',' || r == ';' || unicode.IsSpace(r) })
+		if len(items) == 1 {
+			return encodeLoosely(items[0])
+		}
+		return list(encodeAll(items, encodeLoosely))
+	case slices.Contains(textListKeys, key):
+		return tomldoc.Encode(commaList(text))
+	case key == "command":
+		return encodeCommand(text)
+	case key == "model" || key == "draft_model":
+		return tomldoc.Encode(hubRef(strings.TrimSpace(text)))
+	}
+	return tomldoc.Encode(text)
+}
+
+// hubRef turns the address of a file on the Hub into hf:OWNER/REPO/FILE.
+func hubRef(text string) string {
+	address, err := url.Parse(text)
+	if err != nil || address.Host != "huggingface.co" {
+		return text
+	}
+	const owner, repo, view, revision, file = 0, 1, 2, 3, 4
+	parts := strings.SplitN(strings.Trim(address.Path, "/"), "/", file+1)
+	if len(parts) <= file || parts[revision] != "main" || parts[view] != "blob" && parts[view] != "resolve" {
+		return text
+	}
+	return "hf:" + parts[owner] + "/" + parts[repo] + "/" + parts[file]
+}
+
+// Has reports whether a table sets a key.
+func (r *Recipe) Has(table, key string) bool { return r.at(table, key) != nil }
+
+// Line returns the line of a key, or 0.
+func (r *Recipe) Line(table, key string) int { return lo.FromPtr(r.at(table, key)).Line }
+
+// Count returns the number of tables in a list such as "arms".
+func (r *Recipe) Count(list string) int { return len(r.at(list).Items()) }
+
+// List returns the items of a key.
+func (r *Recipe) List(table, key string) []string { return r.at(table, key).Strings() }
+
+// Text returns a key's value as its field shows it.
+func (r *Recipe) Text(table, key string) string {
+	if key == "command" {
+		return joinWords(r.List(table, key))
+	}
+	return strings.Join(r.List(table, key), ", ")
+}
+
+// set writes a field. An empty one gives the key back its default.
+func (r *Recipe) set(c Change) error {
+	required := c.Key == "name" || c.Table == "engine" && c.Key == "model"
+	if strings.TrimSpace(c.Value) == "" && !required {
+		r.remove(c.Table, c.Key)
+		return nil
+	}
+	r.put(c.Table, c.Key, encodeValue(c.Key, c.Value))
+	// These exclude each other, and the one just filled in is the one meant.
+	if other := map[string]string{"url": "command", "command": "url"}[c.Key]; other != "" {
+		r.remove(c.Table, other)
+	}
+	return nil
+}
+
+// toggle puts Name in a list or takes it out, as Value is "true" or not.
+func (r *Recipe) toggle(c Change) error {
+	items := r.List(c.Table, c.Key)
+	switch at := slices.Index(items, c.Name); {
+	case c.Value == "true" && at < 0:
+		r.doc.SetItems(r.place(c.Table, c.Key), len(items), 0, true, encodeText(c.Name))
+	case c.Value != "true" && at >= 0:
+		r.doc.SetItems(r.path(c.Table, c.Key), at, 1, false)
+		r.removeIfEmpty(c.Table, c.Key)
+	}
+	return nil
+}
+
+// setLane also removes what the new lane would refuse, and what its form does not show.
+func (r *Recipe) setLane(c Change) error {
+	lane := record.Lane(c.Value)
+	r.put(c.Table, "lane", encodeText(c.Value))
+	single := func(key string) bool { return len(r.List(c.Table, key)) <= 1 }
+	for key, keep := range map[string]bool{
+		"depths":        lane == record.LongContext,
+		"duration_s":    lane == record.Soak,
+		"arrival_rates": lane == record.Concurrency || lane == record.Soak && single("arrival_rates"),
+		"concurrency":   lane == record.Concurrency && r.Text(c.Table, "concurrency") != "1" || lane == record.Soak && single("concurrency"),
+	} {
+		if !keep {
+			r.remove(c.Table, key)
+		}
+	}
+	if _, builtIn := suite.BuiltIn(r.Text(c.Table, "suite")); builtIn {
+		r.put(c.Table, "suite", encodeText(lo.Ternary(lane == record.LongContext, suite.Ladder, suite.Everyday)))
+	}
+	if lane == record.Soak && !r.Has(c.Table, "duration_s") {
+		r.put(c.Table, "duration_s", encodeText("1h"))
+	}
+	return nil
+}
+
+// setKind drops a program that was another engine's.
+func (r *Recipe) setKind(c Change) error {
+	if c.Value != string(record.OpenAI) && r.Text(c.Table, "kind") != c.Value {
+		r.remove(c.Table, "command")
+	}
+	return r.set(Change{Table: c.Table, Key: "kind", Value: c.Value})
+}
+
+// Devices returns the devices that a table uses. Those of [engine] include the slots'.
+func (r *Recipe) Devices(table string) []string {
+	devices := r.List(table, "devices")
+	if table == "engine" {
+		for _, slot := range r.at("experiment", "slots").Items() {
+			devices = append(devices, slot.Strings()...)
+		}
+	}
+	return devices
+}
+
+func (r *Recipe) toggleDevice(c Change) error {
+	if c.Table != "engine" || !r.Has("experiment", "slots") {
+		c.Key = "devices"
+		return r.toggle(c)
+	}
+	devices := lo.Without(r.Devices(c.Table), c.Name)
+	if c.Value == "true" {
+		devices = append(devices, c.Name)
+	}
+	r.placeDevices(devices, len(devices) > 1)
+	return nil
+}
+
+// setCrossover chooses between one replica on each device and one model split over all.
+func (r *Recipe) setCrossover(c Change) error {
+	r.placeDevices(r.Devices("engine"), c.Value == "true")
+	return nil
+}
+
+func (r *Recipe) placeDevices(devices []string, asSlots bool) {
+	if asSlots {
+		r.remove("engine", "devices")
+		r.put("experiment", "slots", tomldoc.Encode(lo.Chunk(devices, 1)))
+		return
+	}
+	if r.remove("experiment", "slots"); len(devices) > 0 {
+		r.put("engine", "devices", tomldoc.Encode(devices))
+	}
+}
+
+// WithDevices returns a template's source for the given devices of this machine.
+func WithDevices(source string, devices []string) string {
+	r, err := Open(source)
+	// Arms of Lemonade choose their own device by the model's name.
+	if err != nil || len(devices) == 0 || r.Text("engine", "kind") == string(record.Lemonade) {
+		return source
+	}
+	r.placeDevices(devices, r.Has("experiment", "slots"))
+	placed, _ := r.doc.Source() // after a failed edit it is still a template
+	return placed
+}
+
+// Pair is an entry of env, options or pins.
+type Pair struct{ Name, Value string }
+
+// Pairs returns the entries of such a table, in order.
+func (r *Recipe) Pairs(table, key string) []Pair {
+	return lo.Map(r.at(table, key).Entries(), func(entry *tomldoc.Node, _ int) Pair {
+		if !entry.Scalar() {
+			return Pair{entry.Key, r.doc.Written(entry)}
+		}
+		return Pair{entry.Key, entry.String()}
+	})
+}
+
+// addPair takes NAME=value, or a name alone.
+func (r *Recipe) addPair(c Change) error {
+	name, value, _ := strings.Cut(strings.TrimPrefix(strings.TrimSpace(c.Value), "export "), "=")
+	if c.Name = strings.TrimSpace(name); c.Name == "" {
+		return &fault.Input{Problem: fmt.Sprintf("%q has no name", c.Value), Fix: "write NAME=value"}
+	}
+	if unquoted := words(value); len(unquoted) == 1 && strings.IndexAny(value, `"'`) == 0 {
+		value = unquoted[0]
+	}
+	c.Value = cmp.Or(strings.TrimSpace(value), r.at("engine", c.Key).Get(c.Name).String())
+	return r.setPair(c)
+}
+
+func (r *Recipe) setPair(c Change) error {
+	encoded := encodeText(c.Value)
+	if c.Key == "options" {
+		encoded = encodeLoosely(c.Value)
+		if root, err := tomldoc.Parse("v = " + c.Value); err == nil && !root.Get("v").Scalar() && !strings.ContainsAny(c.Value, "#\n") {
+			encoded = c.Value
+		}
+	}
+	r.doc.Set(append(r.place(c.Table, c.Key), c.Name), encoded)
+	return nil
+}
+
+func (r *Recipe) dropPair(c Change) error {
+	r.doc.Delete(append(r.path(c.Table, c.Key), c.Name))
+	r.removeIfEmpty(c.Table, c.Key)
+	r.forgetUnset(c.Table, func(name string) bool { return name == c.Name })
+	return nil
+}
+
+// FileChange sets a key to a path.
+func FileChange(table, key, path string) Change {
+	if path = homepath.Abbreviate(path); key == "command" {
+		path = joinWords([]string{path})
+	}
+	return Change{Op: "set", Table: table, Key: key, Value: path}
+}
