@@ -1,0 +1,208 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/samber/lo"
+
+	"assay/backend/engine"
+	"assay/backend/lab"
+	"assay/backend/model"
+	"assay/backend/recipe"
+	"assay/backend/recipe/edit"
+	"assay/backend/record"
+	"assay/internal/fault"
+	"assay/internal/flags"
+	"assay/internal/format"
+	"assay/internal/suggest"
+)
+
+// RecipeGallery is the user's recipes, and the templates by whether this machine has what they need.
+type RecipeGallery struct {
+	Folder          string
+	Recipes         []edit.Entry
+	Fitting, Others []recipe.Template
+}
+
+// RecipeEditor is all that the editor shows about one text.
+type RecipeEditor struct {
+	edit.Draft
+	Saved      edit.Saved
+	Unreadable error // why the file cannot be read
+	Desktop    bool
+
+	Recipe   *edit.Recipe // nil while the text is not TOML
+	Plan     *record.Plan // nil while it is not a recipe
+	Preview  lab.Preview
+	Problems []*fault.Input
+
+	Installed []engine.Program
+	Help      map[string]RecipeFlagHelp // by table
+	Model     *record.Model
+	Folders   []string
+	Devices   []RecipeDevice
+
+	// Experiment is the past one that the recipe was opened from.
+	Experiment         string
+	Foreign, LostSuite bool
+}
+
+// RecipeFlagHelp is what a program said of its flags, or why it has not.
+type RecipeFlagHelp struct {
+	Flags                  []engine.Flag
+	Failure                error
+	Pending, NeedsApproval bool
+}
+
+// RecipeDevice is a device, with how the recipe's model would fit it.
+type RecipeDevice struct {
+	record.Device
+	Fit *model.Estimate
+}
+
+// RecipeURL is the editor's address for a file.
+func RecipeURL(path string) string { return "/recipes/edit?path=" + url.QueryEscape(path) }
+
+// RecipeModelFacts describes a model in a few words.
+func RecipeModelFacts(m record.Model) string {
+	facts := []string{m.Architecture, m.Quantization, format.Bytes(m.Bytes)}
+	if m.ContextTokens > 0 {
+		facts = append(facts, fmt.Sprint("context ", m.ContextTokens))
+	}
+	return strings.Join(lo.Compact(facts), " · ")
+}
+
+// RecipeFit gives the words and the tone of a fit's chip.
+func RecipeFit(fit model.Estimate) (words, tone string) {
+	switch fit.Verdict {
+	case model.Fits:
+		return "fits", "good"
+	case model.Tight:
+		return "tight fit", "warn"
+	case model.TooLarge:
+		return "too large", "bad"
+	default:
+		return "fit unknown", ""
+	}
+}
+
+// BadLines lists the lines of the source that have a problem.
+func (e RecipeEditor) BadLines() []int {
+	lines := []int{}
+	for _, problem := range e.Problems {
+		if e.inSource(problem) {
+			lines = append(lines, problem.Line)
+		}
+	}
+	return lines
+}
+
+func (e RecipeEditor) inSource(problem *fault.Input) bool {
+	return problem.File == e.Path && problem.Line > 0
+}
+
+func (e RecipeEditor) conflicts() bool { return e.Saved.Revision != e.Base }
+
+func (e RecipeEditor) awaitsFlags() string {
+	table, _ := lo.FindKeyBy(e.Help, func(_ string, help RecipeFlagHelp) bool { return help.Pending })
+	return table
+}
+
+// problemsAt returns the problems of a key, and of all that lies under it.
+func (e RecipeEditor) problemsAt(table, key string) []*fault.Input {
+	steps := func(path string) []string {
+		return lo.Map(lo.Compact(strings.Split(path, ".")), func(step string, _ int) string { return suggest.Fold(step) })
+	}
+	wanted := steps(table + "." + key)
+	return lo.Filter(e.Problems, func(problem *fault.Input, _ int) bool { return lo.HasPrefix(steps(problem.Key), wanted) })
+}
+
+func (e RecipeEditor) anyProblem(table string, fields []recipeField) bool {
+	return slices.ContainsFunc(fields, func(field recipeField) bool { return len(e.problemsAt(table, field.key)) > 0 })
+}
+
+// flagNote returns a flag's entry in its engine's help, or a warning if that lacks it.
+func (e RecipeEditor) flagNote(table, name string) (flag engine.Flag, warning string) {
+	dialect := flags.Dialect{}
+	var known []string
+	for _, flag := range e.Help[table].Flags {
+		if slices.ContainsFunc(flag.Names, func(listed string) bool {
+			return dialect.Canonical(listed) == dialect.Canonical(strings.Split(name, ".")[0])
+		}) ||
+			slices.Contains(flag.Names, name) {
+			return flag, lo.Ternary(strings.Contains(flag.Help, "has been removed"), recipeSentence(flag.Help), "")
+		}
+		known = append(known, flag.Names...)
+	}
+	if known == nil || name == "" {
+		return engine.Flag{}, ""
+	}
+	warning = "This engine's --help does not list " + name + "."
+	if meant := suggest.Closest(name, known); meant != "" {
+		warning += " Did you mean " + meant + "?"
+	}
+	return engine.Flag{}, warning
+}
+
+// recipeSentence starts a message with a capital, unless it starts with a key or a path, and ends it.
+func recipeSentence(text string) string {
+	first, _, _ := strings.Cut(text, " ")
+	if text == "" {
+		return ""
+	}
+	if !strings.ContainsAny(first, "._/-") && text[0] < 'z'+1 {
+		text = strings.ToUpper(text[:1]) + text[1:]
+	}
+	if !strings.ContainsAny(text[len(text)-1:], ".?") {
+		text += "."
+	}
+	return text
+}
+
+func (e RecipeEditor) lane(table string) string {
+	written, _ := lo.Find(recipe.Lanes(), func(lane string) bool { return suggest.Fold(lane) == suggest.Fold(e.Recipe.Text(table, "lane")) })
+	if e.Plan != nil && table == "workload" {
+		return string(e.Plan.Workload.Lane)
+	}
+	return cmp.Or(written, string(record.ShortDecode))
+}
+
+func (e RecipeEditor) differences(arm int) []edit.Difference {
+	if e.Plan == nil || arm >= len(e.Plan.Arms) {
+		return nil
+	}
+	return edit.Differences(e.Plan.Arms[0].Engine, e.Plan.Arms[arm].Engine)
+}
+
+func (e RecipeEditor) sweptArms() int {
+	return lo.CountBy(lo.FromPtr(e.Plan).Arms, func(arm record.Arm) bool { return arm.Swept != nil })
+}
+
+func (e RecipeEditor) expectedTime() string {
+	if e.Preview.Seconds == nil {
+		return format.Unknown
+	}
+	return format.Duration(time.Duration(*e.Preview.Seconds * float64(time.Second)))
+}
+
+// recipeCommandParts is a command as a shell takes it, in the pieces that a line should not break.
+func recipeCommandParts(arm lab.ArmPreview) []string {
+	if arm.URL != "" {
+		return []string{"Attaches to " + arm.URL}
+	}
+	var parts []string
+	for _, name := range slices.Sorted(maps.Keys(arm.Env)) {
+		parts = append(parts, name+"="+shellquote.Join(arm.Env[name]))
+	}
+	for _, flag := range flags.Split(arm.Command) {
+		parts = append(parts, strings.ReplaceAll(shellquote.Join(flag.Args()...), `\{port}`, "{port}"))
+	}
+	return parts
+}

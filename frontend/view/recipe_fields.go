@@ -1,0 +1,193 @@
+package view
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/samber/lo"
+
+	"assay/backend/recipe/edit"
+	"assay/backend/record"
+)
+
+// recipeField is a key of the recipe as the form shows it.
+type recipeField struct {
+	key, label, placeholder, hint string
+	choices                       string // the list that opens under it
+	wide                          bool
+}
+
+type recipeOption struct{ value, label string }
+
+var (
+	recipeKinds = []recipeOption{{"llama.cpp", "llama.cpp"}, {"ollama", "Ollama"}, {"vllm", "vLLM"}, {"lemonade", "Lemonade"}, {"openai", "Other server"}}
+	recipeLanes = []recipeOption{{"short-decode", "Short decode"}, {"long-context", "Long context"}, {"concurrency", "Concurrency"}, {"soak", "Soak"}}
+
+	recipeLaneHints = map[string]string{
+		"short-decode": "Each prompt once, one at a time: the rate that one user sees.",
+		"long-context": "Prompts of growing length, with planted facts that must come back.",
+		"concurrency":  "Many chats at once, or arriving at random at a set rate.",
+		"soak":         "Hours of requests, to find faults, drift and memory growth.",
+	}
+)
+
+var (
+	recipeName     = recipeField{key: "name", label: "Name", wide: true}
+	recipeQuestion = recipeField{key: "question", label: "Question", placeholder: "What should this experiment settle?", wide: true}
+	recipeTags     = recipeField{key: "tags", label: "Tags", placeholder: "kernel, draft", wide: true}
+	recipeModel    = recipeField{key: "model", label: "Model", placeholder: "Choose one, or type a path or hf:OWNER/REPO/FILE", choices: "models", wide: true}
+	recipeCommand  = recipeField{key: "command", label: "Program", placeholder: "The one on PATH", choices: "programs", wide: true}
+	recipeDraft    = recipeField{key: "draft_model", label: "Draft model", placeholder: "None", choices: "models", wide: true}
+	recipeAddress  = recipeField{key: "url", label: "Attach to a running server", placeholder: "http://127.0.0.1:8080", wide: true}
+	recipeSuite    = recipeField{key: "suite", label: "Suite", placeholder: "everyday", choices: "suites", wide: true}
+
+	recipeEngineMore = []recipeField{
+		recipeDraft,
+		{key: "api_key_env", label: "API key variable", placeholder: "None", hint: "Its name, never the key."},
+		{key: "start_timeout_s", label: "Start timeout", placeholder: "The engine's", hint: "Seconds, or 10m."},
+		{key: "quantization", label: "Pin the quantization", placeholder: "Any"},
+		{key: "model_sha256", label: "Pin the model's SHA-256", placeholder: "Any file", wide: true},
+		{key: "engine_sha256", label: "Pin the program's SHA-256", placeholder: "Any build", wide: true},
+	}
+	recipeWorkloadMore = []recipeField{
+		{key: "temperature", label: "Temperature", placeholder: "0, greedy"},
+		{key: "top_p", label: "Top p", placeholder: "The engine's"},
+		{key: "top_k", label: "Top k", placeholder: "The engine's"},
+		{key: "seed", label: "Seed", placeholder: "The engine's"},
+		{key: "requests_per_level", label: "Requests a level", placeholder: "Every prompt"},
+		{key: "stall_timeout_s", label: "Stall timeout", placeholder: "120 s"},
+		{key: "first_token_timeout_s", label: "First-token timeout", placeholder: "None"},
+		{key: "telemetry_hz", label: "Telemetry, Hz", placeholder: "10"},
+	}
+	recipeMaxLoss = recipeField{key: "max_loss_pct", label: "Loss allowed, %", placeholder: "1"}
+)
+
+func recipeLaneFields(lane string) []recipeField {
+	fields := []recipeField{{key: "max_tokens", label: "Token cap", placeholder: "512"}}
+	switch record.Lane(lane) {
+	case record.LongContext:
+		fields = append(fields, recipeField{key: "depths", label: "Depths, in prompt tokens", placeholder: "512, 2048, 8192, 32768", wide: true})
+	case record.Concurrency:
+		fields = append(fields,
+			recipeField{key: "concurrency", label: "Chats at once", placeholder: "1, 2, 4, 8"},
+			recipeField{key: "arrival_rates", label: "Or arrivals a second", placeholder: "None"},
+			recipeField{key: "ttft_target_ms", label: "First-token target, ms", placeholder: "None"},
+			recipeField{key: "tpot_target_ms", label: "Per-token target, ms", placeholder: "None"})
+	case record.Soak:
+		fields = append(fields,
+			recipeField{key: "duration_s", label: "Duration", placeholder: "One pass", hint: "Seconds, or 2h30m."},
+			recipeField{key: "concurrency", label: "Chats at once", placeholder: "1"})
+	default:
+	}
+	return fields
+}
+
+// workloadFields adds to a lane's own those of other lanes that the source sets, so that none is hidden.
+func (e RecipeEditor) workloadFields(table string) []recipeField {
+	fields := recipeLaneFields(e.lane(table))
+	for _, lane := range recipeLanes {
+		fields = append(fields, lo.Filter(recipeLaneFields(lane.value), func(f recipeField, _ int) bool { return e.Recipe.Has(table, f.key) })...)
+	}
+	return lo.UniqBy(fields, func(f recipeField) string { return f.key })
+}
+
+func (e RecipeEditor) experimentFields() []recipeField {
+	waves := lo.Ternary(e.Recipe.Count("arms") > 1 || len(e.Recipe.Axes()) > 0, "6", "1")
+	return []recipeField{
+		{key: "waves", label: "Waves", placeholder: waves, hint: "Launches of each arm."},
+		{key: "margin_pct", label: "Margin, %", placeholder: "1", hint: "Less than this is no change."},
+	}
+}
+
+func (e RecipeEditor) commandField(table string) recipeField {
+	field := recipeCommand
+	if kind := e.Recipe.Kind(table); kind == record.OpenAI {
+		field.placeholder = "The program to launch; give it {port} in a flag"
+	} else if !e.isInstalled(string(kind)) {
+		field.placeholder = "None found: type its path"
+	}
+	return field
+}
+
+func (e RecipeEditor) isInstalled(kind string) bool {
+	for _, program := range e.Installed {
+		if string(program.Kind) == kind {
+			return true
+		}
+	}
+	return false
+}
+
+func (e RecipeEditor) takesOptions(table string) bool {
+	return e.Recipe.Has(table, "options") || table == "engine" && slices.Contains([]record.EngineKind{record.Ollama, record.Lemonade}, e.Recipe.Kind(table))
+}
+
+// armFields are the keys of [engine] that an arm sets for itself.
+func (e RecipeEditor) armFields(table string) []recipeField {
+	all := slices.Concat([]recipeField{recipeModel, e.commandField(table), recipeAddress}, recipeEngineMore)
+	return lo.Filter(all, func(field recipeField, _ int) bool { return e.Recipe.Has(table, field.key) })
+}
+
+type recipeOptionGroup struct {
+	label   string
+	options []recipeOption
+}
+
+// overrides lists what an arm could still change, as values of the action "override".
+func (e RecipeEditor) overrides(table string) []recipeOptionGroup {
+	change, unset, own := recipeOptionGroup{label: "Change"}, recipeOptionGroup{label: "Leave out"}, recipeOptionGroup{label: "Use another"}
+	inherited := func(what, name string, changeable bool) {
+		if name == "" || slices.Contains(e.Recipe.List(table, "unset"), name) {
+			return
+		}
+		unset.options = append(unset.options, recipeOption{"unset:" + name, name})
+		if changeable {
+			change.options = append(change.options, recipeOption{what + ":" + name, name})
+		}
+	}
+	for _, flag := range e.Recipe.Flags("engine") {
+		inherited("flag", flag.Name, flag.Value != "")
+	}
+	for _, key := range []string{"env", "options"} {
+		for _, pair := range e.Recipe.Pairs("engine", key) {
+			inherited(key, pair.Name, true)
+		}
+	}
+	if e.Recipe.Text("engine", "draft_model") != "" {
+		inherited("", "draft_model", false)
+	}
+	for _, key := range []recipeOption{
+		{"model", "model"}, {"command", "program"}, {"kind", "engine"}, {"draft_model", "draft model"},
+		{"devices", "device"}, {"url", "running server"},
+	} {
+		if !e.Recipe.Has(table, key.value) {
+			own.options = append(own.options, recipeOption{"key:" + key.value, key.label})
+		}
+	}
+	return lo.Filter([]recipeOptionGroup{change, unset, own}, func(group recipeOptionGroup, _ int) bool { return len(group.options) > 0 })
+}
+
+// recipeDoes marks a control with the change that recipe.js sends for it.
+func recipeDoes(change edit.Change) templ.Attributes {
+	return templ.Attributes{
+		"data-op": change.Op, "data-table": change.Table, "data-key": change.Key,
+		"data-name": change.Name, "data-index": fmt.Sprint(change.Index),
+	}
+}
+
+// recipeID makes the ID by which a control keeps its focus when the form is redrawn.
+func recipeID(parts ...any) string {
+	return strings.Join(strings.Fields(strings.ReplaceAll(fmt.Sprintln(parts...), ".", " ")), "-")
+}
+
+func recipeCombobox(choices string) templ.Attributes {
+	attributes := templ.Attributes{"type": "text", "autocomplete": "off", "spellcheck": "false"}
+	if choices != "" {
+		attributes = lo.Assign(attributes, templ.Attributes{
+			"data-choices": choices, "role": "combobox", "aria-autocomplete": "list", "aria-expanded": "false", "aria-controls": "choices",
+		})
+	}
+	return attributes
+}
