@@ -4,11 +4,15 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -91,6 +95,33 @@ func TestTheKeyComesFromTheEnvironment(t *testing.T) {
 
 	t.Setenv("ASSAY_TEST_KEY", "sk-123456")
 	answer(t, start(t, l), question("hello"))
+}
+
+func TestHTTPS(t *testing.T) {
+	if runtime.GOOS != "linux" {
+		t.Skip("SSL_CERT_FILE is read on Linux only")
+	}
+	server := httptest.NewTLSServer(scripted.New(scripted.Script{Tokens: 20, Interval: ms}))
+	defer server.Close()
+	trusted := filepath.Join(t.TempDir(), "ca.pem")
+	if err := os.WriteFile(trusted, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: server.Certificate().Raw}), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("SSL_CERT_FILE", trusted)
+	if request := answer(t, start(t, Launch{Spec: record.EngineSpec{URL: server.URL}}), question("hello")); len(request.Chunks) != 20 {
+		t.Errorf("%d chunks, want 20", len(request.Chunks))
+	}
+}
+
+func TestAServerThatIsLoadingIsAwaited(t *testing.T) {
+	plays, asked := scripted.New(scripted.Script{}), new(atomic.Int32)
+	answer(t, start(t, serve(t, record.OpenAI, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if asked.Add(1) < 4 {
+			http.Error(w, "Loading model", http.StatusServiceUnavailable)
+			return
+		}
+		plays.ServeHTTP(w, r)
+	}))), question("hello"))
 }
 
 func TestNoServerAtTheURL(t *testing.T) {

@@ -16,7 +16,7 @@ import (
 func TestCommandLine(t *testing.T) {
 	const cold = " --cache-ram 0 --ctx-checkpoints 0 --no-cache-prompt"
 	const where = " --host 127.0.0.1 --port {port}"
-	const vllmCold = " --no-enable-prefix-caching --enable-prompt-tokens-details"
+	const vllmCold = " --no-enable-prefix-caching --enable-prompt-tokens-details --enable-per-request-metrics"
 	for _, c := range []struct {
 		kind          record.EngineKind
 		command, args string
@@ -36,8 +36,8 @@ func TestCommandLine(t *testing.T) {
 		{record.LlamaCpp, "/x/llama-server -c 99", "", record.Workload{},
 			"/x/llama-server -c 99 -m M" + where + " --parallel 1" + cold},
 		{record.VLLM, "/x/vllm", "-tp 2", record.Workload{}, "/x/vllm serve M" + where + vllmCold + " -tp 2"},
-		{record.VLLM, "/x/vllm serve", "--enable-prefix-caching", record.Workload{},
-			"/x/vllm serve M" + where + " --enable-prompt-tokens-details --enable-prefix-caching"},
+		{record.VLLM, "/x/vllm serve", "--enable-prefix-caching --disable-log-stats", record.Workload{},
+			"/x/vllm serve M" + where + " --enable-prompt-tokens-details --enable-prefix-caching --disable-log-stats"},
 		{record.VLLM, "/x/python -m vllm.entrypoints.openai.api_server", "", record.Workload{},
 			"/x/python -m vllm.entrypoints.openai.api_server --model M" + where + vllmCold},
 		{record.Ollama, "/x/ollama", "serve", record.Workload{}, "/x/ollama serve"},

@@ -134,6 +134,9 @@ func (e endpoint) get(ctx context.Context, path string, reply any) error {
 	ctx, cancel := context.WithTimeout(ctx, askTimeout)
 	defer cancel()
 	body, err := e.do(ctx, http.MethodGet, path, nil)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return fmt.Errorf("it does not answer %s", path)
+	}
 	if err != nil || reply == nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
@@ -19,15 +20,20 @@ func (openAI) invoke(Launch, []string) invocation { return invocation{} }
 
 // healthy asks /health. For a server that has none, any answer about its models will do.
 func (openAI) healthy(ctx context.Context, s *Server) error {
+	var err error
 	for _, path := range []string{"/health", s.endpoint.v1 + "/models"} {
-		switch err := s.endpoint.get(ctx, path, nil); status(err) {
-		case 0:
-			return err
-		case http.StatusServiceUnavailable, http.StatusBadGateway:
-			return errLoading
+		err = s.endpoint.get(ctx, path, nil)
+		switch code := status(err); {
+		case err == nil:
+			return nil
+		case code == http.StatusServiceUnavailable || code == http.StatusBadGateway:
+			return fmt.Errorf("%w: %s answers %w", errLoading, path, err)
 		}
 	}
-	return nil
+	if status(err) != 0 {
+		return nil
+	}
+	return err
 }
 
 // servedModel is an entry of /v1/models.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"sync"
 	"time"
 
@@ -87,7 +88,8 @@ func (s *Server) processes() []proc.ID {
 	if s.listener != 0 {
 		ids = append([]proc.ID{s.listener}, s.listener.Descendants()...)
 	}
-	return lo.Union(ids, s.launched())
+	// A server of the user's may have started us.
+	return lo.Without(lo.Union(ids, s.launched()), proc.ID(os.Getpid()))
 }
 
 func (s *Server) launched() []proc.ID {

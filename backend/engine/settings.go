@@ -147,7 +147,8 @@ func speculation(kind record.EngineKind, args []string, env map[string]string) s
 		_ = json.Unmarshal([]byte(config), &parsed) // it is on, whatever its form
 		return cmp.Or(parsed.Method, flagValue(kind, args, "--spec-method"), "draft")
 	}
-	named := cmp.Or(flagValue(kind, args, "--spec-type"), env["LLAMA_ARG_SPEC_TYPE"], flagValue(kind, args, "--speculative-config.method"))
+	named := cmp.Or(flagValue(kind, args, "--spec-type"), env["LLAMA_ARG_SPEC_TYPE"],
+		flagValue(kind, args, "--speculative-config.method"), flagValue(kind, args, "--spec-method"))
 	switch {
 	case named != "" && named != "none":
 		return named

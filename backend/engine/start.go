@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,14 +23,16 @@ import (
 )
 
 const (
-	defaultStartTimeout = 10 * time.Minute
+	launchTimeout = 10 * time.Minute
+	// attachTimeout is how long a running server may say that it is loading.
+	attachTimeout = time.Minute
 	// attachPatience is how long an address may refuse connections.
 	attachPatience = time.Second
 	maxLaunches    = 5
 )
 
 var (
-	errLoading   = errors.New("it is still loading")
+	errLoading   = errors.New("it is not ready")
 	errPortTaken = errors.New("another process took its port")
 
 	portTakenLine   = regexp.MustCompile(`(?i)address already in use|couldn't bind|failed to bind|port is already allocated`)
@@ -52,12 +55,13 @@ func Start(ctx context.Context, l Launch) (*Server, error) {
 		if err = s.run(ctx, line); err == nil {
 			return s, nil
 		}
+		failure := s.withLog(err) // before the engine adds how it shuts down
 		s.Stop()
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
 		if attempt == maxLaunches || !s.mend(&line, err) {
-			return nil, s.withLog(err)
+			return nil, failure
 		}
 	}
 }
@@ -66,8 +70,16 @@ func newServer(l Launch) *Server {
 	s := &Server{launch: l, adapter: adapterFor(l.Spec.Kind), model: l.Spec.Model, dial: wire.Dial, clock: l.Clock.Now}
 	s.alive, s.stop = context.WithCancel(context.Background())
 	s.endpoint.key = apiKey(l.Spec)
-	s.log = newEngineLog(l.Log, append(secret.Values(slices.Concat(l.Spec.Command, l.Spec.Args), l.Spec.Env), s.endpoint.key))
+	own := secret.Values(slices.Concat(l.Spec.Command, l.Spec.Args, []string{l.Spec.URL}), l.Spec.Env)
+	s.log = newEngineLog(l.Log, slices.Concat(own, inheritedSecrets(), []string{s.endpoint.key}))
 	return s
+}
+
+// inheritedSecrets are those of our environment, which a wrapper may print. A
+// short value there is more likely a word than a key.
+func inheritedSecrets() []string {
+	const shortestKey = 16
+	return slices.DeleteFunc(secret.Values(os.Environ(), nil), func(value string) bool { return len(value) < shortestKey })
 }
 
 func attach(ctx context.Context, l Launch) (*Server, error) {
@@ -137,9 +149,8 @@ func reservePort(wanted int) (int, error) {
 // await waits until the server is healthy and has loaded its model.
 func (s *Server) await(ctx context.Context) error {
 	began := time.Now()
-	timeout := cmp.Or(seconds(s.launch.Spec.StartTimeoutS), defaultStartTimeout)
-	late := fmt.Errorf("the engine was not ready after %s (start_timeout_s allows more)", timeout)
-	ctx, cancel := context.WithTimeoutCause(ctx, timeout, late)
+	timeout := cmp.Or(seconds(s.launch.Spec.StartTimeoutS), launchTimeout)
+	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	go func() {
 		select {
@@ -164,8 +175,8 @@ func (s *Server) await(ctx context.Context) error {
 	default:
 	}
 	switch code := status(err); {
-	case errors.Is(context.Cause(ctx), late):
-		return late
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return fmt.Errorf("the engine was not ready after %s (start_timeout_s allows more)", timeout)
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return fmt.Errorf("%w; api_key_env must name a variable that holds its API key", err)
 	case err == nil && s.process != nil:
@@ -182,6 +193,9 @@ func (s *Server) awaitHealth(ctx context.Context, began time.Time) error {
 		case err == nil:
 			return nil
 		case errors.Is(err, errLoading):
+			if s.process == nil && s.launch.Spec.StartTimeoutS == 0 && waited > attachTimeout {
+				return err
+			}
 		case status(err) != 0 || s.process == nil && waited > attachPatience:
 			return err
 		}

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/backend/record"
 )
 
@@ -25,12 +27,14 @@ func (vllm) invoke(l Launch, command []string) invocation {
 		location: []string{"--host", loopback, "--port", portMark},
 		settings: []string{"--no-enable-prefix-caching", "--enable-prompt-tokens-details"},
 	}
-	switch program := command[max(len(command)-1, 0):]; {
+	if !hasFlag(record.VLLM, ownArgs(l.Spec), "--disable-log-stats") { // vLLM refuses the two together
+		added.settings = append(added.settings, "--enable-per-request-metrics")
+	}
+	switch program := lo.LastOrEmpty(command); {
 	case slices.Contains(command, "serve"):
 		added.location = append([]string{model}, added.location...)
-	case strings.Contains(strings.Join(program, ""), "vllm.entrypoints"):
-		added.location = append([]string{"--model", model}, added.location...)
-	case entersContainer(command) && strings.Contains(strings.Join(program, ""), "vllm-openai"): // its entry point is "vllm serve"
+	// The old module and the official image take no subcommand.
+	case strings.Contains(program, "vllm.entrypoints") || entersContainer(command) && strings.Contains(program, "vllm-openai"):
 		added.location = append([]string{"--model", model}, added.location...)
 	default:
 		added.subcommand = []string{"serve", model}
@@ -69,7 +73,7 @@ func (vllm) chat(s *Server, call Call) chat {
 	}
 	if drafted, accepted, ok := draftCounters(s.alive, s.endpoint); ok {
 		c.review = func(request *record.Request, _ error) {
-			if draftedNow, acceptedNow, ok := draftCounters(s.alive, s.endpoint); ok && draftedNow > drafted {
+			if draftedNow, acceptedNow, ok := draftCounters(s.alive, s.endpoint); ok && draftedNow > drafted && request.Engine.Drafted == nil {
 				request.Engine.Drafted, request.Engine.Accepted = new(draftedNow-drafted), new(acceptedNow-accepted)
 			}
 		}

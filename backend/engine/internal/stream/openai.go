@@ -43,6 +43,10 @@ type chatChunk struct {
 		FirstTokenMs Number `json:"time_to_first_token_ms"`
 		GenerationMs Number `json:"generation_time_ms"`
 		PerSecond    Number `json:"tokens_per_second"`
+		Speculation  struct {
+			Drafted  Count `json:"num_draft_tokens"`
+			Accepted Count `json:"num_accepted_draft_tokens"`
+		} `json:"speculative_decoding"`
 	} `json:"metrics"`
 }
 
@@ -114,8 +118,8 @@ func (c *chatChunk) counts() Event {
 			PromptMs: cmp.Or(llama.PromptMs, vllm.FirstTokenMs, usage.Prefill.Milliseconds(time.Second)),
 			DecodeMs: cmp.Or(llama.PredictedMs, vllm.GenerationMs, usage.Decoding.Milliseconds(time.Second)),
 			TokS:     cmp.Or(llama.PerSecond, vllm.PerSecond, usage.Speed),
-			Drafted:  llama.Drafted,
-			Accepted: llama.Accepted,
+			Drafted:  cmp.Or(llama.Drafted, vllm.Speculation.Drafted),
+			Accepted: cmp.Or(llama.Accepted, vllm.Speculation.Accepted),
 		},
 	}
 }
