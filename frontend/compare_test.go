@@ -142,6 +142,7 @@ func TestRunsFromHistoryAreComparedUnpaired(t *testing.T) {
 
 	soak := app.stage(staged.Script{Name: "Soak", Lane: record.Soak, Waves: 2, Arms: staged.Lookup().Arms[:1]})
 	app.get("/compare?a="+before.ID+"&b="+soak.ID).expect(t, 200, "No verdict across lanes").without(t, "data-verdict")
+	app.get("/experiments/"+soak.ID).expect(t, 200, "0 faults, drift", "Decode rate through the soak")
 	app.get("/experiments/"+before.ID).expect(t, 200, "the median of 3 runs", "explanation").without(t, "Change against")
 }
 

@@ -104,7 +104,7 @@ func (c Comparison) setting() string {
 		each(func(run analysis.Summary) string { return string(run.Identity.Engine.Kind) }),
 		each(func(run analysis.Summary) string { return lo.FirstOrEmpty(run.Identity.Devices).Name }),
 	}
-	if c.Experiment != nil && c.Experiment.Plan.Waves > 0 {
+	if c.Experiment != nil && c.Experiment.Plan.Waves > 0 && len(c.imported()) == 0 {
 		parts = append(parts, format.Count(c.Experiment.Plan.Waves, "wave"))
 	}
 	return strings.Join(lo.Compact(parts), " · ")
@@ -170,6 +170,17 @@ func (c Comparison) limits() []analysis.Limit {
 
 func (c Comparison) columns() string {
 	return fmt.Sprint(1 + len(c.Board.Arms) + lo.Ternary(c.Board.Judged, 2, 0))
+}
+
+func comparisonSoak(soak *analysis.SoakSummary) string {
+	if soak == nil {
+		return format.Unknown
+	}
+	growth := format.Unknown
+	if soak.MemoryGrowthBytes != nil {
+		growth = format.Bytes(*soak.MemoryGrowthBytes)
+	}
+	return fmt.Sprintf("%s, drift %s, memory growth %s", format.Count(soak.Faults, "fault"), format.Change(soak.DriftPct), growth)
 }
 
 func metricLabel(metric analysis.Metric) string {

@@ -79,7 +79,7 @@ func OutputsPage(o Outputs) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Header(o.title(), "Requests and outputs of "+o.Outcome.Name+".").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Header(o.title(), "Requests and outputs · "+o.Outcome.Name).Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -20,7 +20,10 @@ func soakFigures(frame chart.Frame, arms []launches) []chart.Figure {
 			held := rate
 			for _, window := range lo.FromPtr(run.Soak).Windows {
 				x := window.AtS / seconds
-				rate.Points = append(rate.Points, chart.Point{X: x, Y: window.DecodeTokS})
+				// A stretch of held-out work alone has no rate; only a fault breaks the line.
+				if window.DecodeTokS != nil || window.Faults > 0 {
+					rate.Points = append(rate.Points, chart.Point{X: x, Y: window.DecodeTokS})
+				}
 				held.Points = append(held.Points, chart.Point{X: x, Y: scaled(window.MemoryBytes, gib)})
 				if window.Faults > 0 {
 					faults.Points = append(faults.Points, chart.Point{X: x, Y: new(0.0)})

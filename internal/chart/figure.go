@@ -12,7 +12,7 @@ import (
 )
 
 // CSS makes inline charts follow the text colour of the page that holds them.
-const CSS = `svg.chart{color:inherit;max-width:100%;height:auto;font-family:inherit}.chart-paper{fill:none}`
+const CSS = `svg.chart{color:inherit;max-width:100%;height:auto;font-family:inherit}.chart-paper{fill:none}.chart-hollow{fill:Canvas}`
 
 const (
 	fontFamily = "Inter, system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"

@@ -66,11 +66,11 @@ func (c *Canvas) Interval(t Track, y float64, interval Interval) {
 		c.intervalEnd(t, y, *interval.High, color)
 	}
 	if known(interval.Value) {
-		fill := "#fff"
+		fill := `class="chart-hollow" fill="#fff"`
 		if interval.Settled {
-			fill = color
+			fill = `fill="` + color + `"`
 		}
-		c.printf(`<circle cx="%s" cy="%s" r="4.2" fill="%s" stroke="%s" stroke-width="2"/>`, t.at(*interval.Value), num(y), fill, color)
+		c.printf(`<circle cx="%s" cy="%s" r="4.2" %s stroke="%s" stroke-width="2"/>`, t.at(*interval.Value), num(y), fill, color)
 	}
 }
 

@@ -4,10 +4,12 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/internal/format"
 )
 
 // fact is one number of a cited result.
@@ -123,6 +125,10 @@ func (s *factSheet) addComparison(from *origin, c analysis.Comparison) {
 	s.add(base, percent, what, c.ChangePct)
 	s.add(base.needing(needsInterval), percent, "the low end of "+what, c.CILowPct)
 	s.add(base.needing(needsInterval), percent, "the high end of "+what, c.CIHighPct)
+	// A huge end is written as a bound, such as ">+1000%".
+	if bound := format.Change(c.CIHighPct); strings.HasPrefix(bound, ">") {
+		s.add(fact{origin: base.origin, quote: bound}, percent, "a bound on "+what, &scanNumbers(bound)[0].size)
+	}
 }
 
 func (o *origin) weakened(mark marks, why string) *origin {

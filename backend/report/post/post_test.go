@@ -68,15 +68,16 @@ func check(t *testing.T, markdown string) Report {
 func TestFigures(t *testing.T) {
 	const cites = "\n\n[a](assay:CLEAR) [b](assay:ONCE) [c](assay:WARM1) [d](assay:GONE1)\n"
 	for markdown, want := range map[string]string{
-		"It reached 82.2 tok/s, or 82 tokens per second, not 82.3 t/s or 83tok/s.":  "82.2 tok/s sourced; 82 tok/s sourced; 82.3 tok/s no-source; 83 tok/s no-source",
-		"From 50.3 to **82.2** tok/s, never 50.6–82.2&nbsp;tok/s.":                  "50.3 tok/s sourced; 82.2 tok/s sourced; 50.6 tok/s no-source; 82.2 tok/s sourced",
-		"We saw 50.3, 49.8 and 77.7 tok/s; at depth 512, 82,2 tok/s.":               "50.3 tok/s sourced; 49.8 tok/s sourced; 77.7 tok/s no-source; 82,2 tok/s sourced",
-		"TTFT is 200 ms, which is 0.20 s, or .2 seconds, but not 2 s.":              "200 ms sourced; 0.20 s sourced; .2 s sourced; 2 s no-source",
-		"It is 63% faster, and 16.1% slower held out: −16%.":                        "63% sourced; 16.1% sourced; −16% sourced",
-		"It is 16% faster, +16%, or slower by 63 percent.":                          "16% no-source; +16% no-source; 63% no-source",
-		"A 90 W cap, then a 120-watt one.":                                          "90 W sourced; 120 W no-source",
-		"It ran 99 tok/s under a 120 W cap (setting).":                              "99 tok/s no-source; 120 W setting",
-		"They got 201.8 to 210 tok/s (external: their blog), we 138 tok/s.":         "201.8 tok/s external; 210 tok/s external; 138 tok/s no-source",
+		"It reached 82.2 tok/s, or 82 tokens per second, not 82.3 t/s or 83tok/s.": "82.2 tok/s sourced; 82 tok/s sourced; 82.3 tok/s no-source; 83 tok/s no-source",
+		"From 50.3 to **82.2** tok/s, never 50.6–82.2&nbsp;tok/s.":                 "50.3 tok/s sourced; 82.2 tok/s sourced; 50.6 tok/s no-source; 82.2 tok/s sourced",
+		"We saw 50.3, 49.8 and 77.7 tok/s; at depth 512, 82,2 tok/s.":              "50.3 tok/s sourced; 49.8 tok/s sourced; 77.7 tok/s no-source; 82,2 tok/s sourced",
+		"TTFT is 200 ms, which is 0.20 s, or .2 seconds, but not 2 s.":             "200 ms sourced; 0.20 s sourced; .2 s sourced; 2 s no-source",
+		"It is 63% faster, and 16.1% slower held out: −16%.":                       "63% sourced; 16.1% sourced; −16% sourced",
+		"It is 16% faster, +16%, or slower by 63 percent.":                         "16% no-source; +16% no-source; 63% no-source",
+		"A 90 W cap, then a 120-watt one.":                                         "90 W sourced; 120 W no-source",
+		"It ran 99 tok/s under a 120 W cap (setting).":                             "99 tok/s no-source; 120 W setting",
+		"They got 201.8 to 210 tok/s (external: their blog), we 138 tok/s.":        "201.8 tok/s external; 210 tok/s external; 138 tok/s no-source",
+		"TTFT is 0% faster.":                                                        "0% sourced",
 		"It ran 99 tok/s (on an external GPU).":                                     "99 tok/s no-source",
 		"At 120 W<!-- assay: setting --> it ran 82 tok/s.":                          "120 W setting; 82 tok/s sourced",
 		"<!-- assay: external -->\n- 7 tok/s\n- 8 tok/s\n\nOurs: 9 tok/s":           "7 tok/s external; 8 tok/s external; 9 tok/s no-source",
@@ -167,9 +168,9 @@ func TestWhatEndsACheck(t *testing.T) {
 	if _, err := Check("post.md", withIDs("[x](#CLEAR)"), func(string) (analysis.Results, error) { return analysis.Results{}, broken }); !errors.Is(err, broken) {
 		t.Errorf("a failing history gave %v", err)
 	}
-	for _, large := range []string{strings.Repeat("a\n", MaxBytes), strings.Repeat("[", 100_000)} {
-		if _, err := Check("post.md", large, resolve); len(fault.Inputs(err)) != 1 {
-			t.Errorf("a post of %d bytes gave %v", len(large), err)
+	for _, refused := range []string{" \n", strings.Repeat("a\n", MaxBytes), strings.Repeat("[", 100_000)} {
+		if _, err := Check("post.md", refused, resolve); len(fault.Inputs(err)) != 1 {
+			t.Errorf("a post of %d bytes gave %v", len(refused), err)
 		}
 	}
 }

@@ -20,6 +20,9 @@ var (
 // can grow with its length times the number of its brackets and stars.
 func checkSize(name, markdown string) error {
 	const budget = 1e9
+	if strings.TrimSpace(markdown) == "" {
+		return &fault.Input{File: name, Problem: "the post is empty", Fix: "check that it is the right file"}
+	}
 	if len(markdown) > MaxBytes {
 		return &fault.Input{File: name, Problem: fmt.Sprintf("the post is larger than %d MiB", MaxBytes>>20), Fix: "split it, and check each part"}
 	}
