@@ -65,7 +65,9 @@ func (o Outputs) tableAbout() string {
 func (s OutputSide) text() string { return s.Raw.Reasoning + s.Raw.Output }
 
 // leftOut reports that an export dropped the text.
-func (s OutputSide) leftOut() bool { return s.text() == "" && s.Raw.Stated != nil && !s.Raw.Stated.Empty }
+func (s OutputSide) leftOut() bool {
+	return s.text() == "" && s.Raw.Stated != nil && !s.Raw.Stated.Empty
+}
 
 // parting is the byte at which the two outputs part, or -1 if they do not or it cannot be told.
 func (o Outputs) parting() int {

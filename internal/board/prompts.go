@@ -48,7 +48,7 @@ func Prompts(b Board, runs []analysis.Summary, filter Filter) (prompts []Prompt,
 	for column, arm := range b.Arms {
 		for _, run := range arm.summaries(runs) {
 			for i, request := range run.Requests {
-				if !filter.keeps(request) {
+				if request.Aborted || !filter.keeps(request) {
 					continue
 				}
 				prompt := newPrompt(request, len(run.Levels) > 1, len(b.Arms))
