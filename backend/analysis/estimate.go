@@ -177,9 +177,12 @@ func verdictOf(c Comparison, marginPct float64) Verdict {
 // even, so that the order is balanced. It is 0 if over 1,000 would be needed.
 func WavesToSettle(c Comparison, changePct float64) int {
 	noise := 2 * typicalNoise * typicalNoise // the variance of a wave's change
-	// Two or three waves say next to nothing about their own spread.
-	if c.Pairs >= 4 {
+	// Two waves say next to nothing about their own spread, and three can look quiet by luck.
+	switch {
+	case c.Pairs > 3:
 		noise = waveVariance(c)
+	case c.Pairs == 3:
+		noise = max(noise, waveVariance(c))
 	}
 	effect := math.Abs(math.Log1p(changePct / 100))
 	level := lo.Ternary(c.Confidence > 0 && c.Confidence < 1, 1-c.Confidence, alpha)

@@ -218,56 +218,6 @@ func (e *evidence) engineLimits(ceiling *Ceiling) limitList {
 	return limits
 }
 
-// unmeasured gives the reason for each null that no other limit explains.
-func (e *evidence) unmeasured(s Summary, sensors *sensors) limitList {
-	answered := e.timed.answered()
-	if len(answered) == 0 {
-		return nil
-	}
-	var reasons []string
-	note := func(holds bool, reason string) {
-		if holds {
-			reasons = append(reasons, reason)
-		}
-	}
-	note(len(e.timed.scope(false)) == 0, "development figures (every prompt was held out)")
-	note(slices.ContainsFunc(answered, func(o *observation) bool { return o.TTFTMs == nil && o.tokens >= windowTokens }),
-		"times (the engine counted tokens that it did not stream)")
-	note(slices.ContainsFunc(answered, func(o *observation) bool { return o.TTFTMs != nil && o.PrefillTokS == nil }),
-		"prefill rate (the engine counted no uncached prompt tokens)")
-	note(s.EngineDecodeTokS == nil && s.Metrics[Decode].N > 0, "the engine's own rate (it reports no timings)")
-	note(e.run.Load == nil && e.run.Identity.Engine.Attached, "load time (Assay attached to a running server)")
-	note(s.Soak != nil && s.Soak.DriftPct == nil, fmt.Sprintf("drift (it takes %d answers)", minDriftRequests))
-	missing := sensors.missing(s)
-	note(missing != "", missing)
-	var limits limitList
-	limits.addIf(len(reasons) > 0, limitUnmeasured, "Not measured: %s.", strings.Join(reasons, "; "))
-	return limits
-}
-
-// missing names the sensor figures that a run lacks, and why.
-func (s *sensors) missing(summary Summary) string {
-	telemetry := summary.Telemetry
-	switch {
-	case s.run.Identity.Engine.Remote:
-		return "energy and telemetry (the engine is on another host)"
-	case telemetry == nil && s.run.Workload.TelemetryHz == 0:
-		return "energy and telemetry (sampling was off)"
-	case telemetry == nil:
-		return "energy and telemetry (no device of the run was sampled during its requests)"
-	}
-	absent := lo.Compact([]string{
-		lo.Ternary(telemetry.MeanPowerW == nil, "power", ""),
-		lo.Ternary(telemetry.JoulesPerToken == nil, "energy", ""),
-		lo.Ternary(telemetry.PeakTemperatureC == nil, "temperature", ""),
-		lo.Ternary(telemetry.PeakMemoryBytes == nil || (summary.Soak != nil && summary.Soak.MemoryGrowthBytes == nil), "memory", ""),
-	})
-	if len(absent) == 0 {
-		return ""
-	}
-	return list(absent) + " (the devices gave too few readings, or none)"
-}
-
 func (e *evidence) importedLimits(s Summary) []Limit {
 	imported, identity := e.run.Imported, e.run.Identity
 	var limits limitList
@@ -281,29 +231,5 @@ func (e *evidence) importedLimits(s Summary) []Limit {
 	limits.add(limitWorkload, "Holds for %s with %s on %s.", strings.TrimSpace(imported.Tool+" "+imported.Test), modelPhrase(identity.Model), devicesPhrase(identity))
 	limits.addIf(s.Metrics[Decode].N > 0, limitDecodeOnly, decodeOnlyText)
 	limits.addIf(len(e.timed) > 0, limitSingleLaunch, singleLaunchText)
-	return limits
-}
-
-// ExpectedLimits returns the limits that a plan's results will carry, as far as the plan alone tells.
-func ExpectedLimits(plan record.Plan) []Limit {
-	limits := setupLimits(plan.Workload, record.Identity{Suite: plan.Suite.SuiteID})
-	some := func(holds func(record.EngineSpec) bool) bool {
-		return slices.ContainsFunc(plan.Arms, func(arm record.Arm) bool { return holds(arm.Engine) })
-	}
-	attached := some(func(spec record.EngineSpec) bool { return spec.URL != "" })
-	switch {
-	case plan.Gates.CanaryRepeats == 0:
-		limits.add(limitUncheckedOutput, "The recipe runs no canaries, so no run can become a record.")
-	case len(plan.Gates.Waive) > 0:
-		limits.add(limitUncheckedOutput, "The recipe waives %s: a run that fails them stays valid, but cannot become a record.", list(plan.Gates.Waive))
-	}
-	limits.addIf(plan.Workload.MaxTokens < windowTokens, limitShortOutput, "With a cap of %d, every answer ends before token 100.", plan.Workload.MaxTokens)
-	limits.addIf(some(func(spec record.EngineSpec) bool { return spec.Kind == record.Ollama }), limitCacheUnknown, "Ollama does not say whether it reused prompt tokens.")
-	limits.addIf(attached, limitIdentity, "The binary, flags or model file of an attached server may stay unknown.")
-	limits.addIf(plan.Workload.Lane == record.Soak || (attached && plan.Waves > 1), limitWarmed, "One engine process will see the same prompts more than once.")
-	limits.addIf(attached && len(plan.Arms) > 1, limitAttached, "An attached server counts as one launch: the comparison will hold for those processes only, and cannot settle a change of a few percent.")
-	limits.add(limitWorkload, "Will hold for suite %s (%s), with these model files on these devices.", suitePhrase(plan.Suite.SuiteID), settingsPhrase(plan.Workload))
-	limits.add(limitDecodeOnly, decodeOnlyText)
-	limits.addIf(plan.Waves <= 1 || attached, limitSingleLaunch, singleLaunchText)
 	return limits
 }

@@ -1,0 +1,59 @@
+package analysis
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+)
+
+// unmeasured gives the reason for each null that no other limit explains.
+func (e *evidence) unmeasured(s Summary, sensors *sensors) limitList {
+	answered := e.timed.answered()
+	if len(answered) == 0 {
+		return nil
+	}
+	var reasons []string
+	note := func(holds bool, reason string) {
+		if holds {
+			reasons = append(reasons, reason)
+		}
+	}
+	note(len(e.timed.scope(false)) == 0, "development figures (every prompt was held out)")
+	note(slices.ContainsFunc(answered, func(o *observation) bool { return o.TTFTMs == nil && o.tokens >= windowTokens }),
+		"times (the engine counted tokens that it did not stream)")
+	note(slices.ContainsFunc(answered, func(o *observation) bool { return o.TTFTMs != nil && o.PrefillTokS == nil }),
+		"prefill rate (the engine counted no uncached prompt tokens)")
+	note(s.EngineDecodeTokS == nil && s.Metrics[Decode].N > 0, "the engine's own rate (it reports no timings)")
+	note(e.run.Load == nil && e.run.Identity.Engine.Attached, "load time (Assay attached to a running server)")
+	note(s.Soak != nil && s.Soak.DriftPct == nil, fmt.Sprintf("drift (it takes %d answers)", minDriftRequests))
+	missing := sensors.missing(s)
+	note(missing != "", missing)
+	var limits limitList
+	limits.addIf(len(reasons) > 0, limitUnmeasured, "Not measured: %s.", strings.Join(reasons, "; "))
+	return limits
+}
+
+// missing names the sensor figures that a run lacks, and why.
+func (s *sensors) missing(summary Summary) string {
+	telemetry := summary.Telemetry
+	switch {
+	case s.run.Identity.Engine.Remote:
+		return "energy and telemetry (the engine is on another host)"
+	case telemetry == nil && s.run.Workload.TelemetryHz == 0:
+		return "energy and telemetry (sampling was off)"
+	case telemetry == nil:
+		return "energy and telemetry (no device of the run was sampled during its requests)"
+	}
+	absent := lo.Compact([]string{
+		lo.Ternary(telemetry.MeanPowerW == nil, "power", ""),
+		lo.Ternary(telemetry.JoulesPerToken == nil, "energy", ""),
+		lo.Ternary(telemetry.PeakTemperatureC == nil, "temperature", ""),
+		lo.Ternary(telemetry.PeakMemoryBytes == nil || (summary.Soak != nil && summary.Soak.MemoryGrowthBytes == nil), "memory", ""),
+	})
+	if len(absent) == 0 {
+		return ""
+	}
+	return list(absent) + " (the devices gave too few readings, or none)"
+}
