@@ -24,6 +24,7 @@ func compareCommand(c *cli) *cobra.Command {
 		Long: `Compare B against the control A. Each is a run, an experiment, EXPERIMENT:ARM,
 or several joined by commas; two arm names mean the newest experiment with both.
 Two arms of one experiment keep their pairing. Other runs get an unpaired test.
+Write an arm whose name begins with a dash as "last:-ub 512", or after --.
 
 --fail-on makes it a regression gate. It exits 1 when the lane's metric has that
 verdict on the development or the held-out work, when a verdict is refused,
