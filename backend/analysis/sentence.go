@@ -193,7 +193,10 @@ func aloneSentence(s side, headline Metric) string {
 }
 
 func metricNoun(metric Metric) string {
-	nouns := map[Metric]string{Decode: "decode rate", TTFT: "TTFT", Prefill: "prefill rate", Aggregate: "aggregate rate", JoulesPerToken: "energy per token"}
+	nouns := map[Metric]string{
+		Decode: "decode rate", DecodeFull: "whole-answer decode rate", Wall: "end-to-end rate", TTFT: "TTFT",
+		Prefill: "prefill rate", Aggregate: "aggregate rate", JoulesPerToken: "energy per token",
+	}
 	return cmp.Or(nouns[metric], string(metric))
 }
 
