@@ -204,6 +204,7 @@ var slips = []struct {
 	{regexp.MustCompile("[\u00a0\u200b]"), "replace the non-breaking or invisible space with a plain one"},
 	{regexp.MustCompile(`"[^"]*\\[^"\\nt]`), `put text with backslashes in single quotes: 'C:\models\m.gguf'`},
 	{regexp.MustCompile(`^[^"#]*("[^"]*"[^"#]*)*"[^"]*$`), `close the text with "`},
+	{regexp.MustCompile("^```"), "remove the Markdown fence (```) around the text"},
 	{regexp.MustCompile(`^\s*(;|//)`), "start a comment with #"},
 	{regexp.MustCompile(`^\s*[\w-]+\s*:`), "write key = value, with = in place of the colon"},
 	{regexp.MustCompile(`=\s*(True|False|TRUE|FALSE)\s*$`), "write true and false in lower case"},

@@ -56,6 +56,10 @@ func (c *collector) addFile(name string) int64 {
 		c.report(at, err)
 		return 0
 	}
+	if strings.TrimSpace(text) == "" {
+		c.fail(at, "the file is empty", "write a prompt in it, or remove it")
+		return 0
+	}
 	raw := map[string]any{keyID: stem, keyPrompt: strings.TrimSpace(text)}
 	for folder := range strings.SplitSeq(path.Dir(name), "/") {
 		if suggest.Fold(folder) == suggest.Fold(keyHeldOut) {

@@ -161,7 +161,7 @@ func rowsFromHeader(text string) (rows []textfile.Row, err error) {
 				bestScore, delimiter, start, skipped = score, candidate, offset, number
 			}
 		}
-		if offset, number = offset+len(line), number+1; number == headerWithin || bestScore > 1 {
+		if offset, number = offset+len(line), number+1; number == headerWithin || bestScore >= 2*pointsAField {
 			break
 		}
 	}
@@ -177,6 +177,9 @@ func rowsFromHeader(text string) (rows []textfile.Row, err error) {
 	return rows, err
 }
 
+const pointsAField = 2
+
+// headerScore prefers a column named "prompt" to a title that reads "Prompts".
 func headerScore(line string, delimiter byte) int {
 	const longestHeader = 1 << 16
 	if len(line) > longestHeader {
@@ -186,19 +189,22 @@ func headerScore(line string, delimiter byte) int {
 	if err != nil || len(rows) == 0 {
 		return 0
 	}
-	known, hasPrompt := 0, false
+	score, hasPrompt := 0, false
 	for _, cell := range rows[0].Cells {
 		field := fieldOf(cell).field
 		if field == "" {
 			field = slipFor(cell)
 		}
 		if field != "" {
-			known++
+			score += pointsAField
+		}
+		if fieldOf(cell) == (spelling{keyPrompt, 0}) {
+			score++
 		}
 		hasPrompt = hasPrompt || field == keyPrompt || field == keyMessages
 	}
 	if !hasPrompt {
 		return 0
 	}
-	return known
+	return score
 }

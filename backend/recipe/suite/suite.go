@@ -91,6 +91,7 @@ var tomlTable = regexp.MustCompile(`(?im)^\s*(\[\[\s*prompts?\s*\]\]|prompts\s*=
 // Parse reads decoded text in the format that path's extension, or else the text itself, shows.
 func Parse(text, path string) (record.Suite, error) {
 	c := newCollector(path)
+	text = withoutFence(text)
 	switch extension := strings.ToLower(filepath.Ext(path)); {
 	case slices.Contains([]string{".jsonl", ".ndjson", ".json"}, extension):
 		c.readJSON(text)
@@ -106,6 +107,15 @@ func Parse(text, path string) (record.Suite, error) {
 	return c.finish()
 }
 
+// withoutFence blanks a Markdown fence around the whole text, as a copy from a chat has.
+func withoutFence(text string) string {
+	body, closed := strings.CutSuffix(strings.TrimRight(text, " \n"), "\n```")
+	if firstLine := strings.IndexByte(body, '\n'); closed && firstLine > 0 && strings.HasPrefix(body, "```") {
+		return body[firstLine:]
+	}
+	return text
+}
+
 // HashPrompt identifies what a prompt asks, whatever its ID or workload.
 func HashPrompt(prompt record.Prompt) string {
 	hash := sha256.New()
@@ -118,8 +128,8 @@ func HashPrompt(prompt record.Prompt) string {
 func hashPrompts(prompts []record.Prompt) string {
 	hash := sha256.New()
 	for _, prompt := range prompts {
-		expect := cmp.Or(prompt.Expect, &record.Expect{})
-		fmt.Fprintf(hash, "%d:%s %d:%s %t %s %s %d:%s\n", len(prompt.ID), prompt.ID, len(prompt.Workload), prompt.Workload,
+		expect, workload := cmp.Or(prompt.Expect, &record.Expect{}), strings.ToLower(prompt.Workload)
+		fmt.Fprintf(hash, "%d:%s %d:%s %t %s %s %d:%s\n", len(prompt.ID), prompt.ID, len(workload), workload,
 			prompt.HeldOut, HashPrompt(prompt), expect.Match, len(expect.Value), expect.Value)
 	}
 	return hex.EncodeToString(hash.Sum(nil))

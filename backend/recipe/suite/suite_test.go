@@ -53,7 +53,7 @@ func TestEveryFormatGivesTheSameSuite(t *testing.T) {
 }
 
 func TestOneColumnKeepsItsCommas(t *testing.T) {
-	got, err := Parse("prompt\nWell, hello; there\n\"Two\nlines\"", "s.csv")
+	got, err := Parse("```csv\nPrompts\nprompt\nWell, hello; there\n\"Two\nlines\"\n```\n", "s.csv")
 	want := []record.Prompt{
 		{ID: "prompt-1", Workload: "general", Messages: ask("Well, hello; there")},
 		{ID: "prompt-2", Workload: "general", Messages: ask("Two\nlines")},
