@@ -122,7 +122,7 @@ func (c *cli) reproduce(ctx context.Context, history *store.Store, bench *lab.La
 func (c *cli) printProposal(p *reproduce.Proposal) {
 	c.say("%s  %s", format.Line(p.Plan.Name), p.Claimed)
 	if len(p.Differences) == 0 {
-		c.printf("\nThe machine, the engine's binary and the model are like the claim's.")
+		c.printf("\nNo difference from the claim's machine, engine or model was found.")
 	} else {
 		c.printf("")
 		table := c.table("DIFFERS", "CLAIMED", "HERE")

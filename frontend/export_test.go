@@ -113,14 +113,14 @@ func TestABadUploadLeavesHistoryAsItWas(t *testing.T) {
 func TestTheWindowSavesAndTakesFilesByPath(t *testing.T) {
 	app, desktop := startWindowApp(t)
 	id := app.addShareable()
-	desktop.chosen = filepath.Join(t.TempDir(), "results.zip")
+	desktop.saveFolder = t.TempDir()
 	app.post("/export", url.Values{"id": {id}}).expect(t, 204)
 
 	empty, _ := startWindowApp(t)
-	post := filepath.Join(filepath.Dir(desktop.chosen), "post.md")
+	post := filepath.Join(desktop.saveFolder, "post.md")
 	lo.Must0(os.WriteFile(post, []byte("Summarization reaches [82 tok/s](#"+id+").\n"), 0o600))
 	empty.post("/report/check-file?path="+url.QueryEscape(post), nil).expect(t, 200, "No problem", "sourced")
-	empty.post("/import?path="+url.QueryEscape(desktop.chosen), nil).expect(t, 200, "Added 12 runs.")
+	empty.post("/import?path="+url.QueryEscape(filepath.Join(desktop.saveFolder, "lookup-decoding-"+id+".zip")), nil).expect(t, 200, "Added 12 runs.")
 }
 
 func TestEveryFormatAndHistoryViewIsOffered(t *testing.T) {

@@ -166,12 +166,12 @@ func (w *weigher) Write(p []byte) (int, error) {
 }
 
 func (w *weigher) weight(name string) int64 {
-	const record, element = 512, 48
+	const record, element = 512, 32
 	switch path.Ext(name) {
 	case ".log", ".toml":
 		return 2 * w.bytes
 	case ".jsonl":
-		return 2*w.bytes + record*w.lines + element*(w.openings+w.commas)
+		return w.bytes + record*w.lines + element*(w.openings+w.commas)
 	case ".html":
 		return 4*w.bytes + element*w.openings
 	default:

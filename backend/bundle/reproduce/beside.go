@@ -47,10 +47,18 @@ func SetBeside(claimed, measured analysis.Results) Beside {
 	there := lo.GroupBy(claimed.Runs, armOf)
 	for _, here := range lo.PartitionBy(measured.Runs, armOf) {
 		if name := here[0].Arm; len(there[name]) > 0 {
-			beside.Arms = append(beside.Arms, armBeside(name, analysis.CompareRuns(there[name], here)))
+			beside.Arms = append(beside.Arms, armBeside(name, analysis.CompareRuns(named("claimed", there[name]), named("measured", here))))
 		}
 	}
 	return beside
+}
+
+// named tells the two sides apart in sentences, since both have the recipe's name.
+func named(name string, runs []analysis.Summary) []analysis.Summary {
+	return lo.Map(runs, func(run analysis.Summary, _ int) analysis.Summary {
+		run.Name = name
+		return run
+	})
 }
 
 func armBeside(name string, outcome analysis.Outcome) Arm {

@@ -16,7 +16,7 @@ import (
 
 func (w *writer) correctness() {
 	table := doc.Table{Columns: columns("Arm", "#Answered", "#Failed", "#Canaries right", "Gates not passed", "Runs")}
-	for _, runs := range w.arms() {
+	for _, runs := range w.arms {
 		canaries := lo.FlatMap(runs, func(r run, _ int) []analysis.RequestResult { return r.Canaries })
 		right := lo.CountBy(canaries, func(c analysis.RequestResult) bool { return lo.FromPtr(c.Correct) })
 		open := lo.FlatMap(runs, func(r run, _ int) []analysis.Gate {

@@ -54,16 +54,16 @@ func pinsOf(r run) []pin {
 	identity, engine := r.Identity, r.Identity.Engine
 	pins := []pin{
 		{"Engine", engineName(engine)},
-		{"Engine SHA-256", lo.CoalesceOrEmpty(engine.Binary.SHA256, format.Unknown)},
+		{"Engine hash", lo.CoalesceOrEmpty(engine.Binary.SHA256, format.Unknown)},
 		{"Arguments", shell.Join(engine.Args...)},
 		{"Environment", settings(engine.Env)},
 		{"Options", settings(engine.Options)},
 		{"Model", describeModel(identity.Model)},
-		{"Model SHA-256", lo.CoalesceOrEmpty(identity.Model.SHA256, format.Unknown)},
+		{"Model hash", lo.CoalesceOrEmpty(identity.Model.SHA256, format.Unknown)},
 		{"Draft model", describeModel(lo.FromPtr(identity.Draft))},
-		{"Draft model SHA-256", lo.FromPtr(identity.Draft).SHA256},
+		{"Draft hash", lo.FromPtr(identity.Draft).SHA256},
 		{"Suite", strings.TrimSpace(identity.Suite.Name + " " + identity.Suite.Version)},
-		{"Suite SHA-256", identity.Suite.SHA256},
+		{"Suite hash", identity.Suite.SHA256},
 		{"Assay", identity.Assay},
 		{"Notes", identity.Notes},
 	}
@@ -88,7 +88,7 @@ func librariesOf(r run) []pin {
 }
 
 func (w *writer) pins() {
-	w.section("Pins", "The exact files and settings that the numbers belong to.", w.pinTable(pinsOf))
+	w.section("Pins", "The exact files and settings that the numbers belong to. Hashes are SHA-256.", w.pinTable(pinsOf))
 	if libraries := w.pinTable(librariesOf); len(libraries.Rows) > 0 {
 		w.add(doc.Folded{Summary: "The SHA-256 of each library that the engine loaded", Blocks: []doc.Block{libraries}})
 	}
@@ -98,7 +98,7 @@ func (w *writer) pins() {
 func (w *writer) pinTable(pinsOf func(run) []pin) doc.Table {
 	var order []pin
 	holders := map[pin][]run{}
-	for _, r := range slices.Concat(w.arms()...) {
+	for _, r := range slices.Concat(w.arms...) {
 		for _, p := range lo.Uniq(pinsOf(r)) {
 			if holders[p] == nil {
 				order = append(order, p)
@@ -106,7 +106,7 @@ func (w *writer) pinTable(pinsOf func(run) []pin) doc.Table {
 			holders[p] = append(holders[p], r)
 		}
 	}
-	table := doc.Table{Columns: columns("Pin", "Value", "Holds for")}
+	table := doc.Table{Columns: columns("Pin", "Value", "For")}
 	for _, p := range slices.Concat(lo.PartitionBy(order, func(p pin) string { return p.name })...) {
 		table.Rows = append(table.Rows, row("pin "+p.name, doc.Words(p.name), code(p.value), w.holders(holders[p])))
 	}
@@ -118,9 +118,14 @@ func (w *writer) holders(runs []run) doc.Text {
 	if len(runs) == len(w.own) {
 		return doc.Words("all runs")
 	}
-	names := lo.Uniq(lo.Map(runs, func(r run, _ int) string { return w.armName(r) }))
-	if lo.CountBy(w.own, func(r run) bool { return slices.Contains(names, w.armName(r)) }) > len(runs) {
-		return links(runs)
+	held := lo.CountValuesBy(runs, armOf)
+	var names []string
+	for _, arm := range w.arms {
+		if n := held[armOf(arm[0])]; n == len(arm) {
+			names = append(names, w.armName(arm[0]))
+		} else if n > 0 {
+			return links(runs)
+		}
 	}
 	return doc.Words(strings.Join(names, "; "))
 }

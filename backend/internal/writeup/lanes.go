@@ -14,7 +14,7 @@ import (
 // laneTable has the rows of each run of a lane, between its name and its status and limits.
 func (w *writer) laneTable(lane record.Lane, titles []string, rows func(run) []doc.Row) doc.Table {
 	table := doc.Table{Columns: columns(slices.Concat([]string{"Run"}, titles, []string{"Status", "Limits"})...)}
-	for _, r := range slices.Concat(w.arms()...) {
+	for _, r := range slices.Concat(w.arms...) {
 		if r.Lane != lane {
 			continue
 		}

@@ -2,6 +2,7 @@ package writeup
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -58,11 +59,10 @@ func (w *writer) limits() {
 }
 
 func (w *writer) bearers(alike []borne) doc.Text {
-	text := lo.Map(alike, func(b borne, _ int) doc.Text { return doc.Text{b.by} })
-	if len(alike) > 2 && len(alike) == len(w.own)+len(w.foreign) {
-		return append(text[0], words(" and every other run")...)
+	if len(alike) > 1 && len(alike) == len(w.own)+len(w.foreign) && strings.HasPrefix(alike[0].by.Link, "r-") {
+		return doc.Words("every run")
 	}
-	return joined(", ", text...)
+	return joined(", ", lo.Map(alike, func(b borne, _ int) doc.Text { return doc.Text{b.by} })...)
 }
 
 func (w *writer) notMeasured() {
@@ -85,12 +85,10 @@ func (w *writer) notMeasured() {
 	if !slices.ContainsFunc(w.outcomes, func(o analysis.Outcome) bool { return len(o.Comparisons) > 0 }) {
 		gaps = append(gaps, "Any difference between configurations: no comparison here has a verdict.")
 	}
+	ran := lo.KeyBy(lo.Filter(slices.Concat(w.own, w.foreign), func(r run, _ int) bool { return r.Answered > 0 || r.Imported != nil }), armOf)
 	for _, e := range w.set.Experiments {
 		for _, arm := range e.Plan.Arms {
-			ran := slices.ContainsFunc(slices.Concat(w.own, w.foreign), func(r run) bool {
-				return r.Experiment == e.ID && r.Arm == arm.Name && (r.Answered > 0 || r.Imported != nil)
-			})
-			if !ran && w.set.Whole[e.ID] {
+			if w.set.Whole[e.ID] && !lo.HasKey(ran, [2]string{e.ID, arm.Name}) {
 				gaps = append(gaps, "The arm "+arm.Name+" of "+e.Plan.Name+": it answered no request.")
 			}
 		}

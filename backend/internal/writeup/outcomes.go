@@ -20,8 +20,12 @@ func (w *writer) results() {
 		return
 	}
 	compared := slices.ContainsFunc(w.outcomes, func(o analysis.Outcome) bool { return len(o.Comparisons) > 0 })
-	w.add(doc.Heading{Level: 2, Text: lo.Ternary(compared, "Before and after", "Results")})
+	alone := len(w.outcomes) == 1
+	w.add(doc.Heading{Level: 2, Text: lo.Ternary(compared, "Before and after", "Results"), Anchor: lo.Ternary(alone, source(w.outcomes[0]), "")})
 	for _, outcome := range w.outcomes {
+		if !alone {
+			w.add(doc.Heading{Level: 3, Text: outcome.Name, Anchor: source(outcome)})
+		}
 		w.outcome(outcome)
 	}
 }
@@ -39,7 +43,6 @@ func source(o analysis.Outcome) string {
 
 func (w *writer) outcome(o analysis.Outcome) {
 	runs, name := w.runsOf(o), cmp.Or(o.ID, "chosen runs")
-	w.add(doc.Heading{Level: 3, Text: cmp.Or(o.Name, "Chosen runs"), Anchor: source(o)})
 	if question := w.experiment(o.ID).Plan.Question; question != "" {
 		w.say(question)
 	}
@@ -61,8 +64,9 @@ func (w *writer) outcome(o analysis.Outcome) {
 	if len(o.Comparisons) == 0 {
 		w.add(w.armTable(o, name))
 	}
+	comparisons := lo.GroupBy(o.Comparisons, func(c analysis.Comparison) string { return c.Candidate })
 	for _, arm := range lo.Drop(o.Arms, 1) {
-		w.candidate(o, arm, name)
+		w.candidate(o, arm, comparisons[arm.Name], name)
 	}
 }
 
@@ -70,9 +74,7 @@ func charts(figures []chart.Figure) []doc.Block {
 	return lo.FilterMap(figures, func(f chart.Figure, _ int) (doc.Block, bool) { return doc.Chart(f.Inline()), !f.Empty() })
 }
 
-func (w *writer) statusOf(ids []string) doc.Text {
-	return status(lo.Filter(w.own, func(r run, _ int) bool { return slices.Contains(ids, r.ID) })...)
-}
+func (w *writer) statusOf(ids []string) doc.Text { return status(w.named(ids)...) }
 
 // armTable gives the figures of arms that have no comparison, by workload.
 func (w *writer) armTable(o analysis.Outcome, name string) doc.Table {
@@ -95,9 +97,9 @@ func (w *writer) armTable(o analysis.Outcome, name string) doc.Table {
 }
 
 // candidate tables the lane's metric in full, the others by scope, and every loss wherever it is.
-func (w *writer) candidate(o analysis.Outcome, arm analysis.ArmOutcome, name string) {
-	shown := lo.Filter(o.Comparisons, func(c analysis.Comparison, _ int) bool {
-		return c.Candidate == arm.Name && (c.Verdict == analysis.Worse || c.Metric == o.Headline || c.Workload == nil) &&
+func (w *writer) candidate(o analysis.Outcome, arm analysis.ArmOutcome, all []analysis.Comparison, name string) {
+	shown := lo.Filter(all, func(c analysis.Comparison, _ int) bool {
+		return (c.Verdict == analysis.Worse || c.Metric == o.Headline || c.Workload == nil) &&
 			(c.ControlValue != nil || c.CandidateValue != nil)
 	})
 	if len(shown) == 0 {

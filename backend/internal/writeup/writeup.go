@@ -24,8 +24,12 @@ type writer struct {
 	set runset.Set
 	// own holds Assay's runs, and foreign those of other tools.
 	own, foreign []run
-	outcomes     []analysis.Outcome
-	blocks       []doc.Block
+	byID         map[string]run
+	severalNames bool // of recipes
+	// arms groups Assay's runs by experiment and arm, in the order of the plans.
+	arms     [][]run
+	outcomes []analysis.Outcome
+	blocks   []doc.Block
 }
 
 // Write describes records and the results derived from them.
@@ -62,25 +66,29 @@ func Abstract(set runset.Set, results analysis.Results) string {
 func newWriter(set runset.Set, results analysis.Results) *writer {
 	w := &writer{set: set}
 	w.own, w.foreign = lo.FilterReject(results.Runs, func(r run, _ int) bool { return r.Imported == nil })
+	w.byID = lo.KeyBy(w.own, func(r run) string { return r.ID })
+	w.severalNames = slices.ContainsFunc(w.own, func(r run) bool { return r.Name != w.own[0].Name })
+	w.groupArms()
 	w.outcomes = lo.Filter(results.Experiments, func(o analysis.Outcome, _ int) bool { return len(w.runsOf(o)) > 0 })
 	// Two configurations that no experiment compares are a before and an after.
 	judged := slices.ContainsFunc(w.outcomes, func(o analysis.Outcome) bool { return len(o.Arms) > 1 })
-	if arms := w.arms(); !judged && len(arms) == 2 && arms[0][0].Lane == arms[1][0].Lane && arms[0][0].Experiment != arms[1][0].Experiment {
+	if arms := w.arms; !judged && len(arms) == 2 && arms[0][0].Lane == arms[1][0].Lane && arms[0][0].Experiment != arms[1][0].Experiment {
 		w.outcomes = []analysis.Outcome{analysis.CompareRuns(arms[0], arms[1])}
 	}
 	return w
 }
 
-// arms groups Assay's runs by experiment and arm, in the order of the plans.
-func (w *writer) arms() [][]run {
-	arms := lo.PartitionBy(w.own, func(r run) [2]string { return [2]string{r.Experiment, r.Arm} })
-	place := func(r run) int {
-		return slices.IndexFunc(w.set.Experiments, func(e record.Experiment) bool { return e.ID == r.Experiment })
+func armOf(r run) [2]string { return [2]string{r.Experiment, r.Arm} }
+
+func (w *writer) groupArms() {
+	place := map[[2]string]int{}
+	for _, e := range w.set.Experiments {
+		for _, arm := range e.Plan.Arms {
+			place[[2]string{e.ID, arm.Name}] = len(place)
+		}
 	}
-	slices.SortStableFunc(arms, func(a, b []run) int {
-		return cmp.Or(place(a[0])-place(b[0]), w.armIndex(a[0])-w.armIndex(b[0]))
-	})
-	return arms
+	w.arms = lo.PartitionBy(w.own, armOf)
+	slices.SortStableFunc(w.arms, func(a, b []run) int { return place[armOf(a[0])] - place[armOf(b[0])] })
 }
 
 func (w *writer) experiment(id string) record.Experiment {
@@ -94,15 +102,21 @@ func (w *writer) armIndex(r run) int {
 
 // armName says which experiment too, where there are several.
 func (w *writer) armName(r run) string {
-	if slices.ContainsFunc(w.own, func(other run) bool { return other.Name != r.Name }) {
+	if w.severalNames {
 		return r.Name + ": " + r.Arm
 	}
 	return r.Arm
 }
 
 func (w *writer) runsOf(outcome analysis.Outcome) []run {
-	ids := lo.Keyify(lo.FlatMap(outcome.Arms, func(arm analysis.ArmOutcome, _ int) []string { return arm.Runs }))
-	return lo.Filter(w.own, func(r run, _ int) bool { return lo.HasKey(ids, r.ID) })
+	return w.named(lo.FlatMap(outcome.Arms, func(arm analysis.ArmOutcome, _ int) []string { return arm.Runs }))
+}
+
+func (w *writer) named(ids []string) []run {
+	return lo.FilterMap(ids, func(id string, _ int) (run, bool) {
+		r, ok := w.byID[id]
+		return r, ok
+	})
 }
 
 func (w *writer) title() string {
