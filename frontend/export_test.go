@@ -86,12 +86,12 @@ func TestADropOnAnyPageImports(t *testing.T) {
 	here := startApp(t)
 	packed := here.bundleOf(here.addShareable())
 	b := startApp(t).browse("/history")
-	evaluate[bool](b, fmt.Sprintf(`import("/static/drop.js").then(() => {
+	evaluate[bool](b, fmt.Sprintf(`(() => {
 		const dataTransfer = new DataTransfer();
 		dataTransfer.items.add(new File([Uint8Array.from(atob(%q), (c) => c.charCodeAt(0))], "<b>.zip"));
 		dataTransfer.items.add(new File(["not results"], "notes.txt"));
 		return document.body.dispatchEvent(new DragEvent("drop", { dataTransfer, bubbles: true, cancelable: true }));
-	})`, base64.StdEncoding.EncodeToString(packed)))
+	})()`, base64.StdEncoding.EncodeToString(packed)))
 	b.waitText("#dropped", "Added 12 runs.")
 	b.waitText("#dropped", "<b>.zip")
 	b.waitText("#dropped [role=alert]", "notes.txt")

@@ -48,6 +48,7 @@ func (s *Server) proposeReproduction(r *http.Request) (*reproduce.Proposal, erro
 	}
 	choices := reproduce.Choices{
 		Models: lo.Compact([]string{field("model")}), Command: field("command"), URL: field("url"), Suite: field("suite"),
+		Folders: lo.Compact(strings.Split(s.setting(modelFoldersSetting), "\n")),
 		Devices: strings.Fields(strings.ReplaceAll(field("devices"), ",", " ")),
 	}
 	if choices.Waves, err = strconv.Atoi(lo.CoalesceOrEmpty(field("waves"), "0")); err != nil {

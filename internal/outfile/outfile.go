@@ -3,6 +3,7 @@ package outfile
 
 import (
 	"bufio"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
@@ -13,8 +14,8 @@ import (
 	"assay/internal/fault"
 )
 
-// Write puts what fill writes at path, readable by its owner alone if new. On
-// any error, a file that was there is left as it was.
+// Write puts what fill writes at path. On any error, a file that was there is
+// left as it was.
 func Write(path string, fill func(io.Writer) error) error {
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		path = target
@@ -23,7 +24,7 @@ func Write(path string, fill func(io.Writer) error) error {
 	if err == nil && !existing.Mode().IsRegular() {
 		return writeInPlace(path, fill)
 	}
-	temporary, err := os.CreateTemp(filepath.Dir(path), ".assay-*")
+	temporary, err := os.OpenFile(filepath.Join(filepath.Dir(path), ".assay-"+rand.Text()), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return unwritable(path, err)
 	}

@@ -7,6 +7,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"assay/backend/record"
 	"assay/internal/secret"
@@ -83,8 +84,8 @@ func (r *Redactor) learnSecrets(env map[string]string) {
 // addSecret passes over a value that is also an ordinary word, such as the key
 // "ollama". That goes only where its name stands before it.
 func (r *Redactor) addSecret(value string) {
-	if !isSwitch(value) && !isOrdinary(value) && !strings.Contains(value, Placeholder) {
-		r.addWord(Secret, value, secretMark)
+	if !isSwitch(value) && !isOrdinary(value) && !strings.Contains(value, Placeholder) && utf8.ValidString(value) {
+		r.add(term{Secret, secretMark, strings.ToLower(value), regexp.MustCompile(group(value)), wherever(value)})
 	}
 }
 

@@ -73,7 +73,7 @@ func New(private Private) *Redactor {
 		serials: map[string]string{}, names: map[string]string{}, taken: map[string]bool{}, removed: map[Kind]int{},
 	}
 	for i, word := range private.Words {
-		r.addWord(Listed, word, fmt.Sprintf("%s-%d", Placeholder, i+1))
+		r.addListed(word, fmt.Sprintf("%s-%d", Placeholder, i+1))
 	}
 	for _, folder := range private.Homes {
 		r.addHome(folder)

@@ -20,7 +20,7 @@ func alice() *Redactor {
 	return New(Private{
 		Users: []string{"alice"}, Homes: []string{"/srv/people/alice"}, Hosts: []string{"bigrig.example.org"},
 		Env:   map[string]string{"MY_API_KEY": "kQ7-unmarked", "EDITOR": "editor", "HF_HUB_DISABLE_IMPLICIT_TOKEN": "1"},
-		Words: []string{"fastfuse", "--tile 48", "cafe", "42"},
+		Words: []string{"fastfuse", "--tile 48", "cafe", "42", "SPLIT_K=9"},
 	})
 }
 
@@ -39,7 +39,7 @@ func TestTextRemovesWhatIsPrivate(t *testing.T) {
 		`args = ["--api-key", "x y"] # --hf-token abc`:                            `args = ["--api-key", "REDACTED-SECRET"] # --hf-token REDACTED-SECRET`,
 		`env = { HF_TOKEN = 'a"b', DB_PASSWORD = "c\"d" }`:                        `env = { HF_TOKEN = 'REDACTED-SECRET', DB_PASSWORD = "REDACTED-SECRET" }`,
 		`{"api_key": "abc", "n": 1}`:                                              `{"api_key": "REDACTED-SECRET", "n": 1}`,
-		"ggml_FastFuse_v2 --tile=48 at the cafe, 42 times":                        "ggml_REDACTED-1_v2 REDACTED-2 at the REDACTED-3, REDACTED-4 times",
+		"ggml_FastFuse_v2 --tile=48 at the cafe, 42 times":                        "ggml_REDACTED-1_v2 --REDACTED-2=REDACTED-2 at the REDACTED-3, REDACTED-4 times",
 		"Serial Number : 1324520074919, GPU-1c9b2e5a-3b5e-8f7e-1a2b-3c4d5e6f7a8b": "Serial Number : REDACTED-SERIAL-2, REDACTED-SERIAL-1",
 	} {
 		r := alice()
@@ -74,6 +74,7 @@ func TestOrdinaryNamesGoOnlyWhereTheyAreNames(t *testing.T) {
 		{"root", "/root", "llama", "/root/m.gguf by root@llama USER=root http://llama:8080", "~/m.gguf by REDACTED-USER@REDACTED-HOST USER=REDACTED-USER http://REDACTED-HOST:8080"},
 		{"a", "/home/a", "b70", "a plan, n/a, -a, Arc Pro B70, /mnt/a-disk", ""},
 		{"a", "/home/a", "b70", "/home/a/m, /mnt/a/m, hostname=b70", "~/m, /mnt/REDACTED-USER/m, hostname=REDACTED-HOST"},
+		{"root", "/root", "vm", "run by user root on host vm", "run by user REDACTED-USER on host REDACTED-HOST"},
 		{"max", "/", "strix", "--draft-max 16 on Strix Halo in /usr/lib", ""},
 	} {
 		want := c.want
@@ -91,7 +92,7 @@ const privateRecipe = `name = "fastfuse on bigrig"
 model = "/srv/people/alice/m.gguf"
 url = "http://gpubox:8080"
 args = ["--tile", "48", "--api-key", "opensesame"]
-env = { FASTFUSE_ON = "1", HF_TOKEN = "xyzzy-token" }
+env = { FASTFUSE_ON = "1", HF_TOKEN = "xyzzy-token", SPLIT_K = "9" }
 `
 
 func privateSet() runset.Set {
@@ -107,7 +108,7 @@ func privateSet() runset.Set {
 	e := script.Stage()
 	e.Plan.Recipe = privateRecipe
 	e.Plan.Arms[0].Engine = record.EngineSpec{URL: "http://gpubox:8080", Args: []string{"--tile", "48", "--api-key", "opensesame"},
-		Env: map[string]string{"FASTFUSE_ON": "1", "HF_TOKEN": "xyzzy-token"}}
+		Env: map[string]string{"FASTFUSE_ON": "1", "HF_TOKEN": "xyzzy-token", "SPLIT_K": "9"}}
 	return staged.Set(e)
 }
 
@@ -125,7 +126,7 @@ func TestSetLeavesNothingPrivateAndChangesNoOriginal(t *testing.T) {
 	before := encoded(t, set)
 	redacted := alice().Set(set, LeaveOut{})
 	leaving := strings.ToLower(encoded(t, redacted) + encoded(t, redacted.Results()))
-	for _, private := range []string{"alice", "carol", "bigrig", "gpubox", "fastfuse", "--tile", "opensesame", "xyzzy"} {
+	for _, private := range []string{"alice", "carol", "bigrig", "gpubox", "fastfuse", "--tile", "opensesame", "xyzzy", "split_k"} {
 		if at := strings.Index(leaving, private); at >= 0 {
 			t.Errorf("%s leaves in …%s…", private, leaving[max(at-60, 0):at+20])
 		}
@@ -136,6 +137,9 @@ func TestSetLeavesNothingPrivateAndChangesNoOriginal(t *testing.T) {
 	plan := redacted.Experiments[0].Plan
 	if plan.Arms[0].Name == plan.Arms[1].Name || redacted.Runs[1].Arm != plan.Arms[1].Name {
 		t.Errorf("arms %q and %q, and a run of %q", plan.Arms[0].Name, plan.Arms[1].Name, redacted.Runs[1].Arm)
+	}
+	if args := strings.Join(plan.Arms[0].Engine.Args, " "); args != "--REDACTED-2 REDACTED-2 --api-key REDACTED-SECRET" {
+		t.Errorf("the arguments lost their shape: %s", args)
 	}
 	if err := toml.Unmarshal([]byte(plan.Recipe), new(any)); err != nil {
 		t.Errorf("the redacted recipe no longer parses: %v\n%s", err, plan.Recipe)
@@ -185,7 +189,7 @@ func TestTheListIsReadAsWindowsSavesIt(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if got := r.Text("fastfuse, two  words, # a comment"); got != "REDACTED-1, REDACTED-2, # a comment" {
+	if got := r.Text("fastfuse, two  words, # a comment"); got != "REDACTED-1, REDACTED-2  REDACTED-2, # a comment" {
 		t.Error(got)
 	}
 }

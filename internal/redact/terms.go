@@ -1,8 +1,10 @@
 package redact
 
 import (
+	"cmp"
 	"net/netip"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -14,8 +16,8 @@ import (
 type term struct {
 	kind    Kind
 	with    string
-	hint    string // in lower case; a text without it cannot match
-	pattern *regexp.Regexp
+	hint    string         // in lower case; a text without it cannot match
+	pattern *regexp.Regexp // each of its groups is replaced
 	accept  func(before, after string) bool
 }
 
@@ -34,30 +36,43 @@ func (r *Redactor) findTerms(text, lower string) []span {
 		if !strings.Contains(lower, t.hint) {
 			continue
 		}
-		for _, at := range t.pattern.FindAllStringIndex(text, -1) {
-			if t.accept(text[:at[0]], text[at[1]:]) {
-				found = append(found, span{at[0], at[1], t.kind, t.with})
+		for _, at := range t.pattern.FindAllStringSubmatchIndex(text, -1) {
+			if !t.accept(text[:at[0]], text[at[1]:]) {
+				continue
+			}
+			for group := range slices.Chunk(at[2:], 2) {
+				found = append(found, span{group[0], group[1], t.kind, t.with})
 			}
 		}
 	}
 	return found
 }
 
-// addWord removes a word or phrase wherever it stands, in any letter case. One
-// that is short, or could be a piece of a hash or number, must stand alone.
-func (r *Redactor) addWord(kind Kind, word, with string) {
-	parts := strings.Fields(strings.ToValidUTF8(word, " "))
+func group(text string) string { return "(" + regexp.QuoteMeta(text) + ")" }
+
+// wherever accepts every match of a word, unless that is short or could be a
+// piece of a hash or number: then it must stand alone.
+func wherever(word string) func(before, after string) bool {
+	if utf8.RuneCountInString(word) < 4 || len(word) < 16 && strings.Trim(word, "0123456789abcdefABCDEF.") == "" {
+		return standsAlone
+	}
+	return func(string, string) bool { return true }
+}
+
+// addListed removes an entry of the user's list in any letter case. Its parts
+// go one by one, and a flag keeps its dashes, so that commands keep their shape.
+func (r *Redactor) addListed(entry, with string) {
+	parts := strings.FieldsFunc(strings.ToValidUTF8(entry, " "), func(c rune) bool { return unicode.IsSpace(c) || strings.ContainsRune(`="`, c) })
 	if len(parts) == 0 {
 		return
 	}
-	accept := func(string, string) bool { return true }
-	if utf8.RuneCountInString(word) < 4 || len(word) < 16 && strings.Trim(word, "0123456789abcdefABCDEF.") == "" {
-		accept = standsAlone
-	}
-	// "--flag value" is also written "--flag=value" and ["--flag", "value"].
-	quoted := lo.Map(parts, func(part string, _ int) string { return regexp.QuoteMeta(part) })
-	pattern := regexp.MustCompile(`(?i)` + strings.Join(quoted, `(?:["']\s*,\s*["']|[\s=\x00]+)`))
-	r.add(term{kind, with, strings.ToLower(parts[0]), pattern, accept})
+	shapes := lo.Map(parts, func(part string, _ int) string {
+		name := cmp.Or(strings.TrimLeft(part, "-"), part)
+		return part[:len(part)-len(name)] + group(name)
+	})
+	// "--flag value" is also written --flag=value, ["--flag", "value"] and "--flag" = ["value"].
+	pattern := regexp.MustCompile(`(?i)` + strings.Join(shapes, `[\s=,"'\[\x00]+`))
+	r.add(term{Listed, with, strings.ToLower(parts[0]), pattern, wherever(entry)})
 }
 
 func (r *Redactor) addHome(folder string) {
@@ -65,7 +80,7 @@ func (r *Redactor) addHome(folder string) {
 	if len(folder) < 2 {
 		return
 	}
-	r.add(term{Home, "~", strings.ToLower(folder), regexp.MustCompile(regexp.QuoteMeta(folder)), func(before, after string) bool {
+	r.add(term{Home, "~", strings.ToLower(folder), regexp.MustCompile(group(folder)), func(before, after string) bool {
 		continues := startsWith(after, isNamePart) || strings.HasPrefix(after, ".") && startsWith(after[1:], isAlphanumeric)
 		return !endsWith(before, isNamePart) && !continues
 	}})
@@ -91,19 +106,23 @@ func (r *Redactor) addName(kind Kind, name string) {
 	if name == "" || !utf8.ValidString(name) {
 		return
 	}
-	with, marked := Placeholder+"-USER", markedAsUser
+	with, label, marked := Placeholder+"-USER", "user ", markedAsUser
 	if kind == Host {
-		with, marked = Placeholder+"-HOST", markedAsHost
+		with, label, marked = hostMark, "host ", markedAsHost
 	}
 	accept := standsAlone
 	if isOrdinary(name) {
-		accept = func(before, after string) bool { return standsAlone(before, after) && marked(tail(before), after) }
+		accept = func(before, after string) bool {
+			// "the user a hint" names nobody.
+			introduced := len(name) > 1 && strings.HasSuffix(strings.ToLower(tail(before)), label) && !startsWith(after, isNamePart)
+			return standsAlone(before, after) && (introduced || marked(tail(before), after))
+		}
 	}
-	r.add(term{kind, with, strings.ToLower(name), regexp.MustCompile(`(?i)` + regexp.QuoteMeta(name)), accept})
+	r.add(term{kind, with, strings.ToLower(name), regexp.MustCompile(`(?i)` + group(name)), accept})
 }
 
 var (
-	userLabel  = regexp.MustCompile(`(?i)(?:\b(?:user|username|logname|login|owner)["']?\s*[=:]\s*["']?|--user(?:name)?[ =\x00]|~|/(?:media|mnt|scratch|data|users|tmp)/)$`)
+	userLabel  = regexp.MustCompile(`(?i)(?:(?:\b|_)(?:user|username|logname|login|owner)["']?\s*[=:]\s*["']?|--user(?:name)?[ =\x00]|~|/(?:media|mnt|scratch|data|users|tmp)/)$`)
 	hostLabel  = regexp.MustCompile(`(?i)(?:(?:host|hostname|node)["']?\s*[=:]\s*["']?|--(?:host|rpc)(?:[ =\x00]|["']\s*,\s*["'])|://\[?|\w@)$`)
 	hostSuffix = regexp.MustCompile(`^(?::\d{4,5}\b|\.(?:local|lan)\b)`)
 )

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"fmt"
 	"reflect"
 	"slices"
 	"strings"
@@ -64,7 +65,7 @@ func (r *Redactor) walk(v reflect.Value, t treatment) {
 	}
 	switch v.Kind() {
 	case reflect.String:
-		v.SetString(r.treat(strings.ToValidUTF8(v.String(), "\uFFFD"), t))
+		v.SetString(r.treat(v.String(), t))
 	case reflect.Pointer:
 		v.Set(r.copyOf(v.Elem(), t).Addr())
 	case reflect.Interface:
@@ -84,6 +85,8 @@ func (r *Redactor) walk(v reflect.Value, t treatment) {
 }
 
 func (r *Redactor) treat(text string, t treatment) string {
+	// JSON would do this later, and results must come from the text that leaves.
+	text = strings.ToValidUTF8(text, "\uFFFD")
 	switch t {
 	case distinctName:
 		return r.name(text)
@@ -121,19 +124,35 @@ func (r *Redactor) walkMap(v reflect.Value, t treatment) {
 	duplicate := reflect.MakeMapWithSize(v.Type(), len(keys))
 	for _, key := range keys {
 		value := v.MapIndex(key)
+		if t != environment {
+			duplicate.SetMapIndex(key, r.copyOf(value, t))
+			continue
+		}
 		text, isText := value.Interface().(string)
-		if t == environment && isText && secret.IsName(key.String()) && !isSwitch(text) {
-			value = reflect.ValueOf(secretMark)
-			r.removed[Secret]++
+		name, text := r.setting(key.String(), text)
+		for unique, n := name, 2; duplicate.MapIndex(reflect.ValueOf(name)).IsValid(); n++ {
+			name = fmt.Sprintf("%s_%d", unique, n)
+		}
+		if isText {
+			duplicate.SetMapIndex(reflect.ValueOf(name), reflect.ValueOf(text))
 		} else {
-			value = r.copyOf(value, t)
+			duplicate.SetMapIndex(reflect.ValueOf(name), r.copyOf(value, t))
 		}
-		if t == environment {
-			key = r.copyOf(key, distinctName)
-		}
-		duplicate.SetMapIndex(key, value)
 	}
 	v.Set(duplicate)
+}
+
+// setting redacts a name and its value as the one text that they make in a recipe or a log.
+func (r *Redactor) setting(name, value string) (string, string) {
+	if secret.IsName(name) && !isSwitch(value) {
+		value = secretMark
+		r.removed[Secret]++
+	}
+	newName, newValue, whole := strings.Cut(r.treat(name+"="+value, freeText), "=")
+	if !whole || strings.Contains(name, "=") {
+		return r.Text(name), r.Text(value)
+	}
+	return newName, newValue
 }
 
 // holdsText says whether a value of the type can hold a plain string. A named

@@ -65,7 +65,7 @@ func (p *proposer) offered() (files, folders []string, err error) {
 			return nil, nil, err
 		}
 	}
-	return files, folders, nil
+	return files, append(folders, p.Folders...), nil
 }
 
 func (p *proposer) findByHash(ctx context.Context, claimed record.Model, likely, folders []string) (string, bool) {

@@ -31,7 +31,9 @@ import (
 type Choices struct {
 	// Models are files and folders to search by hash. A file whose hash no
 	// arm asks for takes the place of a model that is not found.
-	Models  []string
+	Models []string
+	// Folders are searched too, if they exist: those that the user keeps models in.
+	Folders []string
 	Command string
 	URL     string
 	Suite   string

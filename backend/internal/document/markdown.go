@@ -24,7 +24,10 @@ func (d Document) Markdown() string {
 }
 
 func (h Heading) markdown(w *markdownWriter) {
-	fmt.Fprintf(w, "%s %s%s\n\n", strings.Repeat("#", h.Level), anchor(h.Anchor), escapeMarkdown(h.Text))
+	if h.Anchor != "" {
+		w.WriteString(anchor(h.Anchor) + "\n\n")
+	}
+	fmt.Fprintf(w, "%s %s\n\n", strings.Repeat("#", h.Level), escapeMarkdown(h.Text))
 }
 
 func (p Paragraph) markdown(w *markdownWriter) { w.WriteString(p.line() + "\n\n") }
