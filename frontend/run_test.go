@@ -78,7 +78,7 @@ func TestTheRunPageSharesOneCursorAndZooms(t *testing.T) {
 	b.click("#timeline .u-over")
 	b.waitText(".plot-readout", "prose-1: 5") // about 59 tokens, halfway
 	b.waitText(".plot-readout", "0000:03:00.0: 123")
-	b.waitText("#timeline", "No sensor gave busy")
+	b.waitText("#timeline", "No sensor for: busy")
 
 	b.drag("#timeline .u-over", 200)
 	b.press("Show the whole run")

@@ -22,9 +22,12 @@ const (
 func timelineEvents(run record.Run) (events lab.RunUpdate, thinned bool) {
 	requests := evenSample(run.Requests, timelineRequests)
 	thinned = len(requests) < len(run.Requests)
+	most := timelinePoints
+	if lo.SumBy(requests, func(request record.Request) int { return len(request.Chunks) }) > timelinePoints {
+		most /= len(requests)
+	}
 	for _, request := range requests {
 		curve := timelineCurve(request)
-		most := timelinePoints / len(requests)
 		thinned = thinned || len(curve.AtMs) > most
 		curve.AtMs, curve.Tokens = evenSample(curve.AtMs, most), evenSample(curve.Tokens, most)
 		events.Requests = append(events.Requests, curve)

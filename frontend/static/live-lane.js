@@ -137,6 +137,6 @@ export class Lane {
     const { id, workload, held_out: heldOut, phase } = curve?.request ?? {};
     const about = phase === "timed" ? [id, workload, heldOut && "held out"] : [phase];
     setText(this.#part("prompt"), about.filter(Boolean).join(" · "));
-    setTail(this.#part("text"), [curve?.text, curve?.result?.error].filter(Boolean).join("\n\n") || "Waiting for the first token.");
+    setTail(this.#part("text"), [curve?.text, curve?.result?.error].filter(Boolean).join("\n\n") || "No text yet.");
   }
 }

@@ -12,6 +12,7 @@ import { element } from "./ui.js";
  * @property {number} [width]
  * @property {number} [alpha]
  * @property {number[]} [dash]
+ * @property {boolean} [minor] may run off the top, unless it is alone
  * @property {boolean} [shaded] tints the area below it
  *
  * @typedef {object} PlotOptions
@@ -60,6 +61,17 @@ export function armColour(index) {
   return `--arm-${Math.max(index, 0) % 8}`;
 }
 
+/** @param {Line[]} lines @param {[number, number]} range */
+function highest(lines, [from, to]) {
+  let top = 0;
+  for (const { x, y } of lines) {
+    for (let i = 0; i < x.length; i++) {
+      if (y[i] > top && x[i] >= from && x[i] <= to) top = y[i];
+    }
+  }
+  return top;
+}
+
 export class Plot {
   /** @type {Line[]} */
   #lines = [];
@@ -76,14 +88,10 @@ export class Plot {
     this.#options = options;
     const title = element("span", "", options.title, element("span", "muted", ` · ${options.unit}`));
     const frame = parent.appendChild(element("figure", "plot", element("figcaption", "plot-caption", title, this.#readout)));
-    const size = () => ({ width: frame.clientWidth, height: options.height * rem() });
-    this.#chart = new uPlot({ ...size(), ...this.#settings() }, [[0, 1], [0, 1]], frame);
-    this.#chart.ctx.canvas.setAttribute("role", "img");
-    this.#chart.ctx.canvas.setAttribute("aria-label", `${options.title}, in ${options.unit}, against time`);
-    this.#chart.over.addEventListener("dblclick", () => options.onZoom?.(null));
-    this.#resizing = new ResizeObserver(() => {
-      if (frame.clientWidth !== this.#chart.width) this.#chart.setSize(size());
-    });
+    this.#chart = this.#build(frame);
+    frame.addEventListener("dblclick", () => options.onZoom?.(null));
+    // Fitting changes the frame's height, which an observer may not do itself.
+    this.#resizing = new ResizeObserver(() => requestAnimationFrame(() => this.#fit(frame)));
     this.#resizing.observe(frame);
     plots.add(this);
   }
@@ -92,12 +100,7 @@ export class Plot {
   show(lines, range) {
     this.#lines = lines;
     this.#range = range;
-    let top = 0;
-    for (const { x, y } of lines) {
-      for (let i = 0; i < x.length; i++) {
-        if (y[i] > top && x[i] >= range[0] && x[i] <= range[1]) top = y[i];
-      }
-    }
+    const top = highest(lines.filter(({ minor }) => !minor), range) || highest(lines, range);
     this.#top = uPlot.rangeNum(0, top || 1, 0.1, true)[1] ?? 1;
     this.redraw();
   }
@@ -110,6 +113,23 @@ export class Plot {
     plots.delete(this);
     this.#resizing.disconnect();
     this.#chart.destroy();
+  }
+
+  /** @param {HTMLElement} frame */
+  #fit(frame) {
+    if (!plots.has(this) || frame.clientWidth === this.#chart.width) return;
+    // The type grows with the window, and uPlot fixes its own when it is made.
+    this.#chart.destroy();
+    this.#chart = this.#build(frame);
+  }
+
+  /** @param {HTMLElement} frame */
+  #build(frame) {
+    const { title, unit, height } = this.#options;
+    const chart = new uPlot({ width: frame.clientWidth, height: height * rem(), ...this.#settings() }, [this.#range, [0, this.#top]], frame);
+    chart.ctx.canvas.setAttribute("role", "img");
+    chart.ctx.canvas.setAttribute("aria-label", `${title}, in ${unit}, against time`);
+    return chart;
   }
 
   /** @returns {Omit<uPlot.Options, "width" | "height">} */
@@ -149,7 +169,7 @@ export class Plot {
     const { ctx, bbox } = chart;
     ctx.save();
     ctx.beginPath();
-    ctx.rect(bbox.left, 0, bbox.width, bbox.top + bbox.height + 2);
+    ctx.rect(bbox.left, bbox.top - 2, bbox.width, bbox.height + 4);
     ctx.clip();
     ctx.lineJoin = "round";
     for (const line of this.#lines) this.#drawLine(chart, line);

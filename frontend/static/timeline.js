@@ -54,8 +54,8 @@ export class Timeline {
     const shaded = !overlap([...trace.curves.values()]);
     const curves = [...trace.curves.values()].map((curve) => {
       const { id, phase } = curve.request;
-      const timed = phase === "timed";
-      return { ...shape(curve), colour, label: timed ? id : phase, alpha: timed ? 1 : 0.45, dash: timed ? [] : [3, 3], shaded: shaded && timed };
+      const style = phase === "timed" ? { label: id, shaded } : { label: phase, alpha: 0.5, dash: [3, 3], minor: true };
+      return { ...shape(curve), colour, ...style };
     });
     this.#plot("tokens", { title: "Through the launch", unit: "tokens", height: 11 }).show(curves, range);
     this.#showTelemetry(trace.samples, range);
@@ -85,7 +85,7 @@ export class Timeline {
     }
     const sentences = [
       `Telemetry: ${devices.map(({ label, stroke }) => (ids.length > 1 ? `${label} ${stroke.name}` : label)).join(", ")}.`,
-      unread.length > 0 ? `No sensor gave ${unread.join(", ")}.` : "",
+      unread.length > 0 ? `No sensor for: ${unread.join(", ")}.` : "",
     ];
     const text = samples.length > 0 ? sentences.join(" ") : "No telemetry: it is off in the recipe, or the engine is on another host.";
     if (this.#key.textContent !== text) this.#key.textContent = text;
