@@ -63,8 +63,10 @@ func placeProblems(editor view.RecipeEditor) {
 	for _, problem := range editor.Problems {
 		key, ofEngine := strings.CutPrefix(problem.Key, "engine.")
 		for _, table := range tables {
-			if ofEngine && problem.Line > 0 && editor.Recipe.Line(table, key) == problem.Line {
-				problem.Key = table + "." + key
+			for _, giver := range []string{"kind", key} {
+				if ofEngine && problem.Line > 0 && editor.Recipe.Line(table, giver) == problem.Line {
+					problem.Key = table + "." + giver
+				}
 			}
 		}
 	}

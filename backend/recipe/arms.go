@@ -27,10 +27,6 @@ func (r *reader) arms(top table) []record.Arm {
 	override(&base, engine)
 
 	written := top.tables("arms", armKeys)
-	if len(written) > maxArms {
-		top.fail("arms", fmt.Sprintf("there are more than the limit of %d arms", maxArms), "split the experiment")
-		return nil
-	}
 	if len(written) == 0 {
 		written = []table{r.table(nil, "", nil)}
 	}

@@ -26,7 +26,7 @@ const (
 	formatVersion = 1
 
 	maxArms       = 1024
-	maxListLength = 4096
+	maxListLength = 1024
 	maxWaves      = 10_000
 	maxLaunches   = 100_000
 	maxRequests   = 200_000 // of one launch
@@ -204,6 +204,9 @@ func Locate(plan record.Plan, arm, key string) (line int) {
 			places = append(places, root.Field("sweep").Field(key))
 		} else if i < len(written) {
 			places = append(places, written[i].Field(key))
+			if key == "command" && plan.Arms[i].Engine.Command == nil {
+				places = append(places, written[i].Field("kind")) // which chose the program
+			}
 		}
 	}
 	engine := root.Field("engine")

@@ -89,7 +89,7 @@ url = "http://127.0.0.1:8080"
 	}, lo.Map(plan.Arms, func(a record.Arm, _ int) string {
 		return fmt.Sprintf("%s %s %v", a.Engine.Model, a.Engine.DraftModel, a.Engine.Env)
 	}))
-	equal(t, []int{4, 19, 3}, []int{Locate(plan, "control", "model"), Locate(plan, "other", "model"), Locate(plan, "unsets", "command")})
+	equal(t, []int{4, 19, 18, 3}, []int{Locate(plan, "control", "model"), Locate(plan, "other", "model"), Locate(plan, "other", "command"), Locate(plan, "unsets", "command")})
 	roundTrip(t, plan)
 }
 

@@ -50,7 +50,7 @@ func (r *reader) sweep(t table, base record.EngineSpec, arms []record.Arm) []rec
 		if slices.ContainsFunc(exclusions, func(e exclusion) bool { return e.matches(picks) }) {
 			continue
 		}
-		if len(arms) > maxArms {
+		if len(arms)-written == maxArms {
 			return tooMany()
 		}
 		arm := r.sweptArm(base, axes, picks)

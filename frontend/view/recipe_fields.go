@@ -45,7 +45,7 @@ var (
 
 	recipeEngineMore = []recipeField{
 		recipeDraft,
-		{key: "api_key_env", label: "API key variable", placeholder: "None", hint: "Its name, never the key."},
+		{key: "api_key_env", label: "API key variable", placeholder: "None", hint: "Its name only."},
 		{key: "start_timeout_s", label: "Start timeout", placeholder: "The engine's", hint: "Seconds, or 10m."},
 		{key: "quantization", label: "Pin the quantization", placeholder: "Any"},
 		{key: "model_sha256", label: "Pin the model's SHA-256", placeholder: "Any file", wide: true},
@@ -97,7 +97,7 @@ func (e RecipeEditor) experimentFields() []recipeField {
 	waves := lo.Ternary(e.Recipe.Count("arms") > 1 || len(e.Recipe.Axes()) > 0, "6", "1")
 	return []recipeField{
 		{key: "waves", label: "Waves", placeholder: waves, hint: "Launches of each arm."},
-		{key: "margin_pct", label: "Margin, %", placeholder: "1", hint: "Less than this is no change."},
+		{key: "margin_pct", label: "Margin, %", placeholder: "1", hint: "Counts as no change."},
 	}
 }
 

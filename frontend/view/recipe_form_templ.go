@@ -485,7 +485,7 @@ func recipeArms(e RecipeEditor) templ.Component {
 				return templ_7745c5c3_Err
 			}
 		}
-		if count == 0 {
+		if count == 0 && len(e.Recipe.Axes()) == 0 {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 29, "<p class=\"muted\">The engine above runs alone, as the control. Add an arm or sweep a setting to compare.</p>")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

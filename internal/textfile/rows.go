@@ -10,8 +10,12 @@ import (
 // Delimiters are those that Rows chooses among.
 const Delimiters = ",;\t|"
 
-// maxCells bounds the memory that a file of bare delimiters can claim.
-const maxCells = 1 << 23
+// These bound the memory that a file of tiny cells can claim.
+const (
+	maxCells   = 4_000_000
+	maxRows    = 1_000_000
+	maxColumns = 100_000
+)
 
 // Row is one record of a table.
 type Row struct {
@@ -69,6 +73,7 @@ func sniff(text string) byte {
 type scanner struct {
 	rest      string
 	line      int
+	rows      int
 	cells     int
 	delimiter byte
 }
@@ -85,6 +90,13 @@ func newScanner(text string, delimiter byte) *scanner {
 func (s *scanner) row() (Row, error) {
 	row := Row{Line: s.line}
 	for {
+		if s.cells++; s.cells > maxCells || s.rows >= maxRows || len(row.Cells) >= maxColumns {
+			return row, &fault.Input{
+				Line:    s.line,
+				Problem: "the table is past the limit of a million rows, 100,000 columns or 4 million cells",
+				Fix:     "split the file",
+			}
+		}
 		cell, err := s.cell()
 		if err != nil {
 			return row, err
@@ -96,16 +108,13 @@ func (s *scanner) row() (Row, error) {
 		end := s.rest[0]
 		s.rest = s.rest[1:]
 		if end == '\n' {
-			s.line++
+			s.line, s.rows = s.line+1, s.rows+1
 			return row, nil
 		}
 	}
 }
 
 func (s *scanner) cell() (string, error) {
-	if s.cells++; s.cells > maxCells {
-		return "", &fault.Input{Line: s.line, Problem: "the table has over 8 million cells", Fix: "split the file"}
-	}
 	s.rest = strings.TrimLeft(s.rest, " ")
 	if !strings.HasPrefix(s.rest, `"`) {
 		return s.bareCell(), nil

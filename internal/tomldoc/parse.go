@@ -12,12 +12,16 @@ import (
 	"assay/internal/fault"
 )
 
-// maxDepth bounds the nesting of keys and values, and so every recursion over a tree.
-const maxDepth = 32
+const (
+	// maxDepth bounds the nesting of keys and values, and so every recursion over a tree.
+	maxDepth  = 32
+	maxValues = 500_000
+)
 
 type builder struct {
 	source     string
 	lineStarts []int
+	values     int
 	problem    *fault.Input
 }
 
@@ -142,6 +146,9 @@ var scalarKinds = map[unstable.Kind]Kind{unstable.Integer: Integer, unstable.Flo
 
 func (b *builder) value(from *unstable.Node, start, depth int) *Node {
 	node := &Node{Kind: String, Line: b.line(start), entry: start, start: start}
+	if b.values++; b.values > maxValues {
+		b.fail(start, fmt.Sprintf("the file has more than the limit of %d values", maxValues), "check that it is the right file")
+	}
 	if from.Kind != unstable.Array && from.Kind != unstable.InlineTable {
 		if kind, ok := scalarKinds[from.Kind]; ok {
 			node.Kind = kind

@@ -91,6 +91,9 @@ type Difference struct{ What, Control, Arm string }
 
 // Differences compares two arms as they would be launched.
 func Differences(control, arm record.EngineSpec) []Difference {
+	if control.Kind != arm.Kind {
+		control.Args, arm.Args, control.Command = nil, nil, nil // they have nothing in common to compare
+	}
 	before, after := settings(control), settings(arm)
 	var all []Difference
 	for _, key := range slices.Sorted(maps.Keys(lo.Assign(before, after))) {

@@ -136,6 +136,7 @@ func (r *Recipe) set(c Change) error {
 	required := c.Key == "name" || c.Table == "engine" && c.Key == "model"
 	if strings.TrimSpace(c.Value) == "" && !required {
 		r.remove(c.Table, c.Key)
+		r.forgetUnset(c.Table, func(name string) bool { return name == c.Key })
 		return nil
 	}
 	r.put(c.Table, c.Key, encodeValue(c.Key, c.Value))

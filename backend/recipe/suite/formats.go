@@ -13,6 +13,9 @@ import (
 	"assay/internal/tomldoc"
 )
 
+// maxValueBytes bounds what is decoded into one tree, which takes many times its text in memory.
+const maxValueBytes = 8 << 20
+
 // readJSON reads objects one after another: a line each, indented, or in an array.
 func (c *collector) readJSON(text string) {
 	const example = `write one object a line, such as {"prompt": "..."}`
@@ -34,13 +37,16 @@ func (c *collector) readJSON(text string) {
 			skipLine()
 			continue
 		}
-		decoder := json.NewDecoder(strings.NewReader(text))
+		decoder := json.NewDecoder(strings.NewReader(text[:min(len(text), maxValueBytes)]))
 		decoder.UseNumber()
 		var object map[string]any
 		switch err := decoder.Decode(&object); {
 		case text[0] != '{':
 			c.fail(c.line(line), "this line is not a JSON object", example+", and start a comment with #")
 			skipLine()
+		case errors.Is(err, io.ErrUnexpectedEOF) && len(text) > maxValueBytes:
+			c.fail(c.line(line), "this JSON object is larger than the limit of 8 MiB", example)
+			return
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			c.fail(c.line(line), "the file ends inside this JSON object", "close it, or check that the file was copied whole")
 			return
@@ -77,6 +83,10 @@ func asPrompt(item any) map[string]any {
 }
 
 func (c *collector) readTOML(text string) {
+	if len(text) > maxValueBytes {
+		c.fail(c.line(0), "a suite in TOML is limited to 8 MiB", "save it as JSON Lines")
+		return
+	}
 	root, err := tomldoc.Parse(text)
 	if err != nil {
 		c.report(c.line(0), err)
