@@ -6,8 +6,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/samber/lo"
-
 	"assay/backend/record"
 	"assay/internal/synthetic"
 )
@@ -41,20 +39,30 @@ func BenchmarkFourB70s(b *testing.B) {
 	reportShare(b, func() { s.after(tenth, "cpu") })
 }
 
-// BenchmarkThisMachine samples the live host and every accelerator at a real
-// 10 Hz, so its figure includes cold caches and the wake-ups themselves.
+// BenchmarkThisMachine samples at a real 10 Hz, so its figures include cold
+// caches and the wake-ups themselves. One GPU is read four times to stand for four.
 func BenchmarkThisMachine(b *testing.B) {
 	m := Probe("")
-	sampler := m.Sampler(lo.Map(m.Devices, func(d record.Device, _ int) string { return d.ID }), record.StartClock())
-	defer sampler.Close()
-	engine := []int{os.Getppid()}
-	sampler.Sample(engine)
-	ticker := time.NewTicker(tenth)
-	defer ticker.Stop()
-	reportShare(b, func() {
-		<-ticker.C
-		sampler.Sample(engine)
-	})
+	run := func(name string, devices ...*device) {
+		b.Run(name, func(b *testing.B) {
+			sampler := newSampler(m.tree, devices, record.StartClock())
+			defer sampler.Close()
+			engine := []int{os.Getppid()}
+			sampler.Sample(engine)
+			ticker := time.NewTicker(tenth)
+			defer ticker.Stop()
+			reportShare(b, func() {
+				<-ticker.C
+				sampler.Sample(engine)
+			})
+		})
+	}
+	run("nothing")
+	run("host", m.find("cpu"))
+	if gpus := m.gpus(); len(gpus) > 0 {
+		run("one GPU", gpus[0], m.find("cpu"))
+		run("four GPUs", gpus[0], gpus[0], gpus[0], gpus[0], m.find("cpu"))
+	}
 }
 
 // BenchmarkHost is the reading that every run makes, without the waits between.

@@ -44,3 +44,14 @@ func TestPascalsEnergyIsIntegratedFromItsPower(t *testing.T) {
 		MemoryUsedBytes: new(uint64(7 << 30)), EngineMemoryBytes: new(uint64(6 << 30)), OthersBusyPct: new(0.0),
 	})
 }
+
+func TestNVMLAgreesWithNvidiaSMIOnARealCard(t *testing.T) {
+	library, program := nvmlCards().cards, smiCards().cards
+	if len(library) == 0 || len(program) == 0 {
+		t.Skip("this machine has no NVIDIA card")
+	}
+	facts := func(card *nvidiaCard) []any {
+		return []any{card.address, card.name, card.uuid, card.pciID, card.driverVersion, card.vbios, card.capW, card.maxMHz, *card.memoryBytes >> 20}
+	}
+	equal(t, "the first card", facts(library[0]), facts(program[0]))
+}

@@ -18,7 +18,7 @@ const b70Tool = "b70-optimization-lab"
 
 // b70Rates is in the order of showing. The first is the one that the lab's files have always had.
 var b70Rates = []struct{ name, unit, definition string }{
-	{"tok_s_1_100_after_ttft", unitRate, "100 tokens over the 99 intervals from token 1 to token 100, which is 1% above Assay's decode rate"},
+	{"tok_s_1_100_after_ttft", unitRate, "100 tokens over the time from token 1 to token 100, which is 1% above Assay's decode rate"},
 	{"tok_s_1_100_intervals_after_ttft", unitRate, "99 tokens over the time from token 1 to token 100"},
 	{"class_balanced_tok_s_1_100_intervals_after_ttft", unitRate, "each prompt class's median rate from token 1 to token 100"},
 	{"tok_s_after_ttft_full", unitRate, "all generated tokens over the time after the first"},
@@ -136,7 +136,7 @@ func (r *result) addB70Figures(summary fields, rows []fields) error {
 			return lo.FromPtr(value), value != nil
 		})
 		for _, statistic := range []string{"median", "p10", "mean", "min", "max"} {
-			figure := record.Figure{Name: statistic + "_" + rate.name, Unit: rate.unit, Definition: fmt.Sprintf("The %s over the suite of %s.", statistic, rate.definition)}
+			figure := record.Figure{Name: statistic + "_" + rate.name, Unit: rate.unit, Definition: fmt.Sprintf("The suite's %s of: %s.", statistic, rate.definition)}
 			var err error
 			if figure.Value, err = stats.number(statistic); err != nil {
 				return fmt.Errorf("%s: %w", rate.name, err)

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
@@ -62,7 +63,10 @@ func newBenchy(test, model string) *result {
 }
 
 func readBenchyRow(f *findings, t *table, line int, row fields) {
-	r, err := benchyRow(row)
+	test := strings.Join(strings.Fields(strings.Trim(cmp.Or(row.text("test"), row.text("test_name")), "*`")), " ")
+	// A generation row does not name its prompt's size: that is in the row above.
+	t.promptTokens = cmp.Or(parseShape(test).prompt, t.promptTokens)
+	r, err := benchyRow(test, row)
 	if err != nil {
 		f.add(line, nil, err)
 		return
@@ -70,6 +74,9 @@ func readBenchyRow(f *findings, t *table, line int, row fields) {
 	log := t.log()
 	r.Imported.Version, r.Started = log.version, parseTime(log.date)
 	r.Imported.Settings = lo.OmitByValues(map[string]string{"latency_mode": log.latencyMode, "tokenizer": log.tokenizer}, []string{""})
+	if t.promptTokens > 0 && !strings.HasPrefix(test, "ctx_") {
+		r.Imported.Settings["prompt_size"] = strconv.Itoa(t.promptTokens)
+	}
 	warn := func(text string, args ...any) {
 		r.caveatf(text, args...)
 		f.notef(text, args...)
@@ -86,8 +93,7 @@ func readBenchyRow(f *findings, t *table, line int, row fields) {
 	f.add(line, r, nil)
 }
 
-func benchyRow(row fields) (*result, error) {
-	test := strings.Join(strings.Fields(strings.Trim(cmp.Or(row.text("test"), row.text("test_name")), "*`")), " ")
+func benchyRow(test string, row fields) (*result, error) {
 	name := testName.FindString(test)
 	if name == "" {
 		return nil, fmt.Errorf("%q is no test of prompt processing or generation", excerpt(test))

@@ -121,6 +121,12 @@ func TestEachFormatOfAToolGivesTheSameRuns(t *testing.T) {
 	}
 }
 
+func TestBenchysGenerationRowsAreToldApartByTheirPrompts(t *testing.T) {
+	result := mustRead(t, "| model | test | t/s | peak t/s |\n| m | pp128 | 9 | |\n| m | tg32 | 5 | 6 |\n| m | pp256 | 8 | |\n| m | tg32 | 4 | 6 |")
+	equal(t, "arms", lo.Map(result.Runs, func(run record.Run, _ int) string { return run.Arm }),
+		[]string{"pp128", "tg32, prompt_size=128", "pp256", "tg32, prompt_size=256"})
+}
+
 func TestLlamaBenchOf2024(t *testing.T) {
 	run := mustRead(t, "build_commit,cuda,vulkan,sycl,cpu_info,gpu_info,n_gpu_layers,n_prompt,n_gen,avg_ts,stddev_ts\nabc,0,0,0,Xeon,,99,0,128,9.5,0.1").Runs[0]
 	equal(t, "where it ran", []any{run.Identity.Engine.Backend, run.Identity.Devices}, []any{"cpu", []record.Device{{ID: "cpu", Kind: record.CPU, Name: "Xeon"}}})

@@ -49,6 +49,7 @@ type table struct {
 	end                 int // the offset after its last row
 	logBefore, logAfter string
 	facts               *logFacts
+	promptTokens        int // of llama-benchy's last prompt row
 }
 
 type tableRow struct {
