@@ -3,6 +3,7 @@ package hardware
 import (
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -62,7 +63,17 @@ func (s *Sampler) Sample(enginePIDs []int) []record.Sample {
 		t.now = s.now()
 		samples[i] = record.Sample{At: t.now, Device: m.id, Reading: m.read(t)}
 	}
+	creditNode(samples)
 	return samples
+}
+
+// creditNode gives an engine's resident memory to the one NUMA node that it is
+// held to. The node's own figure counts every process and the page cache.
+func creditNode(samples []record.Sample) {
+	isNode := func(sample record.Sample) bool { return strings.HasPrefix(sample.Device, nodeName) }
+	if first := slices.IndexFunc(samples, isNode); first >= 0 && !slices.ContainsFunc(samples[first+1:], isNode) {
+		samples[first].EngineMemoryBytes = samples[len(samples)-1].EngineMemoryBytes
+	}
 }
 
 // Close releases the sampler's files and helpers.

@@ -2,6 +2,7 @@ package hardware
 
 import (
 	"fmt"
+	"os"
 	"testing"
 	"time"
 
@@ -123,6 +124,15 @@ func TestLoadIsSplitBetweenTheEngineAndOthers(t *testing.T) {
 	second(3)
 	gpu, host = s.after(time.Second, b70[0]), s.after(0, "cpu")
 	equal(t, "others when the engine's processes are unknown", []*float64{gpu.OthersBusyPct, host.OthersBusyPct}, []*float64{nil, nil})
+}
+
+func TestANodeIsCreditedWithTheEnginesMemory(t *testing.T) {
+	tree := synthetic.FourB70s(t)
+	tree.Process(10, "llama-server", 0)
+	s := newStepper(t, tree.Root, "cpu:1")
+	s.engine = []int{10}
+	node := s.after(0, "cpu:1")
+	equal(t, "memory", []*uint64{node.EngineMemoryBytes, node.MemoryUsedBytes}, []*uint64{new(uint64(256 * os.Getpagesize())), new(uint64(32 << 30))})
 }
 
 func TestASleepingGPUIsIdleAndAWakeOneUnknown(t *testing.T) {

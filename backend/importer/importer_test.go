@@ -220,7 +220,7 @@ func TestEverySkippedRowIsReported(t *testing.T) {
 		{csv[:len(csv)-16], 1, 3, "never closed"},
 		{csv + `"1a2b3c4","9000"`, 2, 4, "2 values"},
 		{first[:len(first)-40] + "\n" + jsonl, 2, 1, "cut short"},
-		{first[:strings.Index(first, `"n_gen"`)] + "\n" + jsonl, 2, 1, "cut short"},
+		{strings.Split(first, `"n_gen"`)[0] + "\n" + jsonl, 2, 1, "cut short"},
 		{jsonl + `{"hello": 1}`, 2, 3, "no result"},
 		{strings.Replace(jsonl, "1280.00125", "1280,00125", 1), 1, 1, "damaged"},
 		{strings.Replace(markdown, "41.25 ± 0.10 |", "41.2", 1), 3, 13, "cut short"},
