@@ -16,6 +16,7 @@ import (
 )
 
 const (
+	ggufMagic  = "GGUF"
 	ggufSuffix = ".gguf"
 	fixDamaged = "delete it and download or convert it again"
 )
@@ -35,7 +36,7 @@ func describe(path string) (record.Model, error) {
 	switch {
 	case err != nil:
 		return record.Model{}, unreadable(path, err)
-	case strings.HasPrefix(start, "GGUF"):
+	case strings.HasPrefix(start, ggufMagic):
 		return describeGGUF(path)
 	case start == "":
 		return record.Model{}, badModel(path, "is empty", fixDamaged)

@@ -194,6 +194,17 @@ func TestHashIsCachedBySizeAndTime(t *testing.T) {
 	}
 }
 
+func TestRewrittenModelIsDescribedAgain(t *testing.T) {
+	l, path := newLibrary(t), filepath.Join(t.TempDir(), "m.gguf")
+	for _, rows := range []uint64{4000, 5000} {
+		write(t, path, ggufOf(nil, matrix("token_embd", q8, rows)))
+		mustGet(t, l, path)
+		if m, _ := l.Peek(path); m.Parameters != int64(rows)*256 || m.Files[0].SHA256 != "" {
+			t.Errorf("%d rows: got %+v", rows, m)
+		}
+	}
+}
+
 func safetensorsOf(header string, dataBytes int) []byte {
 	return slices.Concat(binary.LittleEndian.AppendUint64(nil, uint64(len(header))), []byte(header), make([]byte, dataBytes))
 }

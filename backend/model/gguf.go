@@ -3,10 +3,13 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	gguf "github.com/gpustack/gguf-parser-go"
 
@@ -17,6 +20,8 @@ const (
 	maxShards        = 2000
 	maxLayers        = 10_000
 	maxMetadataBytes = 64 << 20 // without the vocabulary, which is skipped
+
+	cutShort = "is cut short: its header lists more weights than it holds"
 )
 
 var shardSuffix = regexp.MustCompile(`-\d{5}-of-(\d{5})\.gguf$`)
@@ -31,7 +36,32 @@ func shards(name string) []string {
 	return []string{name}
 }
 
-func describeGGUF(path string) (record.Model, error) {
+// descriptions holds a description by path. A large vocabulary is slow
+// to skip, and the editor asks at each key.
+var descriptions sync.Map
+
+type description struct {
+	stamps string // of the files when they were read
+	model  record.Model
+}
+
+func describeGGUF(path string) (m record.Model, err error) {
+	var stamps string
+	for _, shard := range shards(path) {
+		if info, err := os.Stat(shard); err == nil {
+			stamps += stamp(info)
+		}
+	}
+	if known, ok := descriptions.Load(path); ok && known.(description).stamps == stamps {
+		m = known.(description).model
+	} else if m, err = readGGUF(path); m.Bytes >= minCachedBytes {
+		descriptions.Store(path, description{stamps, m})
+	}
+	m.Files = slices.Clone(m.Files) // the caller adds hashes
+	return m, err
+}
+
+func readGGUF(path string) (record.Model, error) {
 	name := shardSuffix.ReplaceAllString(filepath.Base(path), "")
 	m := record.Model{Name: strings.TrimSuffix(name, ggufSuffix)}
 	if err := addFiles(&m, shards(path)); err != nil {
@@ -44,7 +74,7 @@ func describeGGUF(path string) (record.Model, error) {
 		m.Quantization = nameLabel(m.Name)
 		return m, nil
 	case err != nil && strings.Contains(err.Error(), "tensor data needs"):
-		return record.Model{}, badModel(path, "is cut short: its header lists more weights than it holds", fixDamaged)
+		return record.Model{}, badModel(path, cutShort, fixDamaged)
 	case err != nil:
 		return record.Model{}, badModel(path, fmt.Sprintf("is a damaged GGUF file (%.200v)", err), fixDamaged)
 	}
@@ -107,7 +137,7 @@ func (h header) checkWhole(files []record.File) error {
 		shard = min(shard, len(files)-1)
 		held := uint64(max(0, files[shard].Bytes-h.SplitTensorDataStartOffsets[shard]))
 		if tensor.Offset > held || tensor.Bytes() > held-tensor.Offset {
-			return badModel(files[shard].Path, "is cut short: its header lists more weights than it holds", fixDamaged)
+			return badModel(files[shard].Path, cutShort, fixDamaged)
 		}
 	}
 	return nil

@@ -86,6 +86,10 @@ func (l *Library) download(ctx context.Context, f hubFile, progress Progress) er
 	if err != nil {
 		return explainHubError(f, err)
 	}
+	// A proxy's or a mirror's own page comes with no checksum that would give it away.
+	if start, err := readStart(target); err == nil && hasSuffix(target, ggufSuffix) && !strings.HasPrefix(start, ggufMagic) {
+		return errors.Join(fmt.Errorf("downloading %s: the answer is not a GGUF file; it starts with %.16q", f, start), os.Remove(target))
+	}
 	if info, err := os.Stat(target); err == nil && sha != "" {
 		l.rememberHash(target, info, sha)
 	}

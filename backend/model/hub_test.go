@@ -124,6 +124,7 @@ func TestHubCacheIsUsedUnlessDamaged(t *testing.T) {
 func TestStarterComesFromTheFirstPublisherThatHasIt(t *testing.T) {
 	l, content := newLibrary(t), smallGGUF("second")
 	(&hub{files: map[string][]byte{
+		starterPublishers[0].repository + "/" + starterName: []byte("<html>Please sign in"),
 		starterPublishers[1].repository + "/" + starterName: content,
 		starterPublishers[2].repository + "/" + starterName: smallGGUF("third"),
 	}}).start(t)

@@ -38,7 +38,7 @@ func (l *Library) Check(ref string) error {
 		}
 	}
 	path, ok := l.localPath(ref)
-	if !ok {
+	if !ok || isHub(ref) && blobHash(path) != "" { // Get replaces a damaged copy from the Hugging Face cache
 		return nil
 	}
 	_, err := describe(path)
