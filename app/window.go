@@ -54,6 +54,16 @@ func (c *cli) showPages(ctx context.Context, w *window) error {
 	})
 }
 
+// softwareDrawing keeps GTK, and the parts of WebKit that its GPU policy does
+// not govern, from drawing on the GPU under test. Engines inherit these, and
+// read none of them; Mesa's own variables would reach a Vulkan engine.
+var softwareDrawing = map[string]string{
+	"GDK_GL":                           "disable",
+	"WEBKIT_DISABLE_COMPOSITING_MODE":  "1",
+	"WEBKIT_DISABLE_DMABUF_RENDERER":   "1",
+	"WEBKIT_SKIA_ENABLE_CPU_RENDERING": "1",
+}
+
 // window is the Wails window. A process can open only one.
 type window struct {
 	opened bool
@@ -66,8 +76,7 @@ type window struct {
 // run shows the page until the window is closed or ctx ends. While busy, closing asks first.
 func (w *window) run(ctx context.Context, page string, busy func() bool) error {
 	w.opened = true
-	// Beside the GPU policy below, these keep GTK and WebKit from opening the GPU under test at all.
-	for name, value := range map[string]string{"GDK_GL": "disable", "WEBKIT_DISABLE_COMPOSITING_MODE": "1", "WEBKIT_DISABLE_DMABUF_RENDERER": "1"} {
+	for name, value := range softwareDrawing {
 		if err := os.Setenv(name, value); err != nil {
 			return err
 		}
