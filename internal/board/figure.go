@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/backend/analysis"
 	"assay/internal/chart"
 	"assay/internal/format"
@@ -79,6 +81,8 @@ const (
 	forestWidth  = 250.0
 	verdictWidth = 190.0
 	gutter       = 18.0
+	// verdictHeight is what each candidate takes of a row.
+	verdictHeight = 30.0
 )
 
 func newSheet(b Board) *sheet {
@@ -142,24 +146,30 @@ func (s *sheet) drawBlock(block Block) {
 }
 
 func (s *sheet) drawRow(row Row) {
-	const pad, verdictHeight = 7, 30
+	const pad = 7
 	top := s.y
 	small := chart.Font{Size: 10, Tone: chart.Muted}
-	s.Text(chart.Margin+6, top+pad+12, row.Label, chart.Font{Size: 13, Bold: row.Workload == "", MaxWidth: labelWidth - gutter})
 	bottom := s.Paragraph(chart.Margin+6, top+pad+17, labelWidth-gutter, strings.Join(row.Facts(), " · "), small)
 	if len(row.Limits) > 0 && row.Workload != "" {
 		bottom = s.Paragraph(chart.Margin+6, bottom, labelWidth-gutter, "limits: "+row.Codes(), small)
 	}
+	labelAlone := bottom == top+pad+17
 	if s.board.Judged {
 		bottom = max(bottom, top+pad+verdictHeight*float64(len(row.Candidates())))
 	}
 	s.y = max(bottom, top+pad+chart.MarkHeight) + pad
 	middle := (top + s.y) / 2
+	name := chart.Font{Size: 13, Bold: row.Workload == "", MaxWidth: labelWidth - gutter}
+	s.Text(chart.Margin+6, lo.Ternary(labelAlone, middle+4.5, top+pad+12), row.Label, name)
 
 	if row.Workload == "" {
 		s.Shade(chart.Margin, top, s.width-2*chart.Margin, s.y-top)
 	}
 	s.Rule(chart.Margin, s.y, s.width-chart.Margin, s.y, chart.Faint)
+	s.drawCells(row, top, middle)
+}
+
+func (s *sheet) drawCells(row Row, top, middle float64) {
 	s.said = append(s.said, row.Label+":")
 	for i, cell := range row.Cells {
 		value := format.Number(cell.Value)

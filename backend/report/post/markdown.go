@@ -28,7 +28,7 @@ type citation struct {
 
 var (
 	idPattern   = regexp.MustCompile(`\b[re]-[0-9a-f]{12}\b`)
-	markComment = regexp.MustCompile(`(?is)<!--\s*assay:\s*(.*?)\s*-->`)
+	markComment = regexp.MustCompile(`(?is)<!--[ \t]*assay:(.*?)-->`)
 	unseenHTML  = regexp.MustCompile(`(?is)<!--.*?-->|<(?:script|style|pre|code|svg)\b.*?</(?:script|style|pre|code|svg)>|<[^>]*>`)
 	anchorTag   = regexp.MustCompile(`(?i)<a\s[^>]*>`)
 	dataAddress = regexp.MustCompile(`;base64,[A-Za-z0-9+/=]+`)
@@ -67,7 +67,7 @@ func (r *reader) readFootnotes(list *extast.FootnoteList) {
 		if !ok {
 			continue
 		}
-		for block := footnote.FirstChild(); block != nil; block = block.NextSibling() {
+		for block := footnote.FirstChild(); block != nil && block.Type() == ast.TypeBlock; block = block.NextSibling() {
 			if lines := block.Lines(); lines.Len() > 0 {
 				raw := string(lines.Value(r.source))
 				r.footnotes[footnote.Index] += " " + raw
@@ -130,9 +130,13 @@ func (r *reader) readHTML(block *ast.HTMLBlock, covering marks) marks {
 
 // visibleHTML keeps the text and the line breaks of HTML, and turns a mark's comment into its bracketed form.
 func visibleHTML(raw string) string {
-	return html.UnescapeString(unseenHTML.ReplaceAllStringFunc(markComment.ReplaceAllString(raw, " ($1)"), func(tag string) string {
+	lines := strings.Split(unseenHTML.ReplaceAllStringFunc(markComment.ReplaceAllString(raw, " ($1)"), func(tag string) string {
 		return " " + strings.Repeat("\n", strings.Count(tag, "\n"))
-	}))
+	}), "\n")
+	for i, line := range lines {
+		lines[i] = oddSpaces.Replace(html.UnescapeString(line)) // &#10; begins no line of the file
+	}
+	return strings.Join(lines, "\n")
 }
 
 func (r *reader) readPassage(block ast.Node, covering marks) *passage {

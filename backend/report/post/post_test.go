@@ -178,6 +178,8 @@ func TestWhatEndsACheck(t *testing.T) {
 func FuzzCheck(f *testing.F) {
 	f.Add(withIDs("---\nsummary: 5 W\n---\n# 1,2–3.5k tok/s[^a] (setting). −4% slower\n\n| ms | b |\n|-|-|\n| 1 to 2 | <b>3 s</b> |\n\n[^a]: CLEAR"))
 	f.Add("<!-- assay: external -->\n\n<div>\n5 %\n</div>\n\n..5 s 1\u202f000\u202fms &#10; \xff")
+	f.Add("An empty footnote.[^a]\n\n[^a]:")
+	f.Add("<div>&#10;&#10;5 %")
 	f.Fuzz(func(t *testing.T, markdown string) {
 		report, err := Check("post.md", markdown, resolve)
 		if err != nil {
