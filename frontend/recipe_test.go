@@ -239,6 +239,33 @@ func TestLlamaServerKnowsTheTemplatesFlags(t *testing.T) {
 	}
 }
 
+func TestAPastRunOpensWithThePromptsThatItRan(t *testing.T) {
+	app, dir := startApp(t), t.TempDir()
+	prompts := writeRecipeFile(t, filepath.Join(dir, "own.jsonl"), `{"prompt": "As it was"}`)
+	plan, err := recipe.Load(writeRecipeFile(t, filepath.Join(dir, "r.toml"), recipeSample+"[workload]\nsuite = 'own.jsonl'\n"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	past := record.Experiment{ID: "past-experiment", Plan: plan}
+	if _, err := app.store.Import([]record.Experiment{past}, []record.Run{{ID: "past-run", Experiment: past.ID, Arm: "control"}}); err != nil {
+		t.Fatal(err)
+	}
+	if page := app.get("/recipes/from/past-run").expect(t, 200, "# served"); strings.Contains(page.body, "Restore them") {
+		t.Error("an unchanged suite is said to be lost")
+	}
+	writeRecipeFile(t, prompts, `{"prompt": "Changed since"}`)
+	app.get("/recipes/from/past-run").expect(t, 200, "Restore them")
+
+	state := recipeState{Draft: edit.Draft{Path: filepath.Join(dir, "again.toml"), Source: plan.Recipe}, Experiment: past.ID}
+	restored := app.editRecipe("restore-suite", state).expect(t, 200)
+	if err := json.Unmarshal([]byte(restored.body), &state); err != nil {
+		t.Fatal(err)
+	}
+	if again, err := recipe.Parse(state.Source, state.Path); err != nil || again.Suite.SHA256 != plan.Suite.SHA256 || strings.Contains(restored.body, "Restore them") {
+		t.Errorf("restored to %+v, %v", again.Suite, err)
+	}
+}
+
 func TestWindowPicksFilesNatively(t *testing.T) {
 	app, desktop := startWindowApp(t)
 	desktop.chosen = "/models/picked.gguf"

@@ -136,7 +136,7 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 		says   string
 	}{
 		{minimal + "[workload]\nmax_tokns = 5", 6, `did you mean "max_tokens"?`},
-		{"name='n'\n[engine]\nkind='ollama'\nmodle='m'", 4, `did you mean "model"?`},
+		{"name='n'\n[engine]\nkind='ollama'\nmdoel='m'", 4, `did you mean "model"?`},
 		{"name='n'\n[engin]\nkind='ollama'", 2, `did you mean "engine"?`},
 		{minimal + "waves = 3", 5, "move it under [experiment]"},
 		{minimal + "flags = []", 5, `did you mean "args"?`},
@@ -289,6 +289,21 @@ func TestTemplatesAreValidRecipes(t *testing.T) {
 	if !slices.Contains(starter.Arms[1].Engine.Args, "ngram-simple") {
 		t.Error("the starter does not speculate")
 	}
+}
+
+func TestTheManualNamesEveryKeyAndItsExamplesParse(t *testing.T) {
+	manual := string(lo.Must(os.ReadFile("../../docs/recipes.md")))
+	for _, key := range slices.Concat(topKeys, armKeys, guardKeys, gateKeys, experimentKeys, sweepKeys) {
+		if !strings.Contains(manual, "`"+key+"`") && !strings.Contains(manual, "["+key+"]") {
+			t.Errorf("docs/recipes.md lacks %s", key)
+		}
+	}
+	var examples string
+	for _, block := range strings.Split(manual, "```toml")[1:] {
+		example, _, _ := strings.Cut(block, "```")
+		examples += example
+	}
+	equal(t, 7, len(mustParse(t, examples).Arms))
 }
 
 func FuzzParse(f *testing.F) {

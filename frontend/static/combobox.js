@@ -6,7 +6,7 @@ import { element, find } from "./ui.js";
  * @typedef {{choices: Choice[], empty: string}} Choices
  */
 
-const mostShown = 200;
+const mostShown = 60; // typing narrows the rest down
 const list = find("#choices", HTMLElement);
 
 /** @type {{field: HTMLInputElement, offer: Choices, shown: Choice[], active: number, filter: string} | null} */

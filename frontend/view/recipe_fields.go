@@ -38,7 +38,7 @@ var (
 	recipeQuestion = recipeField{key: "question", label: "Question", placeholder: "What should this experiment settle?", wide: true}
 	recipeTags     = recipeField{key: "tags", label: "Tags", placeholder: "kernel, draft", wide: true}
 	recipeModel    = recipeField{key: "model", label: "Model", placeholder: "Choose one, or type a path or hf:OWNER/REPO/FILE", choices: "models", wide: true}
-	recipeCommand  = recipeField{key: "command", label: "Program", placeholder: "The one on PATH", choices: "programs", wide: true}
+	recipeCommand  = recipeField{key: "command", label: "Program", placeholder: "The installed one", choices: "programs", wide: true}
 	recipeDraft    = recipeField{key: "draft_model", label: "Draft model", placeholder: "None", choices: "models", wide: true}
 	recipeAddress  = recipeField{key: "url", label: "Attach to a running server", placeholder: "http://127.0.0.1:8080", wide: true}
 	recipeSuite    = recipeField{key: "suite", label: "Suite", placeholder: "everyday", choices: "suites", wide: true}
