@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
 
 	"assay/backend/engine"
@@ -21,6 +20,7 @@ import (
 	"assay/internal/fault"
 	"assay/internal/flags"
 	"assay/internal/format"
+	"assay/internal/shell"
 	"assay/internal/suggest"
 )
 
@@ -199,10 +199,10 @@ func recipeCommandParts(arm lab.ArmPreview) []string {
 	}
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(arm.Env)) {
-		parts = append(parts, name+"="+shellquote.Join(arm.Env[name]))
+		parts = append(parts, name+"="+shell.Join(arm.Env[name]))
 	}
 	for _, flag := range flags.Split(arm.Command) {
-		parts = append(parts, strings.ReplaceAll(shellquote.Join(flag.Args()...), `\{port}`, "{port}"))
+		parts = append(parts, shell.Join(flag.Args()...))
 	}
 	return parts
 }
