@@ -21,8 +21,6 @@ import (
 // the window: both show the same page, and draw it on the CPU.
 var watched = client{name: "Assay, live view open", run: (*bench).runWatched}
 
-const clickRun = `[...document.querySelectorAll("button")].find(b => /^(Save and r|R)un\b/.test(b.innerText.trim())).click()`
-
 func hasChromium() bool {
 	_, err := exec.LookPath("chromium")
 	return err == nil
@@ -54,7 +52,7 @@ func (b *bench) runWatched(ctx context.Context, j job) (result, error) {
 		return result{}, err
 	}
 	time.Sleep(2 * time.Second) // a browser that has just started is still busy
-	if _, err := chromedp.Run(tab, chromedp.Evaluate[bool](clickRun+", true")); err != nil {
+	if _, err := chromedp.Run(tab, chromedp.Evaluate[bool](`document.getElementById("run").click(), true`)); err != nil {
 		return result{}, fmt.Errorf("clicking Run: %w", err)
 	}
 	for !j.answered() {

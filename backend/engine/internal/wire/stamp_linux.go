@@ -31,7 +31,8 @@ var threads atomic.Int32
 
 // threadConn reads in C, on a thread that sleeps in recv. A token then costs one
 // wake-up; through Go's poller it wakes the scheduler and its monitor as well,
-// which is most of a client's cost. No collection of garbage delays a stamp.
+// which is most of a client's cost. The times are the kernel's, so neither a
+// busy CPU nor a collection of garbage delays them.
 type threadConn struct {
 	net.Conn // closed; it still knows its addresses
 
@@ -55,7 +56,7 @@ func stamp(conn net.Conn, clock Clock) Conn {
 	if threads.Add(1) <= maxThreads {
 		if fd, err := detach(conn); err == nil {
 			batch, _ := batches.Get().(*C.struct_batch)
-			batch.reads, batch.closed, batch.error = 0, 0, 0
+			C.begin(batch)
 			return &threadConn{Conn: conn, fd: fd, clock: clock, offset: offset(clock), batch: batch}
 		}
 	}
@@ -86,9 +87,22 @@ func detach(conn net.Conn) (fd int, err error) {
 		_ = unix.Close(fd)
 		return 0, err
 	}
+	keepStamping()
+	askForStamps(fd)
 	_ = conn.Close()
 	return fd, nil
 }
+
+// askForStamps may fail: then a read is stamped as it returns.
+func askForStamps(fd int) { _ = unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_TIMESTAMPNS, 1) }
+
+// keepStamping holds an unbound socket open for good. The kernel stamps packets
+// only while some socket wants it, and takes a moment to begin.
+var keepStamping = sync.OnceFunc(func() {
+	if fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0); err == nil {
+		askForStamps(fd)
+	}
+})
 
 // offset takes the tightest of three readings, since one may be preempted.
 func offset(clock Clock) (best time.Duration) {
