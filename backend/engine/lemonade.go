@@ -15,7 +15,7 @@ import (
 
 // lemonade is Lemonade Server, which runs each model in a backend process:
 // llama-server, or FastFlowLM on an NPU.
-type lemonade struct{ openAI }
+type lemonade struct{}
 
 func (lemonade) programs() []string { return []string{"lemond", "lemonade-server"} }
 

@@ -125,9 +125,9 @@ func (s *Server) withLog(err error) error {
 		return err
 	}
 	if tail := s.log.tail(); tail != "" {
-		return fmt.Errorf("%w. The end of its log:\n%s", err, tail)
+		return fmt.Errorf("%w\nThe end of its log:\n%s", err, tail)
 	}
-	return fmt.Errorf("%w. It wrote no log", err)
+	return fmt.Errorf("%w, and wrote no log", err)
 }
 
 // Stop ends the requests in flight, then a launched engine with all that it

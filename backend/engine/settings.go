@@ -37,11 +37,12 @@ var (
 func (s *Server) identifySettings(main proc.ID, engine *record.Engine) {
 	args, env := s.settings(main)
 	kind := s.kind()
-	if s.process != nil {
+	switch {
+	case s.process != nil:
 		engine.Command = secret.MaskArgs(s.argv)
-	} else if main != 0 {
+	case main != 0:
 		engine.Command = secret.MaskArgs(main.Args())
-	} else {
+	default:
 		engine.Unknown = append(engine.Unknown, "the engine's arguments and environment: "+s.whyHidden())
 	}
 	engine.Args = secret.MaskArgs(s.withoutLocations(args))
