@@ -11,7 +11,6 @@ import (
 	"assay/backend/analysis"
 	"assay/internal/format"
 	"assay/internal/runset"
-	"assay/internal/version"
 )
 
 const proves = "Verification proves consistency, not honesty: whoever forges the raw events can make every number agree with them."
@@ -85,7 +84,7 @@ type checker struct {
 
 func newChecker(m Manifest, name, sha string) *checker {
 	return &checker{
-		manifest: m, sameBuild: m.Assay == version.String() && m.Formulas == analysis.Version,
+		manifest: m, sameBuild: m.Assay == thisBuild() && m.Formulas == analysis.Version,
 		found: map[string]int{}, excused: map[string]int{},
 		Verification: Verification{
 			File: name, SHA256: sha, Proves: proves, Assay: clip(m.Assay), Formulas: m.Formulas, CurrentFormulas: analysis.Version,

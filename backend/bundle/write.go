@@ -21,7 +21,6 @@ import (
 	"assay/internal/format"
 	"assay/internal/redact"
 	"assay/internal/runset"
-	"assay/internal/version"
 )
 
 //go:embed schema.json
@@ -77,7 +76,7 @@ func Write(w io.Writer, set runset.Set, leftOut redact.LeaveOut) ([]Entry, error
 }
 
 func manifestOf(set runset.Set, leftOut redact.LeaveOut) (Manifest, error) {
-	m := Manifest{Format: formatName, Version: formatVersion, Formulas: analysis.Version, Assay: version.String(), LeftOut: leftOut, Files: map[string]string{}}
+	m := Manifest{Format: formatName, Version: formatVersion, Formulas: analysis.Version, Assay: thisBuild(), LeftOut: leftOut, Files: map[string]string{}}
 	for _, experiment := range set.Experiments {
 		m.Experiments = append(m.Experiments, listed{experiment.ID, set.Whole[experiment.ID]})
 	}
