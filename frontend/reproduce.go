@@ -42,6 +42,9 @@ func (s *Server) proposeReproduction(r *http.Request) (*reproduce.Proposal, erro
 	if err != nil {
 		return nil, err
 	}
+	if claimed.Origin == nil {
+		return nil, &fault.Input{Problem: "this experiment was measured here, not imported", Fix: "open one of its runs as a recipe, and run that"}
+	}
 	results, err := s.store.Results(claimed.ID)
 	if err != nil {
 		return nil, err
