@@ -16,7 +16,7 @@ const (
 	// stalledPageTimeout drops a page that has stopped reading. It catches up when it reconnects.
 	stalledPageTimeout = 30 * time.Second
 	// liveFrameGap paces the page, whose every frame takes CPU time from the engine under test.
-	liveFrameGap = 200 * time.Millisecond
+	liveFrameGap = 250 * time.Millisecond
 )
 
 func init() { pages = append(pages, liveRoutes) }

@@ -1,7 +1,7 @@
 // One slot of the live view: the run on its devices, with charts, text, gates and log.
 import { number } from "./format.js";
 import { keptCurves, windowSeconds } from "./live-model.js";
-import { armClass, badge, deviceName, limitChip, refill, setTail, setText } from "./live-parts.js";
+import { armClass, badge, change, deviceName, limitChip, refill, setTail, setText } from "./live-parts.js";
 import { armColour, Plot } from "./plot.js";
 import { Timeline } from "./timeline.js";
 import { shape } from "./trace.js";
@@ -25,7 +25,7 @@ const phases = {
 // eslint-disable-next-line no-control-regex
 const colourCodes = /\x1b\[[0-?]*[@-~]/g;
 
-// Tokens change with every update. The timeline's many charts need not.
+// Tokens change with every update. The log and the timeline's many charts need not.
 const timelineEveryMs = 900;
 
 /**
@@ -60,9 +60,9 @@ export class Lane {
     this.#showChecks(state);
     this.#showRace(curves, featured, arm, featured && model.ghosts.get(featured.request.id));
     this.#showText(featured);
-    setTail(this.#part("log"), trace.log.replace(colourCodes, "") || "The engine has written nothing.");
     if (whole || performance.now() - this.#timelineDrawn > timelineEveryMs) {
       this.#timelineDrawn = performance.now();
+      setTail(this.#part("log"), trace.log.replace(colourCodes, "") || "The engine has written nothing.");
       const end = Math.max(trace.now, 15);
       this.#timeline.show(trace, armColour(arm), [Math.max(0, end - windowSeconds), end]);
     }
@@ -81,12 +81,12 @@ export class Lane {
 
   /** @param {LiveRun["state"]} state @param {number} arm */
   #showHeading({ arm: name, wave, devices, status, phase, requests_done: done, planned, error }, arm) {
-    this.#root.className = `card lane ${armClass(arm)}`;
+    change(this.#root, { className: `card lane ${armClass(arm)}` });
     setText(this.#part("arm"), name);
     setText(this.#part("where"), [`Wave ${wave}`, ...(devices ?? []).map(deviceName)].join(" · "));
     setText(this.#part("phase"), phases[phase] ?? (planned > 0 ? `${done} of ${planned} requests done` : `${done} requests done`));
     refill(this.#part("status"), status, () => [badge(status)]);
-    this.#part("failure").hidden = !error;
+    change(this.#part("failure"), { hidden: !error });
     setText(this.#part("error"), error ?? "");
   }
 
@@ -128,7 +128,7 @@ export class Lane {
     const haunted = ghost !== undefined && ghost.request !== featured?.request;
     if (haunted) lines.push({ ...shape(ghost, ghost.x[0]), colour: armColour(0), dash: [6, 4], width: 2, label: "control" });
     if (featured) lines.push({ ...shape(featured, featured.x[0]), colour, width: 2.75, shaded: true, label: featured.request.id });
-    this.#part("ghost").hidden = !haunted;
+    change(this.#part("ghost"), { hidden: !haunted });
     this.#race.show(lines, [0, axisEnd(Math.max(0, ...lines.map(({ x }) => x[x.length - 1])))]);
   }
 

@@ -38,7 +38,19 @@ export function refill(target, data, build) {
 
 /** @param {Element} target @param {string} text */
 export function setText(target, text) {
-  if (target.textContent !== text) target.textContent = text;
+  change(target, { textContent: text });
+}
+
+/**
+ * Sets only the properties that differ: even setting the same value can cost a repaint.
+ * @template {Element} T
+ * @param {T} target
+ * @param {Partial<T>} properties
+ */
+export function change(target, properties) {
+  for (const [name, value] of Object.entries(properties)) {
+    if (Reflect.get(target, name) !== value) Reflect.set(target, name, value);
+  }
 }
 
 /**

@@ -1,6 +1,6 @@
 // The head of the live view: how far the experiment is, its waves, and the queue behind it.
 import { bytes, roughly } from "./format.js";
-import { armClass, refill, setText } from "./live-parts.js";
+import { armClass, change, refill, setText } from "./live-parts.js";
 import { element, find } from "./ui.js";
 
 const mostWavesShown = 24;
@@ -15,7 +15,7 @@ export function showProgress(progress, model) {
   setText(part("activity"), activity);
   setText(part("counts"), `${lane} · wave ${Math.max(wave, 1)} of ${waves} · ${done} of ${launches} launches done`);
   setText(part("time-left"), `${Math.floor(fraction * 100)}% · ${left == null ? "time left not yet known" : `about ${roughly(left)} left`}`);
-  find("#fraction", HTMLProgressElement).value = fraction;
+  change(find("#fraction", HTMLProgressElement), { value: Math.round(fraction * 200) / 200 });
   part("cancel").dataset.cancel = progress.experiment;
   showTransfer(progress);
   showWaves(progress, [...model.runs.values()].map(({ state }) => state));
@@ -24,7 +24,7 @@ export function showProgress(progress, model) {
 
 /** @param {Progress} progress */
 function showTransfer({ bytes_done: done = 0, bytes_total: total = 0 }) {
-  part("transfer").hidden = total <= 0;
+  change(part("transfer"), { hidden: total <= 0 });
   if (total <= 0) return;
   find("#transfer progress", HTMLProgressElement).value = done / total;
   setText(part("transferred"), `${bytes(done)} of ${bytes(total)}`);
@@ -53,7 +53,7 @@ function launchMark({ id, arm, status }, arms) {
 
 /** @param {Progress[]} waiting */
 function showQueue(waiting) {
-  part("queue").hidden = waiting.length === 0;
+  change(part("queue"), { hidden: waiting.length === 0 });
   refill(find("#queue ol", HTMLElement), waiting, () =>
     waiting.map(({ experiment, name, launches }) => {
       const remove = element("button", "small", "Remove");

@@ -2,6 +2,7 @@
 // hidden it holds no connection. Each connection begins with the whole state.
 import { Lane } from "./live-lane.js";
 import { LiveModel } from "./live-model.js";
+import { change } from "./live-parts.js";
 import { showProgress } from "./live-progress.js";
 import { find, request } from "./ui.js";
 
@@ -66,9 +67,9 @@ function leave(experiment) {
 /** @param {boolean} whole */
 function draw(whole) {
   const progress = model.current;
-  find("#connecting", HTMLElement).hidden = true;
-  find("#idle", HTMLElement).hidden = Boolean(progress);
-  for (const selector of ["#running", "#cancel", ".nav-busy"]) find(selector, HTMLElement).hidden = !progress;
+  change(find("#connecting", HTMLElement), { hidden: true });
+  change(find("#idle", HTMLElement), { hidden: Boolean(progress) });
+  for (const selector of ["#running", "#cancel", ".nav-busy"]) change(find(selector, HTMLElement), { hidden: !progress });
   if (progress) showProgress(progress, model);
   if ([...lanes.keys()].sort().join() !== [...model.slots.keys()].sort().join()) layOutLanes();
   for (const [slot, run] of model.slots) lanes.get(slot)?.show(run, model, whole);

@@ -82,6 +82,9 @@ export class Plot {
   #options;
   #chart;
   #resizing;
+  #scrolling;
+  #inView = true;
+  #stale = false;
 
   /** @param {HTMLElement} parent @param {PlotOptions} options */
   constructor(parent, options) {
@@ -93,6 +96,11 @@ export class Plot {
     // Fitting changes the frame's height, which an observer may not do itself.
     this.#resizing = new ResizeObserver(() => requestAnimationFrame(() => this.#fit(frame)));
     this.#resizing.observe(frame);
+    this.#scrolling = new IntersectionObserver((changes) => {
+      this.#inView = changes[changes.length - 1].isIntersecting;
+      if (this.#stale) this.redraw();
+    });
+    this.#scrolling.observe(frame);
     plots.add(this);
   }
 
@@ -106,12 +114,14 @@ export class Plot {
   }
 
   redraw() {
-    this.#chart.setData([this.#range, [0, this.#top]]);
+    this.#stale = !this.#inView;
+    if (this.#inView) this.#chart.setData([this.#range, [0, this.#top]]);
   }
 
   destroy() {
     plots.delete(this);
     this.#resizing.disconnect();
+    this.#scrolling.disconnect();
     this.#chart.destroy();
   }
 
@@ -171,7 +181,7 @@ export class Plot {
     ctx.beginPath();
     ctx.rect(bbox.left, bbox.top - 2, bbox.width, bbox.height + 4);
     ctx.clip();
-    ctx.lineJoin = "round";
+    ctx.lineJoin = "bevel";
     for (const line of this.#lines) this.#drawLine(chart, line);
     ctx.restore();
     this.#describe(chart);
@@ -189,6 +199,7 @@ export class Plot {
     ctx.setLineDash(dash.map((length) => length * uPlot.pxRatio));
     ctx.beginPath();
     for (let i = 0; i < x.length; i++) {
+      if (i > 0 && i < x.length - 1 && y[i - 1] === y[i] && y[i] === y[i + 1]) continue;
       // The canvas skips a point that is NaN.
       const top = floor - (y[i] / this.#top) * bbox.height;
       if (Number.isFinite(y[i - 1])) ctx.lineTo(left(i), top);

@@ -94,7 +94,7 @@ export class Timeline {
   /** @param {string} key @param {{title: string, unit: string, height: number}} options */
   #plot(key, options) {
     const frame = this.#frames.get(key) ?? element("div", "");
-    frame.hidden = false;
+    if (frame.hidden) frame.hidden = false;
     const plot = this.#plots.get(key) ?? new Plot(frame, { ...options, cursorGroup: this.#group, onZoom: this.#onZoom });
     this.#plots.set(key, plot);
     return plot;

@@ -12,7 +12,7 @@
 const mostPoints = 2048;
 const mostCurves = 600;
 const mostTextChars = 8000;
-const mostLogChars = 40_000;
+const mostLogChars = 12_000;
 
 export class Trace {
   /** @type {Map<number, Curve>} by sequence number */
