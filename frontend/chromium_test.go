@@ -37,7 +37,7 @@ func TestMain(m *testing.M) {
 	if err := errors.Join(err, os.Setenv("ASSAY_LOCK_DIR", locks)); err != nil {
 		panic(err)
 	}
-	defer os.RemoveAll(locks)
+	defer func() { _ = os.RemoveAll(locks) }()
 	m.Run()
 	if chromium.stop != nil {
 		chromium.stop()

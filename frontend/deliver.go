@@ -22,7 +22,7 @@ func (s *Server) deliver(w http.ResponseWriter, r *http.Request, name string, wr
 	if err != nil {
 		return err
 	}
-	defer os.Remove(spool.Name())
+	defer func() { _ = os.Remove(spool.Name()) }()
 	defer spool.Close()
 	if err := write(spool); err != nil {
 		return err

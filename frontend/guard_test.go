@@ -78,12 +78,12 @@ func TestTheWebsocketChecksTokenAndOrigin(t *testing.T) {
 		if response == nil {
 			t.Fatal(err)
 		}
-		response.Body.Close()
+		_ = response.Body.Close()
 		if response.StatusCode != c.want {
 			t.Errorf("%+v: status %d", c, response.StatusCode)
 		}
 		if conn != nil {
-			conn.Close()
+			_ = conn.Close()
 		}
 	}
 }
@@ -98,7 +98,7 @@ func TestTwoServersKeepTheirOwnCookies(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		response.Body.Close()
+		_ = response.Body.Close()
 		if response.StatusCode != http.StatusOK {
 			t.Errorf("%s: status %d", address, response.StatusCode)
 		}
@@ -149,7 +149,7 @@ func TestPeerUserIsTheOwnerOfAnOpenSocket(t *testing.T) {
 	if got, want := peerUser(conn), strconv.Itoa(os.Geteuid()); got != want {
 		t.Errorf("the peer is %q, want %q", got, want)
 	}
-	client.Close()
+	_ = client.Close()
 	if got := peerUser(conn); got != "" {
 		t.Errorf("a closed socket belongs to %q", got)
 	}
@@ -161,7 +161,7 @@ func TestListenIsLoopbackOnly(t *testing.T) {
 		if err != nil || !strings.HasPrefix(listener.Addr().String(), "127.0.0.1:") {
 			t.Fatalf("%q: listener %v, error %v", address, listener, err)
 		}
-		listener.Close()
+		_ = listener.Close()
 	}
 	taken := startApp(t).address.String()
 	for address, want := range map[string]string{

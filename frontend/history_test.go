@@ -53,10 +53,10 @@ func TestHistoryFiltersAndSortsByItsAddress(t *testing.T) {
 	other.Identity.Model.Name = "other.gguf"
 	app.addSteady(steadyRun(1, "control", 50), steadyRun(2, "fast", 80), other)
 	for query, want := range map[string][]string{
-		"":                                         {"run-0003", "run-0002", "run-0001"},
-		"q=CONTROL":                                {"run-0001"},
-		"model=other.gguf":                         {"run-0003"},
-		"since=2026-01-02&until=2026-01-02":        {"run-0002"},
+		"":                                  {"run-0003", "run-0002", "run-0001"},
+		"q=CONTROL":                         {"run-0001"},
+		"model=other.gguf":                  {"run-0003"},
+		"since=2026-01-02&until=2026-01-02": {"run-0002"},
 		"model=m.gguf&sort=decode_tok_s&order=asc": {"run-0001", "run-0002"},
 		"q=%27%20OR%201%3D1%20--":                  nil,
 	} {

@@ -84,6 +84,12 @@ func TestTheRunPageSharesOneCursorAndZooms(t *testing.T) {
 	b.press("Show the whole run")
 	b.waitUntil(`document.querySelector("#whole-run").disabled`)
 
+	b.allowError("status of 400")
+	b.allowError("Error Code 400")
+	b.fill("#retracted [name=reason]", " ")
+	b.press("Retract")
+	b.waitText(".toast.bad", "the reason is empty")
+	b.click(".toast button")
 	b.fill("#retracted [name=reason]", "wrong driver")
 	b.press("Retract")
 	b.waitText(".notice", "Retracted: wrong driver")
