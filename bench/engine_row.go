@@ -93,14 +93,14 @@ func (b *bench) realEngine(ctx context.Context) error {
 
 	figures := table{{"client", "the engine's own rate, median", "against curl (95% interval)", "client's CPU", "its peak memory"}}
 	for _, c := range b.withPeers(clients...) {
-		change, text := pairedChange(rates[curl.name], rates[c.name])
-		cells := []string{c.name, fmt.Sprintf("%.1f tok/s", median(rates[c.name])), text, "", ""}
+		against := pairedChange(rates[curl.name], rates[c.name])
+		cells := []string{c.name, fmt.Sprintf("%.1f tok/s", median(rates[c.name])), lo.Ternary(c.name == curl.name, "", against.String()), "", ""}
 		if cost := costs[c.name]; cost.cpu > 0 {
 			cells[3], cells[4] = fmt.Sprintf("%.2f s", cost.cpu.Seconds()), mebibytes(cost.memory)
 		}
 		figures = append(figures, cells)
 		if c.name == assay.name {
-			b.judge("the real engine's own rate, headless", "within 1% of that under curl", text, math.Abs(change) <= 1)
+			b.verdicts = append(b.verdicts, []string{"the real engine's own rate, headless", "within 1% of that under curl", against.String(), against.within(1)})
 		}
 	}
 	identity, _ := server.Identify(ctx)
@@ -155,20 +155,34 @@ func (b *bench) startEngine(ctx context.Context, logged *engineLog) (_ *engine.S
 	return engine.Start(ctx, engine.Launch{Spec: record.EngineSpec{Kind: record.LlamaCpp}, Home: dir, ModelPath: b.model, Log: logged})
 }
 
-// pairedChange is the mean change from base over the rounds that both have, in percent.
-func pairedChange(base, rates []float64) (pct float64, text string) {
+// change is a mean change in percent, with its 95% interval.
+type change struct{ mean, low, high float64 }
+
+// pairedChange covers the rounds that both have. One round bounds nothing.
+func pairedChange(base, rates []float64) change {
 	ratios := lo.Map(rates, func(rate float64, i int) float64 { return math.Log(rate / base[i]) })
 	percent := func(logRatio float64) float64 { return 100 * math.Expm1(logRatio) }
 	mean, deviation := stat.MeanStdDev(ratios, nil)
-	switch n := float64(len(ratios)); {
-	case slices.Equal(base, rates):
-		return 0, ""
-	case n < 2:
-		return percent(mean), fmt.Sprintf("%+.1f%% (one round)", percent(mean))
-	default:
-		margin := distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * deviation / math.Sqrt(n)
-		return percent(mean), fmt.Sprintf("%+.1f%% (%+.1f to %+.1f)", percent(mean), percent(mean-margin), percent(mean+margin))
+	margin := math.Inf(1)
+	if n := float64(len(ratios)); n > 1 {
+		margin = distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * deviation / math.Sqrt(n)
 	}
+	return change{percent(mean), percent(mean - margin), percent(mean + margin)}
+}
+
+func (c change) String() string {
+	if math.IsInf(c.high, 1) {
+		return fmt.Sprintf("%+.1f%% (one round)", c.mean)
+	}
+	return fmt.Sprintf("%+.1f%% (%+.1f to %+.1f)", c.mean, c.low, c.high)
+}
+
+// within says yes or no only where the whole interval does.
+func (c change) within(pct float64) string {
+	if inside := c.low >= -pct && c.high <= pct; inside || c.low > pct || c.high < -pct {
+		return yesOrNo(inside)
+	}
+	return "not settled"
 }
 
 func median(values []float64) float64 {

@@ -82,7 +82,7 @@ func run(ctx context.Context) (err error) {
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}
-	defer b.print(ctx) // what was measured before a failure still counts
+	defer b.print(context.WithoutCancel(ctx)) // what was measured before a failure still counts
 	for _, r := range rows {
 		if !slices.Contains(names, r.name) {
 			continue
@@ -124,7 +124,14 @@ func (b *bench) section(title string, t table) {
 }
 
 func (b *bench) judge(what, target, measured string, met bool) {
-	b.verdicts = append(b.verdicts, []string{what, target, measured, map[bool]string{true: "yes", false: "**no**"}[met]})
+	b.verdicts = append(b.verdicts, []string{what, target, measured, yesOrNo(met)})
+}
+
+func yesOrNo(met bool) string {
+	if met {
+		return "yes"
+	}
+	return "**no**"
 }
 
 // table is Markdown, with its heading first.

@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"assay/internal/home"
 )
 
 // watched is Assay with its live view drawing. Headless Chromium stands in for
@@ -33,7 +35,8 @@ func (b *bench) runWatched(ctx context.Context, j job) (result, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
-	page, stop, err := b.serve(ctx, filepath.Join(j.folder, "home"))
+	dir := home.Dir(filepath.Join(j.folder, "home"))
+	page, stop, err := b.serve(ctx, dir)
 	if err != nil {
 		return result{}, err
 	}
@@ -61,14 +64,16 @@ func (b *bench) runWatched(ctx context.Context, j job) (result, error) {
 		}
 		time.Sleep(200 * time.Millisecond)
 	}
-	if path, err := chromedp.Run(tab, chromedp.Evaluate[string]("location.pathname")); path != "/live" {
-		return result{}, errors.Join(fmt.Errorf("the browser showed %s, not the live view", path), err)
+	stop()
+	run, err := onlyRun(dir)
+	if err == nil && !run.LiveView {
+		err = errors.New("the run says that no live view was open")
 	}
-	return result{}, nil
+	return result{}, err
 }
 
-func (b *bench) serve(ctx context.Context, home string) (page *url.URL, stop func(), err error) {
-	cmd := exec.CommandContext(ctx, b.assay, "serve", "--home", home)
+func (b *bench) serve(ctx context.Context, dir home.Dir) (page *url.URL, stop func(), err error) {
+	cmd := exec.CommandContext(ctx, b.assay, "serve", "--home", string(dir))
 	out, err := cmd.StdoutPipe()
 	if err != nil {
 		return nil, nil, err
