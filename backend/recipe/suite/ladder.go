@@ -16,7 +16,7 @@ import (
 const (
 	ladderVersion = "1"
 	ladderPrompts = 3
-	ladderTask    = `List every locker code in this log, in order. Reply with only a JSON object of the form {"Harbour": "code"}.`
+	ladderTask    = "Replace each ? with that harbour's locker code from the log. Reply with only the JSON.\n"
 )
 
 // The model-written parts of the log. In a sentence, a capital letter between
@@ -153,7 +153,7 @@ func (l *shipLog) prompt(facts, words int) record.Prompt {
 		l.words = append(l.words, strings.Fields(l.sentence())...)
 	}
 	var text strings.Builder
-	var answer []string
+	var form, answer []string
 	fmt.Fprintf(&text, "%d: ship's log.\n\n", l.voyage)
 	written := 0
 	for i := range facts {
@@ -165,9 +165,10 @@ func (l *shipLog) prompt(facts, words int) record.Prompt {
 			text.WriteString(l.words[written] + " ")
 		}
 		fmt.Fprintf(&text, "The locker code at %s is %s.\n", harbours[i], l.codes[i])
+		form = append(form, fmt.Sprintf(`%q: "?"`, harbours[i]))
 		answer = append(answer, fmt.Sprintf("%q: %q", harbours[i], l.codes[i]))
 	}
-	text.WriteString(strings.Join(l.words[written:words], " ") + "\n\n" + ladderTask)
+	text.WriteString(strings.Join(l.words[written:words], " ") + "\n\n" + ladderTask + "{" + strings.Join(form, ", ") + "}")
 
 	filled := l.base
 	filled.Messages = []record.Message{{Role: roleUser, Content: text.String()}}
