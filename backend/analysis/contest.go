@@ -63,6 +63,9 @@ func newContest(r rules, control, candidate side) contest {
 // verdict lets no arm win, or draw, on the requests that survived.
 func (c contest) verdict(one Comparison) Verdict {
 	verdict := verdictOf(one, c.marginPct)
+	if one.Metric != TTFT && c.control.uncounted() != c.candidate.uncounted() {
+		return Inconclusive // chunks a second against tokens a second
+	}
 	if (c.candidate.failures() > 0 && verdict != Worse) || (c.control.failures() > 0 && verdict != Better) {
 		return Inconclusive
 	}
@@ -105,10 +108,16 @@ func (c contest) caveats() limitList {
 		}
 	}
 	limits.addIf(len(failed) > 0, limitSurvivors, "%s had failures. An arm cannot win on the requests that survived.", list(failed))
+	limits.addIf(c.control.uncounted() != c.candidate.uncounted(), limitEstimated,
+		"Only one side's engine counts its tokens; the other's rates take each chunk for one. No rate gets a verdict.")
 	limits.addIf(len(mixed) > 0, limitMixed, "%s, which are averaged as if they were one.", list(mixed))
 	limits.addIf(c.attached(), limitAttached, "An attached server counts as one launch, however many waves visit it: this holds for those two processes only.")
 	limits.addIf(!c.paired, limitNotInterleaved, "These runs were not interleaved: whatever else changed between them, such as heat or other load, is in the difference.")
 	return limits
+}
+
+func (s side) uncounted() bool {
+	return slices.ContainsFunc(s.counted, func(run Summary) bool { return run.Uncounted > 0 })
 }
 
 func (c contest) attached() bool { return c.control.attached() || c.candidate.attached() }
@@ -121,7 +130,7 @@ func (c contest) headlineComparison() Comparison {
 // size offers a fresh experiment where more waves could settle the headline.
 func (c contest) size(arm *ArmOutcome) {
 	headline := c.headlineComparison()
-	if headline.Verdict != Inconclusive || headline.ChangePct == nil || c.attached() ||
+	if headline.Verdict != Inconclusive || headline.ChangePct == nil || c.attached() || c.control.uncounted() != c.candidate.uncounted() ||
 		c.control.failures()+c.candidate.failures() > 0 {
 		return
 	}

@@ -71,6 +71,8 @@ func (e *evidence) coldGate() Gate {
 	switch {
 	case len(cached) > 0:
 		return gate(gateCold, GateFailed, "The engine reused prompt tokens on %s.", cached.among(answered))
+	case len(seen) > 0 && e.run.Identity.Engine.Attached && e.run.Wave > 1:
+		return gate(gateCold, GateUnchecked, "The recipe's waves visit one server again, which had already seen the prompt of %s.", seen.among(answered))
 	case len(seen) > 0:
 		return gate(gateCold, GateFailed, "This engine process had already seen the prompt of %s.", seen.among(answered))
 	case len(answered) == 0:

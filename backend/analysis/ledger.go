@@ -105,7 +105,7 @@ func Ledger(runs []Summary) []LedgerEntry {
 }
 
 func (s *Summary) canBeRecord() bool {
-	return s.Status == Valid && s.Curation.Retracted == "" && s.Value() != nil &&
+	return s.Status == Valid && s.Curation.Retracted == "" && s.Value() != nil && s.Uncounted == 0 &&
 		slices.ContainsFunc(s.Gates, func(g Gate) bool { return g.Name == gateCanaries && g.Result == GatePassed }) &&
 		!slices.ContainsFunc(s.Gates, func(g Gate) bool { return g.Result == GateWaived })
 }
@@ -167,7 +167,7 @@ func whyNoRecord(runs []*Summary) string {
 	case !slices.ContainsFunc(standing, func(run *Summary) bool { return run.Value() != nil }):
 		return "No valid run here has a " + metricNoun(runs[0].Headline) + "."
 	}
-	return "A record needs canaries that ran and passed, with no check waived."
+	return "A record needs canaries that ran and passed, with no check waived, and tokens that the engine counted."
 }
 
 func ledgerRun(run *Summary, _ int) LedgerRun {

@@ -119,16 +119,26 @@ func (e *evidence) peakAggregate(heldOut bool) *float64 {
 
 // reached is the most requests that were between their first and last token at once.
 func (all observations) reached() int {
+	streamed := all.where(func(o *observation) bool { return o.last > 0 })
+	return streamed.mostAtOnce(func(o *observation) (from, to time.Duration) { return o.first, o.last })
+}
+
+// inFlight is the most requests that were sent and not yet answered.
+func (all observations) inFlight() int {
+	return all.mostAtOnce(func(o *observation) (from, to time.Duration) { return o.sent, o.ended })
+}
+
+func (all observations) mostAtOnce(during func(*observation) (from, to time.Duration)) int {
 	type edge struct {
 		at   time.Duration
 		step int
 	}
 	var edges []edge
-	most := 0
-	for _, o := range all.where(func(o *observation) bool { return o.last > 0 }) {
-		most = 1
-		trim := min(handover, (o.last-o.first)/50)
-		edges = append(edges, edge{o.first + trim, 1}, edge{o.last - trim, -1})
+	most := min(len(all), 1)
+	for _, o := range all {
+		from, to := during(o)
+		trim := min(handover, (to-from)/50)
+		edges = append(edges, edge{from + trim, 1}, edge{to - trim, -1})
 	}
 	slices.SortFunc(edges, func(a, b edge) int { return cmp.Or(cmp.Compare(a.at, b.at), cmp.Compare(a.step, b.step)) })
 	now := 0

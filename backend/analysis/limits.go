@@ -165,13 +165,21 @@ func (e *evidence) queueLimits(levels []LevelSummary) limitList {
 	var short []string
 	cause := "the others were queued or in prefill"
 	for _, level := range levels {
-		tooFew := slots > 0 && slots < level.Concurrency
-		if tooFew {
+		offered := level.Concurrency
+		if level.ArrivalRate > 0 {
+			offered = e.timed.where(func(o *observation) bool { return o.Level == level.Level }).inFlight()
+		}
+		switch {
+		case slots > 0 && slots < min(offered, level.Requests):
 			cause = fmt.Sprintf("the engine has %s, and queued the others", format.Count(slots, "slot"))
+		case e.running() || level.InterToken.P50 == nil || level.Reached >= offered:
+			continue
+		case level.Requests < offered:
+			cause = "the recipe sent too few to fill the level"
+		case level.ArrivalRate > 0 && 2*level.Reached > offered:
+			continue // a few arrivals are always in prefill
 		}
-		if tooFew || (level.InterToken.P50 != nil && level.Reached < level.Concurrency && !e.running()) {
-			short = append(short, fmt.Sprintf("%d of %d", level.Reached, level.Concurrency))
-		}
+		short = append(short, fmt.Sprintf("%d of %d", level.Reached, offered))
 	}
 	var limits limitList
 	limits.addIf(len(short) > 0, limitQueued, "At most %s requests were generating at once: %s.", list(lo.Uniq(short)), cause)
@@ -180,7 +188,8 @@ func (e *evidence) queueLimits(levels []LevelSummary) limitList {
 
 // forced says that answers could not end by themselves. Ollama ignores the request for that.
 func forced(workload record.Workload, engine record.Engine) bool {
-	return workload.IgnoreEOS && engine.Kind != record.Ollama && !slices.Contains(engine.RejectedFields, "ignore_eos")
+	return slices.Contains(engine.Args, "--ignore-eos") ||
+		workload.IgnoreEOS && engine.Kind != record.Ollama && !slices.Contains(engine.RejectedFields, "ignore_eos")
 }
 
 // setupLimits are those that make a run diagnostic by choice.

@@ -15,7 +15,7 @@ const (
 	windowTokens = 100
 	// A stretch of an answer came at once when it was faster than this and took
 	// less than burstShare of the wait for it.
-	burstTokS  = 2000
+	burstTokS  = 1000
 	burstShare = 0.1
 	// maxGaps bounds InterTokenMs against an engine that claims absurd counts.
 	maxGaps = 1 << 20
@@ -75,6 +75,15 @@ func atOnce(from, to arrival, sent time.Duration) bool {
 	return span <= 0 || (to.total-from.total > burstTokS*span && span < burstShare*(to.at-sent).Seconds())
 }
 
+// heldBack says that the answer came in far less time than the engine took to
+// write it, after a wait long enough to have hidden the rest.
+func heldBack(first, last arrival, sent time.Duration, engineMs float64) bool {
+	const jitterMs = 100
+	span := milliseconds(last.at - first.at)
+	hidden := engineMs - span
+	return span < engineMs/3 && hidden > jitterMs && milliseconds(first.at-sent) >= hidden
+}
+
 // decodeRates returns the headline rate and the rate to the last token; both
 // are nil for an answer that arrived at once.
 func (s stream) decodeRates(request record.Request) (window, full *float64) {
@@ -86,8 +95,11 @@ func (s stream) decodeRates(request record.Request) (window, full *float64) {
 	if i := slices.IndexFunc(s.arrivals, func(a arrival) bool { return a.total >= windowTokens }); i > 0 {
 		end = s.arrivals[i]
 	}
-	// An engine's own clock can vouch for a rate that looks like a burst.
+	// An engine's own clock can expose a burst, or vouch for a rate that looks like one.
 	own := request.Engine.DecodeMs
+	if own != nil && heldBack(first, last, request.Sent, *own) {
+		return nil, nil
+	}
 	if vouched := own != nil && *own > 0 && milliseconds(last.at-first.at) >= *own/2; !vouched && atOnce(first, end, request.Sent) {
 		if atOnce(end, last, request.Sent) {
 			return nil, nil

@@ -25,6 +25,9 @@ type observation struct {
 func (o *observation) failed() bool   { return o.Error != nil }
 func (o *observation) answered() bool { return o.Error == nil && !o.Aborted }
 func (o *observation) cached() bool   { return lo.FromPtr(o.CachedTokens) > 0 }
+func (o *observation) uncounted() bool {
+	return o.answered() && o.estimated && lo.FromPtr(o.OutputTokens) == 0
+}
 func (o *observation) buffered() bool {
 	return o.tokens > 1 && o.TTFTMs != nil && o.DecodeTokS == nil && (o.tokens > 2 || o.Finish != "stop")
 }
@@ -64,7 +67,7 @@ func groups[K comparable](all observations, key func(*observation) K) []observat
 type evidence struct {
 	run                     record.Run
 	warmup, timed, canaries observations
-	gaps                    map[record.Level]histogram
+	gaps                    map[record.Level]histogram // of development work
 }
 
 func gather(run record.Run, requests iter.Seq[record.Request]) *evidence {
@@ -91,7 +94,7 @@ func gather(run record.Run, requests iter.Seq[record.Request]) *evidence {
 			if e.gaps[o.Level] == nil {
 				e.gaps[o.Level] = histogram{}
 			}
-			if o.DecodeTokS != nil {
+			if o.DecodeTokS != nil && !o.HeldOut {
 				s.gaps(e.gaps[o.Level].add)
 			}
 		}

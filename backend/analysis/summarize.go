@@ -29,6 +29,7 @@ func SummarizeStream(run record.Run, requests iter.Seq[record.Request], samples 
 		Workload: run.Workload, Identity: run.Identity, Origin: run.Origin, Imported: run.Imported,
 		Curation: run.Curation, Warnings: run.Warnings, Headline: HeadlineOf(run.Workload.Lane),
 		Answered: len(e.timed.answered()), FailedRequests: len(e.timed.failed()), Error: e.firstError(),
+		Uncounted: len(e.timed.where((*observation).uncounted)),
 	}
 	// This comes first: it gives each request its share of the energy.
 	s.Telemetry = sensors.summary()

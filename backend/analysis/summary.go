@@ -105,10 +105,12 @@ type Summary struct {
 	Telemetry *TelemetrySummary `json:"telemetry,omitempty"`
 	Ceiling   *Ceiling          `json:"ceiling,omitempty"`
 
-	Answered       int      `json:"answered"` // timed requests
-	FailedRequests int      `json:"failed_requests"`
-	LoadMs         *float64 `json:"load_ms"`
-	FirstTTFTMs    *float64 `json:"first_request_ttft_ms"` // before warm-up
+	Answered       int `json:"answered"` // timed requests
+	FailedRequests int `json:"failed_requests"`
+	// Uncounted is the answers whose chunks had to stand for tokens.
+	Uncounted   int      `json:"uncounted,omitempty"`
+	LoadMs      *float64 `json:"load_ms"`
+	FirstTTFTMs *float64 `json:"first_request_ttft_ms"` // before warm-up
 	// EngineDecodeTokS is the median of the engine's own timings, over n-1 intervals.
 	EngineDecodeTokS *float64 `json:"engine_decode_tok_s"`
 	LiveView         bool     `json:"live_view"`
