@@ -59,8 +59,23 @@ func override(spec *record.EngineSpec, t table) {
 		spec.Env = with(spec.Env, t.variable(entry), t.scalar(entry))
 	}
 	for _, entry := range t.entries("options") {
-		spec.Options = with(spec.Options, entry.Key, entry.Value())
+		spec.Options = with(spec.Options, t.option(entry), entry.Value())
 	}
+}
+
+// workloadOptions maps the request fields that define the work to the keys that
+// set them. As options, they would change a number without its limits saying so.
+var workloadOptions = map[string]string{
+	"temperature": "temperature", "top_p": "top_p", "top_k": "top_k", "seed": "seed",
+	"max_tokens": "max_tokens", "max_completion_tokens": "max_tokens", "num_predict": "max_tokens", "n_predict": "max_tokens",
+	"ignore_eos": "ignore_eos", "min_tokens": "ignore_eos", "messages": "suite", "prompt": "suite",
+}
+
+func (r *reader) option(entry *tomldoc.Node) string {
+	if key, isWork := workloadOptions[entry.Key]; isWork {
+		r.failAt(entry, fmt.Sprintf("the option %s changes the work, which all arms share", entry.Key), fmt.Sprintf("set %s under [workload]", key))
+	}
+	return entry.Key
 }
 
 func (r *reader) variable(entry *tomldoc.Node) string {

@@ -135,6 +135,8 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 		line   int
 		says   string
 	}{
+		{minimal + "options = { num_predict = 5 }", 5, "set max_tokens under [workload]"},
+		{minimal + "[sweep]\noptions = { temperature = [0, 1] }", 6, "set temperature under [workload]"},
 		{minimal + "[workload]\nmax_tokns = 5", 6, `did you mean "max_tokens"?`},
 		{"name='n'\n[engine]\nkind='ollama'\nmdoel='m'", 4, `did you mean "model"?`},
 		{"name='n'\n[engin]\nkind='ollama'", 2, `did you mean "engine"?`},

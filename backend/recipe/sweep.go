@@ -130,6 +130,7 @@ func (r *reader) setterOfEntry(key string, entry *tomldoc.Node, kind record.Engi
 	is := func(value *tomldoc.Node, word string) bool { return value.Kind == tomldoc.Bool && value.Text == word }
 	switch key {
 	case "options":
+		r.option(entry)
 		return func(spec *record.EngineSpec, value *tomldoc.Node) {
 			spec.Options = with(spec.Options, name, value.Value())
 		}
