@@ -23,11 +23,15 @@ func (c *cli) printResults(results analysis.Results) error {
 	if len(results.Runs) > 0 {
 		c.printRunTable(results.Runs)
 	}
-	for _, outcome := range results.Experiments {
+	// Another tool's rows have no arms to set against each other.
+	outcomes := lo.Reject(results.Experiments, func(outcome analysis.Outcome, _ int) bool {
+		return lo.ContainsBy(results.Runs, func(run analysis.Summary) bool { return run.Experiment == outcome.ID && run.Imported != nil })
+	})
+	for _, outcome := range outcomes {
 		c.printf("")
 		c.printOutcome(outcome)
 	}
-	judged := lo.Keyify(lo.Map(results.Experiments, func(outcome analysis.Outcome, _ int) string { return outcome.ID }))
+	judged := lo.Keyify(lo.Map(outcomes, func(outcome analysis.Outcome, _ int) string { return outcome.ID }))
 	unexplained := lo.FlatMap(results.Runs, func(run analysis.Summary, _ int) []analysis.Limit {
 		return lo.Ternary(lo.HasKey(judged, run.Experiment), nil, run.Limits)
 	})
@@ -44,6 +48,9 @@ func (c *cli) printRunTable(runs []analysis.Summary) {
 		table.row(run.ID, strconv.Itoa(run.Wave), run.Arm, standing(run), headline(run), median(run.Metrics, analysis.TTFT), codes(run.Limits))
 	}
 	table.flush()
+	for _, warning := range lo.Uniq(lo.FlatMap(runs, func(run analysis.Summary, _ int) []string { return run.Warnings })) {
+		c.paragraph("Warning: ", warning)
+	}
 	for _, run := range runs {
 		if run.Error != nil {
 			c.say("\n%s (%s) failed:", run.ID, run.Arm)

@@ -1,9 +1,7 @@
 package lab
 
 import (
-	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -12,7 +10,6 @@ import (
 	"assay/backend/engine"
 	"assay/backend/recipe"
 	"assay/backend/record"
-	"assay/internal/secret"
 	"assay/internal/version"
 )
 
@@ -161,32 +158,6 @@ func (l *launch) warmUp(ctx context.Context) error {
 	return nil
 }
 
-// identify comes after the warm-up, when the engine has loaded all that it will use.
-func (l *launch) identify(ctx context.Context) error {
-	lab, spec, identity := l.experiment.lab, l.arm.Engine, &l.record.Identity
-	var served record.Model
-	identity.Engine, served = l.server.Identify(ctx)
-	if identity.Engine.Remote {
-		identity.Host = record.Host{}
-	}
-	if identity.Model.SHA256 == "" {
-		identity.Model = lab.describeServed(ctx, served, identity.Engine.Remote)
-		identity.Model.Name = cmp.Or(identity.Model.Name, spec.Model)
-	}
-	l.record.Placement, identity.Devices = l.locate(ctx)
-	if identity.Engine.Attached {
-		var err error
-		if l.sent, err = l.experiment.attached.of(identity.Engine, lab.store); err != nil {
-			return err
-		}
-	}
-	_, pinErr := checkModelPins(spec, identity.Model)
-	if err := errors.Join(pinErr, checkPin("the engine's SHA-256", spec.EngineSHA256, identity.Engine.Binary.SHA256)); err != nil {
-		return err
-	}
-	return l.save(string(record.Timed))
-}
-
 // save stores the run's facts so far, and shows watchers what they come to.
 func (l *launch) save(phase string) error {
 	l.record.Elapsed, l.record.Log, l.record.LiveView = l.clock.Now(), l.log.String(), l.view.wasWatched()
@@ -196,28 +167,4 @@ func (l *launch) save(phase string) error {
 	}
 	l.view.setPhase(phase)
 	return err
-}
-
-// plannedEngine is what is known of an engine that may never start.
-func plannedEngine(setup engine.Launch) record.Engine {
-	spec := setup.Spec
-	planned := record.Engine{
-		Kind: spec.Kind, Attached: spec.URL != "", Remote: engine.IsRemote(spec),
-		Args: secret.MaskArgs(spec.Args), Unknown: []string{"the engine has not answered yet"},
-	}
-	if !planned.Attached {
-		argv, env := engine.CommandLine(setup)
-		planned.Command, planned.Env = secret.MaskArgs(argv), secret.MaskEnv(env)
-	}
-	return planned
-}
-
-// describeServed completes what a server says of its model, from the file if that is here.
-func (l *Lab) describeServed(ctx context.Context, served record.Model, remote bool) record.Model {
-	if served.SHA256 == "" && len(served.Files) > 0 && !remote {
-		if found, err := l.models.Get(ctx, served.Files[0].Path, nil); err == nil {
-			return found
-		}
-	}
-	return served
 }

@@ -126,3 +126,11 @@ func TestPreviewSaysWhenHeldOutWorkIsNoLongerFresh(t *testing.T) {
 		run(t, l, plan)
 	}
 }
+
+func TestPreviewNamesARepeatedPrompt(t *testing.T) {
+	plan := planOf(t, launched(), shortDecode)
+	plan.Suite.Prompts[2].Messages = plan.Suite.Prompts[0].Messages
+	if got := repeatedPrompts(plan); len(got) != 1 || !strings.Contains(got[0], "three asks the same as one") {
+		t.Errorf("got %q", got)
+	}
+}

@@ -63,7 +63,7 @@ func (l *Lab) outline(plan record.Plan, backend func(record.EngineSpec) string) 
 		Launches: launches,
 		Requests: launches * plannedRequests(plan, recipe.Batches(plan)),
 		Limits:   analysis.ExpectedLimits(plan),
-		Warnings: []string{},
+		Warnings: repeatedPrompts(plan),
 	}
 	peek := l.peeker()
 	past := make([]precedent, len(plan.Arms))
@@ -83,9 +83,22 @@ func (l *Lab) outline(plan record.Plan, backend func(record.EngineSpec) string) 
 	preview.Warnings = lo.Uniq(preview.Warnings)
 	preview.Seconds, preview.Basis = expectedTime(plan, past, len(steps))
 	stale, err := l.staleHeldOut(plan, past)
-	preview.Limits = append(preview.Limits, stale...)
 	preview.Warnings = append(preview.Warnings, lo.Map(stale, func(limit analysis.Limit, _ int) string { return limit.Text })...)
 	return preview, err
+}
+
+// repeatedPrompts warns of a suite that asks the same twice, which fails the cold gate.
+func repeatedPrompts(plan record.Plan) []string {
+	warnings, first := []string{}, map[string]string{}
+	for _, prompt := range plan.Suite.Prompts {
+		hash := recipe.HashPrompt(prompt)
+		if earlier, repeats := first[hash]; !repeats {
+			first[hash] = prompt.ID
+		} else if len(prompt.Messages) > 0 && plan.Workload.Lane != record.Soak {
+			warnings = append(warnings, fmt.Sprintf("Prompt %s asks the same as %s, so every run will fail the cold gate. Reword or remove one.", prompt.ID, earlier))
+		}
+	}
+	return warnings
 }
 
 // peeker describes models from their headers, each once. One that is not here yet goes by its name.
