@@ -3,8 +3,6 @@ package app
 import (
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
@@ -82,19 +80,10 @@ func (c *cli) printArms(arms []lab.ArmPreview) {
 		if arm.URL != "" {
 			c.say("  attaches to %s", arm.URL)
 		} else {
-			c.say("  %s", shellLine(arm.Env, arm.Command))
+			c.say("  %s", shell.Line(arm.Env, arm.Command))
 		}
 		for _, remark := range lo.Compact([]string{arm.Fit, arm.Tried}) {
 			c.paragraph("  ", remark)
 		}
 	}
-}
-
-// shellLine is a launch as one would type it.
-func shellLine(env map[string]string, argv []string) string {
-	line := ""
-	for _, name := range slices.Sorted(maps.Keys(env)) {
-		line += name + "=" + shell.Join(env[name]) + " "
-	}
-	return line + shell.Join(argv...)
 }

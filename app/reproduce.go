@@ -84,7 +84,7 @@ func chooseClaim(set runset.Set, prefix string) (runset.Set, error) {
 
 func (c *cli) reproduce(ctx context.Context, history *store.Store, bench *lab.Lab, claim runset.Set, r reproduction) error {
 	claimed := claim.Results()
-	folders, _ := history.Setting("model-folders") // those added in the recipe editor; without them, fewer are searched
+	folders, _ := history.Setting(store.ModelFolders) // those added in the recipe editor; without them, fewer are searched
 	r.Folders = lo.Compact(strings.Split(folders, "\n"))
 	proposal, err := reproduce.Propose(ctx, c.home, bench.Machine(), claim.Experiments[0], claimed.Runs, r.Choices)
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"assay/backend/recipe/edit"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
+	"assay/backend/store"
 	"assay/frontend/view"
 	"assay/internal/fault"
 	"assay/internal/homepath"
@@ -25,7 +26,7 @@ import (
 const (
 	recentRecipesSetting    = "recent-recipes"
 	recentSuitesSetting     = "recent-suites"
-	modelFoldersSetting     = "model-folders"
+	modelFoldersSetting     = store.ModelFolders
 	approvedProgramsSetting = "approved-programs"
 )
 

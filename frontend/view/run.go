@@ -9,13 +9,13 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/chart"
 	"assay/internal/format"
+	"assay/internal/shell"
 )
 
 // RunView is one run, raw and summed up.
@@ -129,13 +129,7 @@ func runPairs[V any](values map[string]V) string {
 	}), ", ")
 }
 
-// runCommand is the launch, ready for a shell.
-func runCommand(engine record.Engine) string {
-	settings := lo.Map(slices.Sorted(maps.Keys(engine.Env)), func(name string, _ int) string {
-		return name + "=" + shellquote.Join(engine.Env[name])
-	})
-	return strings.Join(append(settings, shellquote.Join(engine.Command...)), " ")
-}
+func runCommand(engine record.Engine) string { return shell.Line(engine.Env, engine.Command) }
 
 func runSampling(sampling record.Sampling) string {
 	set := map[string]any{"temperature": sampling.Temperature}

@@ -2,6 +2,8 @@
 package shell
 
 import (
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -25,4 +27,13 @@ func Join(words ...string) string {
 		}
 	}
 	return strings.Join(quoted, " ")
+}
+
+// Line is a command after its environment settings.
+func Line(env map[string]string, words []string) string {
+	var line strings.Builder
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		line.WriteString(name + "=" + Join(env[name]) + " ")
+	}
+	return line.String() + Join(words...)
 }
