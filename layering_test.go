@@ -92,7 +92,7 @@ func TestPackagesImportOnlyFromTheRowsBelow(t *testing.T) {
 	for pkg := range imports {
 		entry, row := place(pkg)
 		if row < 0 {
-			if !within(pkg, "internal") && pkg != "build" {
+			if !slices.Contains(strings.Split(pkg, "/"), "internal") && pkg != "build" {
 				t.Errorf("%s has no row in the layout", pkg)
 			}
 			continue

@@ -49,7 +49,7 @@ if [[ $(go version -m "$binary") == *"-tags=$window_tags"* ]]; then
 fi
 put 644 share/doc/assay/copyright <LICENSE
 third_party_licences | put 644 share/doc/assay/third-party-licences
-find README.md docs -type f | while read -r file; do put 644 "share/doc/assay/$file" <"$file"; done
+{ find . -maxdepth 1 -name README.md && find docs -type f; } | while read -r file; do put 644 "share/doc/assay/$file" <"$file"; done
 
 if [ -z "${3:-}" ]; then
 	say "Installed $root/bin/assay"

@@ -146,7 +146,7 @@ func TestBadModelsAreRefusedWithTheCause(t *testing.T) {
 		_, err := l.Get(t.Context(), path, nil)
 		expectInput(t, err, path)
 	}
-	expectInput(t, l.Check(filepath.Join(folder, "modle-q8_0.gguf")), "did you mean "+filepath.Join(folder, "model-Q8_0.gguf"))
+	expectInput(t, l.Check(filepath.Join(folder, "model-q4_0.gguf")), "did you mean "+filepath.Join(folder, "model-Q8_0.gguf"))
 	expectInput(t, l.Check(folder), "name the file in it")
 	expectInput(t, l.Check(t.TempDir()), "without weights")
 	for _, ref := range []string{"hf:", "hf:owner/repo", "hf:owner/repo:Q4_K_M", "hf:owner/repo/", "hf:../repo/m.gguf", "hf:owner/repo/../../m.gguf"} {

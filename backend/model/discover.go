@@ -123,12 +123,8 @@ func newFound(source, path string) Found {
 	return Found{Ref: path, Source: source, Model: m}
 }
 
-// FindByHash returns the path of the model with that SHA-256, among those that Discover lists.
-func (l *Library) FindByHash(ctx context.Context, sha string, extraFolders []string) (path string, ok bool) {
-	return l.FindSame(ctx, record.Model{SHA256: sha}, extraFolders, nil)
-}
-
-// FindSame is FindByHash for a model whose size may be known, which spares hashing the others.
+// FindSame returns the path of the model with the wanted SHA-256, among those
+// that Discover lists. Its size, if known, spares hashing the others.
 func (l *Library) FindSame(ctx context.Context, wanted record.Model, extraFolders []string, progress Progress) (path string, ok bool) {
 	if progress == nil {
 		progress = func(string, int64, int64) {}

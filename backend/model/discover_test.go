@@ -6,6 +6,8 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+
+	"assay/backend/record"
 )
 
 func TestDiscover(t *testing.T) {
@@ -50,8 +52,8 @@ func TestDiscover(t *testing.T) {
 
 	sharded := filepath.Join(mine, "deep", shardName(0, 2))
 	for sha, want := range map[string]string{hashOf(blob): blobPath, mustGet(t, l, sharded).SHA256: sharded, hashOf(nil): "", "": ""} {
-		if path, ok := l.FindByHash(t.Context(), sha, folders); path != want || ok != (want != "") {
-			t.Errorf("FindByHash(%q) = %q, want %q", sha, path, want)
+		if path, ok := l.FindSame(t.Context(), record.Model{SHA256: sha}, folders, nil); path != want || ok != (want != "") {
+			t.Errorf("FindSame(%q) = %q, want %q", sha, path, want)
 		}
 	}
 }

@@ -45,7 +45,7 @@ func describeFolder(folder string) (record.Model, error) {
 		}
 	}
 	m := record.Model{Name: folderName(folder), Files: []record.File{{Path: folder}}}
-	files := append(weights, unlistedParts(folder, weights)...)
+	files := slices.Concat(weights, unlistedParts(folder, weights))
 	if config := filepath.Join(folder, configName); exists(config) {
 		files = append(files, config)
 	}
