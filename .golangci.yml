@@ -25,6 +25,10 @@ linters:
       # A deferred Close releases what was only read. Code that writes checks its own Close.
       - linters: [errcheck]
         source: ^\s*defer .*\.Close\(\)$
+      # Tests of error messages misspell on purpose.
+      - linters: [misspell]
+        path: _test\.go
+        source: misspell|typo
     paths:
       - node_modules
 
