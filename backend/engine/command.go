@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/backend/engine/internal/child"
 	"assay/backend/record"
 	"assay/internal/flags"
@@ -164,4 +166,15 @@ func contextFor(l Launch) int {
 	prompt := cmp.Or(max(l.PromptTokens, deepest+deepest/16), usualPrompt)
 	needed := prompt + template + max(l.Workload.MaxTokens, canary)
 	return (needed + step - 1) / step * step
+}
+
+// PromptTokensAtMost is a plan's Launch.PromptTokens. Prose has about four bytes a
+// token, and digits or rare scripts fewer, so it allows for two.
+func PromptTokensAtMost(plan record.Plan) int {
+	const bytesPerToken, templateTokens = 2, 128
+	longest := 0
+	for _, prompt := range slices.Concat(plan.Suite.Prompts, plan.Canaries) {
+		longest = max(longest, lo.SumBy(prompt.Messages, func(message record.Message) int { return len(message.Content) }))
+	}
+	return longest/bytesPerToken + templateTokens
 }

@@ -88,7 +88,7 @@ func (l *Lab) engineLaunch(plan record.Plan, arm *readyArm, devices []string) (e
 		ModelPath:    lo.FirstOrEmpty(arm.model.Files).Path,
 		DraftPath:    lo.FirstOrEmpty(lo.FromPtr(arm.draft).Files).Path,
 		Workload:     plan.Workload,
-		PromptTokens: promptTokensAtMost(plan),
+		PromptTokens: engine.PromptTokensAtMost(plan),
 		Hash:         l.models.HashFile,
 	}
 	if len(devices) == 0 || arm.Engine.URL != "" {
@@ -104,17 +104,6 @@ func (l *Lab) engineLaunch(plan record.Plan, arm *readyArm, devices []string) (e
 		}
 	}
 	return launch, warnings
-}
-
-// promptTokensAtMost sizes the engine's context. Prose has about four bytes a
-// token, and digits or rare scripts fewer, so it allows for two.
-func promptTokensAtMost(plan record.Plan) int {
-	const bytesPerToken, templateTokens = 2, 128
-	longest := 0
-	for _, prompt := range slices.Concat(plan.Suite.Prompts, plan.Canaries) {
-		longest = max(longest, lo.SumBy(prompt.Messages, func(message record.Message) int { return len(message.Content) }))
-	}
-	return longest/bytesPerToken + templateTokens
 }
 
 // setupKey is equal for arms that are planned alike, whatever they or their recipes are called.

@@ -53,7 +53,10 @@ func (p *proposer) launches(arm record.Arm) []Launch {
 	spec := arm.Engine
 	return lo.Map(lo.Ternary(len(p.Plan.Slots) > 0, p.Plan.Slots, [][]string{spec.Devices}), func(devices []string, _ int) Launch {
 		file := func(ref string) string { return lo.Ternary(model.IsFile(ref), ref, "") }
-		start := engine.Launch{Spec: spec, Home: p.home, Workload: p.Plan.Workload, ModelPath: file(spec.Model), DraftPath: file(spec.DraftModel)}
+		start := engine.Launch{
+			Spec: spec, Home: p.home, ModelPath: file(spec.Model), DraftPath: file(spec.DraftModel),
+			Workload: p.Plan.Workload, PromptTokens: engine.PromptTokensAtMost(p.Plan),
+		}
 		if len(devices) > 0 && spec.URL == "" {
 			pinning := p.machine.Pin(devices, spec.Kind, p.identityOf(arm.Name).Engine.Backend)
 			start.Spec.Devices, start.Env, start.Prefix = devices, pinning.Env, pinning.Prefix
