@@ -41,6 +41,7 @@ var patterns = []pattern{
 	shaped(Home, "~", "/home/ /users/", `(?:^|[^\pL\pN_-])((?:/var|/usr)?/(?:home|Users)/`+folderName+`)`),
 	shaped(Home, "~", "/root", `(?:^|[^\pL\pN_.-])(/root)/`),
 	shaped(Home, "~", `:\users :\\users :/users`, `(?i)\b([a-z]:[\\/]+users[\\/]+(?:`+folderName+` `+folderName+`\\?|`+folderName+`))(?:[\\/]|$|[^\pL\pN_ ])`),
+	shaped(Home, "~", "/users/", `(?i)(/mnt/[a-z]/users/(?:`+folderName+`\\? `+folderName+`|`+folderName+`))(?:/|$|[^\pL\pN_ ])`), // under WSL
 	shaped(User, Placeholder+"-USER", "/home/", `[\pL\pN_-]/home/(`+folderName+`)/`),
 	shaped(User, Placeholder+"-USER", "/media/", `(?:^|[^\pL\pN_.-])(?:/run)?/media/(`+folderName+`)/`),
 

@@ -27,6 +27,7 @@ func alice() *Redactor {
 func TestTextRemovesWhatIsPrivate(t *testing.T) {
 	for text, want := range map[string]string{
 		"loading /srv/people/alice/m.gguf":                                        "loading ~/m.gguf",
+		"/mnt/c/Users/bob/m.gguf /mnt/d/Users/Bob Smith/t":                        "~/m.gguf ~/t",
 		"from /home/bob/m.gguf and /Users/eve":                                    "from ~/m.gguf and ~",
 		`C:\Users\Bob Smith\m.gguf C:\\Users\\eve\\m`:                             `~\m.gguf ~\\m`,
 		"/mnt/nfs/home/bob/m /run/media/bob/disk":                                 "/mnt/nfs/home/REDACTED-USER/m /run/media/REDACTED-USER/disk",
