@@ -16,6 +16,8 @@ var (
 	// confidenceLevel is the 95% of "95% interval": the method, not a measurement.
 	confidenceLevel = regexp.MustCompile(`(?i)^\s*(?:confidence|intervals?\b|CIs?\b)`)
 	heldOutWords    = regexp.MustCompile(`held.?out`)
+	onHeldOut       = regexp.MustCompile(`(?i)^\s*(?:\w+\s+){0,2}(?:on|for|in)\s+(?:the\s+)?held.?out`)
+	promptWords     = regexp.MustCompile(`prompt|\bpp|input|ingest`)
 	metricWords     = map[analysis.Metric]*regexp.Regexp{
 		analysis.TTFT:           regexp.MustCompile(`ttft|first.token|latency`),
 		analysis.Decode:         regexp.MustCompile(`decod|per.user`),
@@ -108,6 +110,10 @@ func (c *claim) admits(f *fact) bool {
 	switch {
 	case f.quote != "":
 		return strings.Contains(c.passage[max(c.start-len(f.quote), 0):min(c.end+len(f.quote), len(c.passage))], f.quote)
+	case f.scope == analysis.Development && onHeldOut.MatchString(c.passage[c.end:]):
+		return false
+	case f.metric == analysis.Prefill && c.says(metricWords[analysis.Decode]) && !c.says(metricWords[analysis.Prefill]) && !c.says(promptWords):
+		return false
 	case f.metric != "" && f.metric != f.headline && f.unit == percent && !c.says(metricWords[f.metric]):
 		return false // a bare "5% faster" speaks of the lane's own metric
 	case (f.metric == analysis.DecodeFull || f.metric == analysis.Wall) && !c.says(metricWords[f.metric]):

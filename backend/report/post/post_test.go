@@ -72,6 +72,7 @@ func TestFigures(t *testing.T) {
 		"From 50.3 to **82.2** tok/s, never 50.6–82.2&nbsp;tok/s.":                 "50.3 tok/s sourced; 82.2 tok/s sourced; 50.6 tok/s no-source; 82.2 tok/s sourced",
 		"We saw 50.3, 49.8 and 77.7 tok/s; at depth 512, 82,2 tok/s.":              "50.3 tok/s sourced; 49.8 tok/s sourced; 77.7 tok/s no-source; 82,2 tok/s sourced",
 		"TTFT is 200 ms, which is 0.20 s, or .2 seconds, but not 2 s.":             "200 ms sourced; 0.20 s sourced; .2 s sourced; 2 s no-source",
+		"It is 63% faster on held-out work, or 16% slower on held-out work.":       "63% no-source; 16% sourced",
 		"It is 63% faster, and 16.1% slower held out: −16%.":                       "63% sourced; 16.1% sourced; −16% sourced",
 		"It is 16% faster, +16%, or slower by 63 percent.":                         "16% no-source; +16% no-source; 63% no-source",
 		"A 90 W cap, then a 120-watt one.":                                         "90 W sourced; 120 W no-source",
