@@ -87,7 +87,11 @@ func (c *cli) printHistory(history *store.Store, query store.Query) error {
 		return c.printJSON(results)
 	}
 	if len(page.Runs) == 0 {
-		c.printf("No runs found. 'assay run RECIPE' makes some, and 'assay import FILE' brings in earlier ones.")
+		if query != (store.Query{Sort: query.Sort, Ascending: query.Ascending, Limit: query.Limit}) {
+			c.printf("No run matches. Filters match exactly; --search takes any part of a word.")
+			return nil
+		}
+		c.printf("No runs yet. 'assay run RECIPE' makes some, and 'assay import FILE' brings in earlier ones.")
 		return nil
 	}
 	table := c.table("RUN", "STARTED", "RECIPE", "ARM", "MODEL", "STATUS", "RESULT", "TTFT MS", "LIMITS")

@@ -97,3 +97,11 @@ func TestALaterWaveOnAnAttachedServerIsDiagnosticByChoice(t *testing.T) {
 		}
 	}
 }
+
+func TestASoaksSentenceTellsItsFaults(t *testing.T) {
+	run := launch("a", 1, 0, atRate("p", "chat", 50), atRate("q", "chat", 50))
+	run.Workload.Lane, run.Requests[1].Error = record.Soak, "connection reset"
+	if got := Judge(experiment(1, "a"), summaries([]record.Run{run})).Sentence; !strings.Contains(got, "the soak had 1 fault") {
+		t.Error(got)
+	}
+}

@@ -189,7 +189,20 @@ func aloneSentence(s side, headline Metric) string {
 	case len(values) == 1:
 		text += ", in one launch"
 	}
-	return strings.Join(append([]string{text}, s.faults("")...), "; ") + "."
+	return strings.Join(slices.Concat([]string{text}, soakClause(s.shown()), s.faults("")), "; ") + "."
+}
+
+// soakClause tells what a soak is run for: its faults, and its worst drift.
+func soakClause(runs []Summary) []string {
+	soaks := lo.FilterMap(runs, func(run Summary, _ int) (*SoakSummary, bool) { return run.Soak, run.Soak != nil })
+	if len(soaks) == 0 {
+		return nil
+	}
+	text := "the soak had " + format.Count(lo.SumBy(soaks, func(soak *SoakSummary) int { return soak.Faults }), "fault")
+	if drifts := present(soaks, func(soak *SoakSummary) *float64 { return soak.DriftPct }); len(drifts) > 0 {
+		text += ", and a drift of " + format.Change(new(slices.Min(drifts))) + lo.Ternary(len(drifts) > 1, " at worst", "")
+	}
+	return []string{text}
 }
 
 func metricNoun(metric Metric) string {

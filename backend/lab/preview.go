@@ -141,6 +141,9 @@ func (l *Lab) warnings(plan record.Plan, arm *readyArm, named []string) []string
 	if deepest := lo.Max(plan.Workload.Depths); arm.model.ContextTokens > 0 && deepest >= arm.model.ContextTokens {
 		warnings = append(warnings, fmt.Sprintf("%s was trained on %d tokens of context, too few for a depth of %d.", arm.model.Name, arm.model.ContextTokens, deepest))
 	}
+	for _, flag := range lo.Intersect(arm.Engine.Args, []string{"--temp", "--temperature"}) {
+		warnings = append(warnings, flag+" has no effect: each request sets its own sampling. Set temperature under [workload] instead.")
+	}
 	used := deviceIDs(arm.expected(l.Machine(), named))
 	for _, advice := range l.Machine().Advice {
 		if slices.Contains(used, advice.Device) {

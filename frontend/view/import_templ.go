@@ -480,7 +480,7 @@ func Imported(files []ImportedFile) templ.Component {
 						}
 						return nil
 					})
-					templ_7745c5c3_Err = Notice(lo.Ternary(f.Refused(), "bad", lo.Ternary(len(f.Skipped) > 0, "warn", "good"))).Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
+					templ_7745c5c3_Err = Notice(lo.Ternary(f.Refused(), "bad", lo.Ternary(len(f.Skipped)+len(f.Notes) > 0, "warn", "good"))).Render(templ.WithChildren(ctx, templ_7745c5c3_Var20), templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -150,6 +150,7 @@ func TestDifferences(t *testing.T) {
 }
 
 var pastes = map[string]string{
+	`llama-server -m /m.gguf --chat-template-file C:\models\t.jinja`:                                                              "llama.cpp /m.gguf [] [--chat-template-file C:/models/t.jinja] map[]",
 	"$ GGML_X=1 nohup llama-server -m ~/m.gguf \\ \r\n --port 8080 -ngl 99 --api-key s3cret > log 2>&1 &":                         "llama.cpp /home/u/m.gguf [] [-ngl 99] map[GGML_X:1]",
 	"cd /b && export A='x y' HF_TOKEN=s3cret\nM=m.gguf; F='-fa on' # why\nnumactl -N0 ./bin/llama-server --model=$M $F | tee log": "llama.cpp /b/m.gguf [numactl -N0 /b/bin/llama-server] [-fa on] map[A:x y]",
 	`env ZE=0 vllm serve org/m -tp 2 --speculative-config '{"method": "ngram"}' --host 0.0.0.0`:                                   `vllm org/m [] [-tp 2 --speculative-config {"method": "ngram"}] map[ZE:0]`,

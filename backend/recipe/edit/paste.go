@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -21,10 +22,13 @@ import (
 
 const pasteExample = "paste a line such as: llama-server -m model.gguf -ngl 99, or: vllm serve MODEL"
 
+// windowsPath would lose its backslashes to the shell's rules.
+var windowsPath = regexp.MustCompile(`\b[A-Za-z]:(?:\\[^\s\\]+)+`)
+
 // FromCommand writes a recipe for a pasted llama-server or vllm serve command,
 // with the variables that are set before it. What it leaves out, it says in comments.
 func FromCommand(pasted string) (string, error) {
-	s, err := readScript(pasted)
+	s, err := readScript(windowsPath.ReplaceAllStringFunc(pasted, func(path string) string { return strings.ReplaceAll(path, `\`, "/") }))
 	if err != nil {
 		return "", &fault.Input{Problem: "cannot read the command: " + err.Error(), Fix: pasteExample}
 	}
