@@ -45,7 +45,7 @@ type Call struct {
 
 	// OnSent is called once, when the request has left.
 	OnSent func(time.Duration)
-	// OnChunk gets each chunk with its time of arrival, up to 0.2 s late. The text
+	// OnChunk gets each chunk with its time of arrival, up to 0.4 s late. The text
 	// is valid only during the call, and may hold part of a character.
 	OnChunk func(record.Chunk, []byte)
 }

@@ -22,7 +22,7 @@ import (
 
 const (
 	// hold is how long arrivals wait to be parsed. A live view redraws no faster.
-	hold = 100 * time.Millisecond
+	hold = 200 * time.Millisecond
 	// maxThreads bounds the threads that wait on sockets. Further streams use the poller.
 	maxThreads = 256
 )
