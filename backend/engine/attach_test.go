@@ -279,6 +279,7 @@ func TestLemonadeOnTheNPU(t *testing.T) {
 		loaded <- peek(r)
 		fmt.Fprint(w, `{"status":"success"}`)
 	}))
+	l.Spec.URL += "/api/v1" // as its manual writes it
 	l.Spec.Options = map[string]any{"flm_args": "--pmode turbo"}
 	s := start(t, l)
 	if order := <-loaded; order != `{"flm_args":"--pmode turbo","model_name":"m"}` {

@@ -12,11 +12,13 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"time"
 
 	"assay/backend/engine/internal/child"
 	"assay/backend/engine/internal/wire"
+	"assay/backend/record"
 	"assay/internal/flags"
 	"assay/internal/proc"
 	"assay/internal/secret"
@@ -86,6 +88,10 @@ func attach(ctx context.Context, l Launch) (*Server, error) {
 	s := newServer(l)
 	parsed, err := parseEndpoint(l.Spec.URL)
 	if err == nil {
+		if l.Spec.Kind == record.Lemonade || l.Spec.Kind == record.Ollama {
+			// Their manuals put /api in the base URL, and their adapters add it.
+			parsed.root.Path = strings.TrimSuffix(strings.TrimRight(parsed.root.Path, "/"), "/api")
+		}
 		s.endpoint.root, s.endpoint.v1 = parsed.root, parsed.v1
 		err = s.await(ctx)
 	}
