@@ -70,7 +70,7 @@ func TestExportVerifyAndImportByTheirExitStatus(t *testing.T) {
 		{"import b.zip forged.zip", 1, "Nothing was imported"},
 		{"import b.zip cut.zip", 2, "cut short"},
 		{"reproduce forged.zip --yes", 1, "Nothing was run"},
-		{"history", 0, "No runs found"},
+		{"history", 0, "No runs yet"},
 		{"import b.zip bench.txt", 0, "Added 12 runs"},
 		{"import b.zip bench.txt --json", 0, `"added": 0`},
 		{"history --json", 0, `"file": "b.zip"`},
