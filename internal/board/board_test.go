@@ -151,7 +151,7 @@ func TestTheLadderIsDrawnAgainstDepth(t *testing.T) {
 	script.Lane, script.Levels = record.LongContext, []record.Level{{Depth: 512, Concurrency: 1}, {Depth: 4096, Concurrency: 1}, {Depth: 32768, Concurrency: 1}}
 	outcome, runs := judged(script)
 	drawnAs(t, Figures(outcome, runs), "comparison-prefill_tok_s", "prefill-1", "ttft-1", "decode-1")
-	holds(t, strings.Join(LaneCharts(runs[0]), ""), "at 32K: 200", "Decode rate against depth")
+	holds(t, strings.Join(laneSVGs(runs[0]), ""), "at 32K: 200", "Decode rate against depth")
 
 	b := BuildView(outcome, View{Metric: analysis.Decode})
 	if deepest := b.Blocks[1].Rows[2]; deepest.Label != "depth 32768" || math.Abs(*deepest.Cells[0].Value-50/1.2) > 0.5 || deepest.Cells[1].Verdict() != analysis.Better {
@@ -191,9 +191,9 @@ func TestARunsOwnCharts(t *testing.T) {
 	summary := analysis.Summarize(run)
 	figures := append(LaneFigures(summary, 1), TokenFigure(run, summary.Limits, 1), InterTokenFigure(run, summary.Limits, 1))
 	drawnAs(t, figures, "workloads", "tokens", "inter-token")
-	holds(t, TokenChart(run), "at 0.2: 1,", ": 110.", "held out")
+	holds(t, TokenFigure(run, summary.Limits, chart.NoArm).SVG(), "at 0.2: 1,", ": 110.", "held out")
 	holds(t, figures[2].SVG(), "327 values") // 109 gaps in each of three answers; the canary's are left out
-	if TokenChart(record.Run{}) != "" || len(LaneCharts(analysis.Summary{})) > 0 || SVG(Build(analysis.Outcome{})) != "" {
+	if TokenFigure(record.Run{}, nil, chart.NoArm).SVG() != "" || len(laneSVGs(analysis.Summary{})) > 0 || SVG(Build(analysis.Outcome{})) != "" {
 		t.Error("something is drawn of nothing")
 	}
 }
@@ -203,4 +203,8 @@ func TestTheRecordOverTime(t *testing.T) {
 	figure := RecordFigure(analysis.Ledger(runs)[0], time.UTC)
 	drawnAs(t, []chart.Figure{figure}, "record")
 	holds(t, figure.SVG(), "record at 2 Mar 2026, 09:00: 50", "repeats of the record", "controls")
+}
+
+func laneSVGs(run analysis.Summary) []string {
+	return lo.Map(LaneFigures(run, chart.NoArm), func(f chart.Figure, _ int) string { return f.SVG() })
 }

@@ -3,18 +3,11 @@ package board
 import (
 	"fmt"
 
-	"github.com/samber/lo"
-
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/chart"
 	"assay/internal/format"
 )
-
-// LaneCharts is LaneFigures as SVG files.
-func LaneCharts(run analysis.Summary) []string {
-	return lo.Map(LaneFigures(run, chart.NoArm), func(f chart.Figure, _ int) string { return f.SVG() })
-}
 
 // LaneFigures draws the charts of one run's lane, in the colour of the arm at that index.
 func LaneFigures(run analysis.Summary, arm int) []chart.Figure {
@@ -50,11 +43,6 @@ func workloadBars(frame chart.Frame, run analysis.Summary, color string) chart.F
 		}
 	}
 	return chart.Bars(frame, append(development, heldOut...))
-}
-
-// TokenChart is TokenFigure as an SVG file. It is empty for a run without tokens.
-func TokenChart(run record.Run) string {
-	return TokenFigure(run, analysis.Summarize(run).Limits, chart.NoArm).SVG()
 }
 
 // TokenFigure draws tokens against time for the timed requests; of very many, an even sample.
