@@ -61,12 +61,12 @@ func writePlanHead(w io.Writer, plan record.Plan, preview lab.Preview) {
 	line("%s", plan.Name)
 	line("  Lane %s, suite %s (%s, %d held out%s; sha256 %.12s)", plan.Workload.Lane, plan.Suite.Name,
 		format.Count(len(plan.Suite.Prompts), "prompt"), heldOut, lo.Ternary(plan.SkipHeldOut && heldOut > 0, " and left unrun", ""), plan.Suite.SHA256)
-	work := lo.Ternary(preview.Requests > 0, format.Count(preview.Requests, "timed request"), "requests for "+secondsText(plan.Workload.DurationS)+" each")
+	work := lo.Ternary(preview.Requests > 0, format.Count(preview.Requests, "timed request"), "requests for "+format.Seconds(plan.Workload.DurationS)+" each")
 	line("  %s in %s: %s, %s", format.Count(len(plan.Arms), "arm"), format.Count(plan.Waves, "wave"), format.Count(preview.Launches, "launch"), work)
 	if preview.Seconds == nil {
 		line("  Expected time unknown: %s", preview.Basis)
 	} else {
-		line("  About %s, going by %s", secondsText(*preview.Seconds), preview.Basis)
+		line("  About %s, going by %s", format.Seconds(*preview.Seconds), preview.Basis)
 	}
 	for _, warning := range preview.Warnings {
 		line("  Warning: %s", warning)

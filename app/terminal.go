@@ -6,7 +6,6 @@ import (
 	"os"
 	"strings"
 	"text/tabwriter"
-	"time"
 	"unicode/utf8"
 
 	"golang.org/x/term"
@@ -82,8 +81,4 @@ func clip(text string, runes int) string {
 		return string(all[:max(runes-1, 0)]) + "…"
 	}
 	return text
-}
-
-func secondsText(seconds float64) string {
-	return format.Duration(time.Duration(seconds * float64(time.Second)))
 }

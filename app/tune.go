@@ -81,7 +81,7 @@ func (c *cli) printTuning(history *store.Store, report tune.Report) error {
 			analysis.Results
 		}{report, results})
 	}
-	c.say("%s  %s: %s of a budget of %s\n", report.Name, report.ID, secondsText(report.SpentS), secondsText(report.BudgetS))
+	c.say("%s  %s: %s of a budget of %s\n", report.Name, report.ID, format.Seconds(report.SpentS), format.Seconds(report.BudgetS))
 	c.printStages(report.Stages)
 	for _, outcome := range results.Experiments {
 		c.printCandidate(outcome, outcome.Arms[len(outcome.Arms)-1])

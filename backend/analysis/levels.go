@@ -31,7 +31,8 @@ func LevelLabel(level record.Level) string {
 
 func levelOf(o *observation) record.Level { return o.Level }
 
-func compareLevels(a, b record.Level) int {
+// CompareLevels orders levels by load, then by depth.
+func CompareLevels(a, b record.Level) int {
 	return cmp.Or(cmp.Compare(a.ArrivalRate, b.ArrivalRate), cmp.Compare(a.Concurrency, b.Concurrency), cmp.Compare(a.Depth, b.Depth))
 }
 
@@ -47,7 +48,7 @@ func (e *evidence) levels() []LevelSummary {
 	for _, group := range groups(e.timed, levelOf) {
 		levels = append(levels, e.level(group))
 	}
-	slices.SortFunc(levels, func(a, b LevelSummary) int { return compareLevels(a.Level, b.Level) })
+	slices.SortFunc(levels, func(a, b LevelSummary) int { return CompareLevels(a.Level, b.Level) })
 	return levels
 }
 
@@ -112,7 +113,7 @@ func (e *evidence) peakAggregate(heldOut bool) *float64 {
 	if len(e.timed) == 0 {
 		return nil
 	}
-	top := slices.MaxFunc(e.timed, func(a, b *observation) int { return compareLevels(a.Level, b.Level) }).Level
+	top := slices.MaxFunc(e.timed, func(a, b *observation) int { return CompareLevels(a.Level, b.Level) }).Level
 	load := e.timed.where(func(o *observation) bool { return o.Level == top }).load(heldOut)
 	return ratio(load.tokens(), load.seconds())
 }

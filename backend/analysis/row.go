@@ -34,7 +34,7 @@ func rowsOf(runs []Summary) []row {
 	}
 	rows := scopeRows(Development, names[0])
 	if levels = lo.Uniq(levels); len(levels) > 1 {
-		slices.SortFunc(levels, compareLevels)
+		slices.SortFunc(levels, CompareLevels)
 		for _, level := range levels {
 			rows = append(rows, row{Development, new(LevelLabel(level)), &level})
 		}

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/samber/lo"
 
@@ -110,10 +109,6 @@ func runGiB(bytes *uint64) *float64 {
 		return nil
 	}
 	return new(float64(*bytes) / (1 << 30))
-}
-
-func runSeconds(seconds float64) string {
-	return format.Duration(time.Duration(seconds * float64(time.Second)))
 }
 
 func runWithUnit(value *float64, unit string) string {

@@ -593,7 +593,7 @@ func runWorkload(v RunView) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Fact("Took", runSeconds(v.Summary.ElapsedS)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Fact("Took", format.Seconds(v.Summary.ElapsedS)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -1,7 +1,6 @@
 package board
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 
@@ -89,12 +88,8 @@ func (l launches) levels() []record.Level {
 		levels = append(levels, lo.Map(run.Levels, func(s analysis.LevelSummary, _ int) record.Level { return s.Level })...)
 	}
 	levels = lo.Uniq(levels)
-	slices.SortFunc(levels, compareLevels)
+	slices.SortFunc(levels, analysis.CompareLevels)
 	return levels
-}
-
-func compareLevels(a, b record.Level) int {
-	return cmp.Or(cmp.Compare(a.ArrivalRate, b.ArrivalRate), cmp.Compare(a.Concurrency, b.Concurrency), cmp.Compare(a.Depth, b.Depth))
 }
 
 // at is the median of the launches' readings at one level, with their range.
@@ -130,7 +125,7 @@ func levelFigures(frame chart.Frame, lane record.Lane, arms []launches) []chart.
 	if len(levels) < 2 && lane != record.LongContext && lane != record.Concurrency {
 		return nil
 	}
-	slices.SortFunc(levels, compareLevels)
+	slices.SortFunc(levels, analysis.CompareLevels)
 	var figures []chart.Figure
 	// Fixed numbers of users and arrival rates cannot share an axis.
 	for part, onAxis := range lo.PartitionBy(levels, sharedAxis) {

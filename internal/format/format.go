@@ -108,3 +108,6 @@ func Plain(text string) string {
 
 // Line is Plain on one line, for a cell of a table.
 func Line(text string) string { return strings.Join(strings.Fields(Plain(text)), " ") }
+
+// Seconds is Duration for a number of seconds.
+func Seconds(seconds float64) string { return Duration(time.Duration(seconds * float64(time.Second))) }
