@@ -107,11 +107,10 @@ func (p precedent) launchSeconds(requests int) float64 {
 }
 
 // expectedTime goes by earlier runs on this machine, since nothing else tells an engine's speed.
-func expectedTime(plan record.Plan, past []precedent, steps int) (total *float64, basis string) {
+func expectedTime(plan record.Plan, past []precedent, steps, requests int) (total *float64, basis string) {
 	if duration := plan.Workload.DurationS; duration > 0 {
 		return new(duration * float64(steps)), "the soak's duration, without loading"
 	}
-	requests := plannedRequests(plan, recipe.Batches(plan))
 	known := lo.Compact(lo.Map(past, func(p precedent, _ int) float64 { return p.launchSeconds(requests) }))
 	if len(known) == 0 {
 		return nil, "no earlier run of this model here; the time left shows once requests are answered"

@@ -58,10 +58,10 @@ func (l *Lab) Outline(_ context.Context, plan record.Plan) (Preview, error) {
 
 func (l *Lab) outline(plan record.Plan, backend func(record.EngineSpec) string) (Preview, error) {
 	steps := l.schedule(plan)
-	launches := countLaunches(steps)
+	launches, requests := countLaunches(steps), plannedRequests(plan, recipe.Batches(plan))
 	preview := Preview{
 		Launches: launches,
-		Requests: launches * plannedRequests(plan, recipe.Batches(plan)),
+		Requests: launches * requests,
 		Limits:   analysis.ExpectedLimits(plan),
 		Warnings: repeatedPrompts(plan),
 	}
@@ -81,7 +81,7 @@ func (l *Lab) outline(plan record.Plan, backend func(record.EngineSpec) string) 
 		preview.Arms, preview.Warnings = append(preview.Arms, shown), append(preview.Warnings, warnings...)
 	}
 	preview.Warnings = lo.Uniq(preview.Warnings)
-	preview.Seconds, preview.Basis = expectedTime(plan, past, len(steps))
+	preview.Seconds, preview.Basis = expectedTime(plan, past, len(steps), requests)
 	stale, err := l.staleHeldOut(plan, past)
 	preview.Warnings = append(preview.Warnings, lo.Map(stale, func(limit analysis.Limit, _ int) string { return limit.Text })...)
 	return preview, err
