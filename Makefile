@@ -26,7 +26,7 @@ generate:
 
 bench:
 	@build/need.sh compiler engine python
-	PATH="$$PATH:$(CURDIR)/.tools/bin" go run ./bench $(ARGS)
+	PATH="$$PATH:$(CURDIR)/.tools/bin" go run ./build/bench $(ARGS)
 
 package:
 	@build/package.sh

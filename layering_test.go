@@ -14,24 +14,26 @@ import (
 
 // rows is the layout, from the bottom up. A package imports only from the rows below its own.
 var rows = [][]string{
+	{"internal", "build"},
 	{"backend/record"},
 	{"backend/analysis", "backend/recipe", "backend/model", "hardware"},
-	{"backend/engine", "backend/store"},
+	{"backend/engine", "backend/store", "backend/present"},
 	{"backend/lab", "backend/bundle", "backend/importer", "backend/report"},
 	{"backend/tune"},
+	{"backend/service"},
 	{"frontend"},
 	{"app"},
-	{".", "bench"},
+	{".", "build/bench"},
 }
 
-// testOnly holds the fakes and fixtures, which must never reach the product.
-var testOnly = []string{"internal/testkit", "internal/scripted"}
+// testSupport holds the fakes and fixtures. It may import any row, and must never reach the product.
+const testSupport = "internal/testkit"
 
 func within(pkg, folder string) bool { return pkg == folder || strings.HasPrefix(pkg, folder+"/") }
 
-// place returns the entry of rows that holds pkg. Helpers have none.
+// place returns the entry of rows that holds pkg. Helpers that several of backend's packages share have none.
 func place(pkg string) (entry string, row int) {
-	for row, entries := range rows {
+	for row, entries := range slices.Backward(rows) {
 		for _, entry := range entries {
 			if within(pkg, entry) {
 				return entry, row
@@ -90,9 +92,12 @@ func TestPackagesImportOnlyFromTheRowsBelow(t *testing.T) {
 		t.Fatalf("main's imports were not read: %v", imports["."])
 	}
 	for pkg := range imports {
+		if within(pkg, testSupport) {
+			continue
+		}
 		entry, row := place(pkg)
 		if row < 0 {
-			if !slices.Contains(strings.Split(pkg, "/"), "internal") && pkg != "build" {
+			if !within(pkg, "backend/internal") {
 				t.Errorf("%s has no row in the layout", pkg)
 			}
 			continue
@@ -101,7 +106,7 @@ func TestPackagesImportOnlyFromTheRowsBelow(t *testing.T) {
 			if other, otherRow := place(imported); other != entry && otherRow >= row {
 				t.Errorf("%s imports %s, which is not in a row below it", pkg, imported)
 			}
-			if entry != "bench" && slices.ContainsFunc(testOnly, func(folder string) bool { return within(imported, folder) }) {
+			if entry != "build/bench" && within(imported, testSupport) {
 				t.Errorf("%s imports %s, which is for tests only", pkg, imported)
 			}
 		}

@@ -12,7 +12,6 @@ import (
 	"assay/backend/record"
 	"assay/backend/store"
 	"assay/internal/format"
-	"assay/internal/shell"
 )
 
 func init() { commands = append(commands, checkCommand) }
@@ -80,7 +79,7 @@ func (c *cli) printArms(arms []lab.ArmPreview) {
 		if arm.URL != "" {
 			c.say("  attaches to %s", arm.URL)
 		} else {
-			c.say("  %s", shell.Line(arm.Env, arm.Command))
+			c.say("  %s", format.CommandLine(arm.Env, arm.Command))
 		}
 		for _, remark := range lo.Compact([]string{arm.Fit, arm.Tried}) {
 			c.paragraph("  ", remark)

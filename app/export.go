@@ -11,12 +11,11 @@ import (
 
 	"assay/backend/bundle"
 	"assay/backend/record"
+	"assay/backend/service"
 	"assay/backend/store"
-	"assay/internal/export"
 	"assay/internal/fault"
 	"assay/internal/format"
-	"assay/internal/outfile"
-	"assay/internal/redact"
+	"assay/internal/userfile"
 )
 
 func init() { commands = append(commands, exportCommand) }
@@ -25,7 +24,7 @@ func init() { commands = append(commands, exportCommand) }
 const standardOutput = "-"
 
 func exportCommand(c *cli) *cobra.Command {
-	var request export.Request
+	var request service.ExportRequest
 	var path, kind string
 	command := &cobra.Command{
 		Use:   "export ID... [-o FILE]",
@@ -35,11 +34,11 @@ the results and a page that opens without Assay. With --format, save them as
 CSV, as JSON or as a LocalMaxxing submission.
 
 Secrets, user names, home folders, host names and serial numbers are removed,
-and so is each line of redact.txt in Assay's home.`,
+and so is each line of service.txt in Assay's home.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, ids []string) (err error) {
 			request.IDs = ids
-			if request.Format, err = export.FormatOf(kind, path, export.Bundle); err != nil {
+			if request.Format, err = service.FormatOf(kind, path, service.Bundle); err != nil {
 				return err
 			}
 			return c.export(request, path)
@@ -57,19 +56,19 @@ and so is each line of redact.txt in Assay's home.`,
 
 // exported is what export and report print as JSON.
 type exported struct {
-	File        string           `json:"file"`
-	Format      export.Format    `json:"format"`
-	Bytes       int64            `json:"bytes"`
-	Experiments []string         `json:"experiments"`
-	Runs        []string         `json:"runs"`
-	LeftOut     redact.LeaveOut  `json:"left_out"`
-	Removed     []redact.Removal `json:"removed"`
-	Files       []bundle.Entry   `json:"files,omitempty"`
+	File        string            `json:"file"`
+	Format      service.Format    `json:"format"`
+	Bytes       int64             `json:"bytes"`
+	Experiments []string          `json:"experiments"`
+	Runs        []string          `json:"runs"`
+	LeftOut     service.LeaveOut  `json:"left_out"`
+	Removed     []service.Removal `json:"removed"`
+	Files       []bundle.Entry    `json:"files,omitempty"`
 }
 
-func (c *cli) export(request export.Request, path string) error {
+func (c *cli) export(request service.ExportRequest, path string) error {
 	return c.withStore(func(history *store.Store) error {
-		e, err := export.Prepare(history, c.home, request)
+		e, err := service.PrepareExport(history, c.home, request)
 		if err != nil {
 			return err
 		}
@@ -79,7 +78,7 @@ func (c *cli) export(request export.Request, path string) error {
 		if path = cmp.Or(path, e.Name()); c.isHistory(path) {
 			return &fault.Input{File: path, Problem: "this file is Assay's history", Fix: "export to another file"}
 		}
-		if err := outfile.Write(path, e.Write); err != nil {
+		if err := userfile.Write(path, e.Write); err != nil {
 			return err
 		}
 		return c.printExported(e, path)
@@ -92,11 +91,11 @@ func (c *cli) isHistory(path string) bool {
 	return err == nil && os.SameFile(target, database)
 }
 
-func (c *cli) exportToOutput(e *export.Export) error {
-	if _, isTerminal := terminalWidth(c.stdout); e.Format == export.Bundle && (isTerminal || c.json) {
+func (c *cli) exportToOutput(e *service.Export) error {
+	if _, isTerminal := terminalWidth(c.stdout); e.Format == service.Bundle && (isTerminal || c.json) {
 		return &fault.Input{Problem: "a bundle is a zip, which is neither text nor JSON", Fix: "name a file with -o"}
 	}
-	if !c.json || e.Format == export.JSON || e.Format == export.LocalMaxxing {
+	if !c.json || e.Format == service.JSON || e.Format == service.LocalMaxxing {
 		return e.Write(c.stdout)
 	}
 	var text strings.Builder
@@ -106,7 +105,7 @@ func (c *cli) exportToOutput(e *export.Export) error {
 	return c.printJSON(map[string]any{"format": e.Format, "text": text.String()})
 }
 
-func (c *cli) printExported(e *export.Export, path string) error {
+func (c *cli) printExported(e *service.Export, path string) error {
 	info, err := os.Stat(path)
 	if err != nil {
 		return err
@@ -120,7 +119,7 @@ func (c *cli) printExported(e *export.Export, path string) error {
 	}
 	c.say("Wrote %s: %s, %s.", path, format.Count(len(e.Set.Runs), "run"), format.Bytes(info.Size()))
 	if len(e.Removed) > 0 {
-		c.say("Removed: %s.", strings.Join(lo.Map(e.Removed, func(r redact.Removal, _ int) string {
+		c.say("Removed: %s.", strings.Join(lo.Map(e.Removed, func(r service.Removal, _ int) string {
 			return fmt.Sprintf("%s in %s", r.Kind, format.Count(r.Places, "place"))
 		}), ", "))
 	}

@@ -17,8 +17,8 @@ import (
 	"assay/backend/bundle/reproduce"
 	"assay/backend/store"
 	"assay/internal/home"
-	"assay/internal/staged"
 	"assay/internal/testkit"
+	"assay/internal/testkit/staged"
 )
 
 // homeWithLookup stages an experiment, and moves to an empty working folder.
@@ -98,7 +98,7 @@ func TestAPostIsCheckedAgainstTheBundleBesideIt(t *testing.T) {
 }
 
 func TestReproduceLaunchesNothingUntilItIsAgreedTo(t *testing.T) {
-	server := testkit.Build(t, "./internal/scripted/cmd", "scripted", "")
+	server := testkit.Build(t, "./internal/testkit/scripted/cmd", "scripted", "")
 	t.Chdir(t.TempDir())
 	launched, wrapper := lo.Must(filepath.Abs("launched")), lo.Must(filepath.Abs("wrapper"))
 	lo.Must0(os.WriteFile(wrapper, fmt.Appendf(nil, "#!/bin/sh\n: > %q\nexec %q \"$@\"\n", launched, server), 0o700))

@@ -20,8 +20,8 @@ import (
 	"assay/backend/record"
 	"assay/backend/store"
 	"assay/internal/home"
-	"assay/internal/staged"
 	"assay/internal/testkit"
+	"assay/internal/testkit/staged"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")

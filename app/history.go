@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
+	"assay/backend/service"
 	"assay/backend/store"
-	"assay/internal/export"
 	"assay/internal/fault"
 )
 
@@ -38,7 +38,7 @@ func historyCommand(c *cli) *cobra.Command {
 			}
 			return c.withStore(func(history *store.Store) error {
 				if csv && !c.json {
-					return export.History(c.stdout, history, c.home, query, export.CSV)
+					return service.ExportHistory(c.stdout, history, c.home, query, service.CSV)
 				}
 				return c.printHistory(history, query)
 			})

@@ -8,8 +8,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
+	"assay/backend/service"
 	"assay/backend/store"
-	"assay/internal/intake"
 )
 
 func init() { commands = append(commands, importCommand) }
@@ -25,10 +25,10 @@ adds nothing, and nothing in a file is ever run.
 If a file cannot be read (exit 2), or a bundle does not verify (exit 1), none is imported.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			var files []*intake.File
+			var files []*service.ImportedFile
 			var problems []error
 			for _, path := range paths {
-				file, err := intake.Open(path)
+				file, err := service.OpenImport(path)
 				files, problems = append(files, file), append(problems, err)
 			}
 			if err := errors.Join(problems...); err != nil {
@@ -37,12 +37,12 @@ If a file cannot be read (exit 2), or a bundle does not verify (exit 1), none is
 				}
 				return err
 			}
-			if refused, found := lo.Find(files, (*intake.File).Refused); found {
+			if refused, found := lo.Find(files, (*service.ImportedFile).Refused); found {
 				c.notef("Nothing was imported.")
 				return c.printVerification(*refused.Verification)
 			}
 			return c.withStore(func(history *store.Store) error {
-				if err := intake.Import(history, files...); err != nil {
+				if err := service.Import(history, files...); err != nil {
 					return err
 				}
 				return c.printImports(history, files)
@@ -51,8 +51,8 @@ If a file cannot be read (exit 2), or a bundle does not verify (exit 1), none is
 	}
 }
 
-func (c *cli) printImports(history *store.Store, files []*intake.File) error {
-	results, err := history.Results(slices.Concat(lo.Map(files, func(f *intake.File, _ int) []string { return f.Runs })...)...)
+func (c *cli) printImports(history *store.Store, files []*service.ImportedFile) error {
+	results, err := history.Results(slices.Concat(lo.Map(files, func(f *service.ImportedFile, _ int) []string { return f.Runs })...)...)
 	if err != nil {
 		return err
 	}
@@ -62,9 +62,9 @@ func (c *cli) printImports(history *store.Store, files []*intake.File) error {
 		}
 		return c.printJSON(struct {
 			analysis.Results
-			Added int            `json:"added"`
-			Files []*intake.File `json:"files"`
-		}{results, lo.SumBy(files, func(f *intake.File) int { return len(f.Added) }), files})
+			Added int                     `json:"added"`
+			Files []*service.ImportedFile `json:"files"`
+		}{results, lo.SumBy(files, func(f *service.ImportedFile) int { return len(f.Added) }), files})
 	}
 	for _, file := range files {
 		c.say("%s (%s): %s", file.Name, file.Kind, file.Sentence())

@@ -10,7 +10,6 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/format"
-	"assay/internal/shell"
 )
 
 // requestRows bounds the table of requests; --json has them all.
@@ -65,7 +64,7 @@ func identityFacts(run analysis.Summary) []fact {
 	facts := []fact{
 		{"Run", fmt.Sprintf("%s of experiment %s, %s", run.ID, run.Experiment, run.Started.Local().Format("2006-01-02 15:04"))},
 		{"Engine", words(string(identity.Engine.Kind), identity.Engine.Version, shortHash(identity.Engine.Binary.SHA256))},
-		{"Flags", shell.Line(identity.Engine.Env, identity.Engine.Args)},
+		{"Flags", format.CommandLine(identity.Engine.Env, identity.Engine.Args)},
 		{"Model", words(identity.Model.Name, identity.Model.Quantization, shortHash(identity.Model.SHA256))},
 		{"Devices", lo.CoalesceOrEmpty(strings.Join(devices, ", "), "unknown")},
 		{"Origin", lo.FromPtr(run.Origin).File},

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"assay/internal/synthetic"
+	"assay/internal/testkit/synthetic"
 )
 
 func runProbe(t *testing.T, wantStatus int, args ...string) string {

@@ -6,9 +6,8 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
+	"assay/backend/service"
 	"assay/backend/store"
-	"assay/internal/citation"
-	"assay/internal/export"
 	"assay/internal/fault"
 	"assay/internal/format"
 )
@@ -16,7 +15,7 @@ import (
 func init() { commands = append(commands, reportCommand) }
 
 func reportCommand(c *cli) *cobra.Command {
-	var request export.Request
+	var request service.ExportRequest
 	var path, kind, post string
 	command := &cobra.Command{
 		Use:   "report ID... | --check POST.md",
@@ -34,10 +33,10 @@ has no source, or rests on a diagnostic, retracted or inconclusive result.`,
 				return c.withStore(func(history *store.Store) error { return c.checkPost(history, post) })
 			}
 			request.IDs = ids
-			if request.Format, err = export.FormatOf(kind, path, export.Markdown); err != nil {
+			if request.Format, err = service.FormatOf(kind, path, service.Markdown); err != nil {
 				return err
 			}
-			if request.Format != export.Markdown && request.Format != export.HTML {
+			if request.Format != service.Markdown && request.Format != service.HTML {
 				return &fault.Input{Problem: "a report is markdown or html, not " + string(request.Format), Fix: "'assay export' writes the other formats"}
 			}
 			return c.export(request, cmp.Or(path, standardOutput))
@@ -56,7 +55,7 @@ has no source, or rests on a diagnostic, retracted or inconclusive result.`,
 }
 
 func (c *cli) checkPost(history *store.Store, path string) error {
-	checked, err := citation.NewChecker(history).CheckFile(path)
+	checked, err := service.NewPostChecker(history).CheckFile(path)
 	if err != nil {
 		return err
 	}

@@ -19,7 +19,6 @@ import (
 	"assay/backend/store"
 	"assay/internal/fault"
 	"assay/internal/format"
-	"assay/internal/runset"
 )
 
 func init() { commands = append(commands, reproduceCommand) }
@@ -73,7 +72,7 @@ first, and nothing runs until you agree.`,
 }
 
 // chooseClaim narrows a bundle to the one experiment that is to be run again.
-func chooseClaim(set runset.Set, prefix string) (runset.Set, error) {
+func chooseClaim(set analysis.Set, prefix string) (analysis.Set, error) {
 	chosen := lo.Filter(set.Experiments, func(e record.Experiment, _ int) bool { return strings.HasPrefix(e.ID, prefix) })
 	if len(chosen) != 1 {
 		names := lo.Map(set.Experiments, func(e record.Experiment, _ int) string { return fmt.Sprintf("%s (%.60q)", e.ID, e.Plan.Name) })
@@ -82,7 +81,7 @@ func chooseClaim(set runset.Set, prefix string) (runset.Set, error) {
 	return set.Only(chosen[0].ID), nil
 }
 
-func (c *cli) reproduce(ctx context.Context, history *store.Store, bench *lab.Lab, claim runset.Set, r reproduction) error {
+func (c *cli) reproduce(ctx context.Context, history *store.Store, bench *lab.Lab, claim analysis.Set, r reproduction) error {
 	claimed := claim.Results()
 	folders, _ := history.Setting(store.ModelFolders) // those added in the recipe editor; without them, fewer are searched
 	r.Folders = lo.Compact(strings.Split(folders, "\n"))

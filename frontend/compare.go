@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/backend/record"
 	"assay/frontend/view"
-	"assay/internal/board"
 	"assay/internal/fault"
 )
 
@@ -81,18 +81,18 @@ func (s *Server) chosenComparison(r *http.Request) (view.Comparison, error) {
 
 func layOutComparison(c view.Comparison, outcome analysis.Outcome, runs []analysis.Summary, query url.Values) view.Comparison {
 	c.Outcome, c.Runs = outcome, runs
-	shown := board.View{Metric: analysis.Metric(query.Get("metric")), Arms: query["show"], Runs: runs}
+	shown := present.View{Metric: analysis.Metric(query.Get("metric")), Arms: query["show"], Runs: runs}
 	if c.Experiment != nil {
 		shown.Planned = c.Experiment.Plan.Arms
 	}
-	c.Board = board.BuildView(outcome, shown)
+	c.Board = present.BuildView(outcome, shown)
 	if c.Board.Metric != outcome.Headline {
 		c.Query.Set("metric", string(c.Board.Metric))
 	}
 	if len(shown.Arms) > 0 {
 		c.Query["show"] = shown.Arms
 	}
-	c.Sweep, c.Lane = board.SweepFigures(outcome, c.Board.Metric), board.LevelFigures(outcome, shown)
+	c.Sweep, c.Lane = present.SweepFigures(outcome, c.Board.Metric), present.LevelFigures(outcome, shown)
 	return c
 }
 

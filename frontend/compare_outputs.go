@@ -7,22 +7,22 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/frontend/view"
-	"assay/internal/board"
 	"assay/internal/fault"
 )
 
 // showOutputs lists a row's requests, and sets the two outputs of one side by side.
 func (s *Server) showOutputs(w http.ResponseWriter, r *http.Request, c view.Comparison) error {
 	query := r.URL.Query()
-	page := view.Outputs{Comparison: c, Filter: board.Filter{
+	page := view.Outputs{Comparison: c, Filter: present.Filter{
 		Scope: analysis.Scope(query.Get("scope")), Workload: query.Get("workload"), Level: query.Get("level"),
 	}}
-	page.Prompts, page.More = board.Prompts(c.Board, c.Runs, page.Filter)
+	page.Prompts, page.More = present.Prompts(c.Board, c.Runs, page.Filter)
 	if len(page.Prompts) == 0 {
 		return &fault.Input{Problem: "no request of this comparison matches", Fix: "go back and choose a row", NotFound: true}
 	}
-	page.Chosen = lo.FindOrElse(page.Prompts, page.Prompts[0], func(p board.Prompt) bool { return p.Key == query.Get("prompt") })
+	page.Chosen = lo.FindOrElse(page.Prompts, page.Prompts[0], func(p present.Prompt) bool { return p.Key == query.Get("prompt") })
 	for i, answer := range chooseAnswers(page.Chosen, query.Get("left"), query.Get("right")) {
 		request, err := s.store.Request(answer.Run.ID, answer.Request.Seq)
 		if err != nil {
@@ -35,17 +35,19 @@ func (s *Server) showOutputs(w http.ResponseWriter, r *http.Request, c view.Comp
 
 // chooseAnswers takes the launches that were asked for. Otherwise it takes the
 // control's first, and the first of the next arm that wrote something else.
-func chooseAnswers(prompt board.Prompt, leftRun, rightRun string) []board.Answer {
+func chooseAnswers(prompt present.Prompt, leftRun, rightRun string) []present.Answer {
 	all := slices.Concat(prompt.Answers...)
-	of := func(run string) func(board.Answer) bool { return func(a board.Answer) bool { return a.Run.ID == run } }
+	of := func(run string) func(present.Answer) bool {
+		return func(a present.Answer) bool { return a.Run.ID == run }
+	}
 	left := lo.FindOrElse(all, all[0], of(leftRun))
 	if len(all) == 1 {
 		return all
 	}
-	others := lo.Filter(all, func(a board.Answer, _ int) bool { return a.Arm.Index != left.Arm.Index })
+	others := lo.Filter(all, func(a present.Answer, _ int) bool { return a.Arm.Index != left.Arm.Index })
 	if len(others) == 0 {
 		others = slices.DeleteFunc(slices.Clone(all), of(left.Run.ID))
 	}
-	right := lo.FindOrElse(others, others[0], func(a board.Answer) bool { return a.Request.OutputSHA256 != left.Request.OutputSHA256 })
-	return []board.Answer{left, lo.FindOrElse(all, right, of(rightRun))}
+	right := lo.FindOrElse(others, others[0], func(a present.Answer) bool { return a.Request.OutputSHA256 != left.Request.OutputSHA256 })
+	return []present.Answer{left, lo.FindOrElse(all, right, of(rightRun))}
 }

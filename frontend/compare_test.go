@@ -10,7 +10,7 @@ import (
 	"testing"
 
 	"assay/backend/record"
-	"assay/internal/staged"
+	"assay/internal/testkit/staged"
 )
 
 // stage puts a staged experiment into history.

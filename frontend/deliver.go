@@ -8,7 +8,7 @@ import (
 	"os"
 	"time"
 
-	"assay/internal/outfile"
+	"assay/internal/userfile"
 )
 
 // deliver gives the user the file that write produces: as a download in a
@@ -39,7 +39,7 @@ func (s *Server) saveThroughDialog(w http.ResponseWriter, name string, write fun
 		return err
 	}
 	if path != "" {
-		if err := outfile.Write(path, write); err != nil {
+		if err := userfile.Write(path, write); err != nil {
 			return err
 		}
 		notify(w, "Saved "+path)

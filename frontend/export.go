@@ -8,66 +8,65 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/report"
+	"assay/backend/service"
 	"assay/frontend/view"
-	"assay/internal/export"
-	"assay/internal/redact"
 )
 
 func init() { pages = append(pages, exportRoutes) }
 
 func exportRoutes(s *Server) {
-	s.handle("GET /export", func(w http.ResponseWriter, r *http.Request) error { return s.showExport(w, r, export.Bundle) })
+	s.handle("GET /export", func(w http.ResponseWriter, r *http.Request) error { return s.showExport(w, r, service.Bundle) })
 	s.handle("POST /export/preview", s.previewExport)
 	s.handle("POST /export", s.saveExport)
-	for name, format := range map[string]export.Format{"history.csv": export.CSV, "history.json": export.JSON} {
+	for name, format := range map[string]service.Format{"history.csv": service.CSV, "history.json": service.JSON} {
 		s.handle("GET /"+name, func(w http.ResponseWriter, r *http.Request) error {
 			query, err := historyQuery(r.URL.Query())
 			if err != nil {
 				return err
 			}
-			return s.deliver(w, r, "assay-"+name, func(file io.Writer) error { return export.History(file, s.store, s.home, query, format) })
+			return s.deliver(w, r, "assay-"+name, func(file io.Writer) error { return service.ExportHistory(file, s.store, s.home, query, format) })
 		})
 	}
 }
 
-func (s *Server) showExport(w http.ResponseWriter, r *http.Request, fallback export.Format) (err error) {
+func (s *Server) showExport(w http.ResponseWriter, r *http.Request, fallback service.Format) (err error) {
 	form := view.ExportForm{IDs: r.URL.Query()["id"]}
 	if len(form.IDs) == 0 {
 		return s.showReports(w, r)
 	}
-	if form.Format, err = export.FormatOf(r.FormValue("format"), "", fallback); err != nil {
+	if form.Format, err = service.FormatOf(r.FormValue("format"), "", fallback); err != nil {
 		return err
 	}
 	if form.Selection, err = s.store.Select(form.IDs...); err != nil {
 		return err
 	}
-	if form.List, err = redact.ReadList(s.home); err != nil {
+	if form.List, err = service.RedactionList(s.home); err != nil {
 		return err
 	}
 	return s.render(w, r, view.Export(form))
 }
 
 // prepareExport first saves the redaction list, if it was edited: what was typed applies at once.
-func (s *Server) prepareExport(r *http.Request) (*export.Export, error) {
-	format, err := export.FormatOf(r.FormValue("format"), "", export.Bundle)
+func (s *Server) prepareExport(r *http.Request) (*service.Export, error) {
+	format, err := service.FormatOf(r.FormValue("format"), "", service.Bundle)
 	if err != nil {
 		return nil, err
 	}
 	if list := r.FormValue("list"); !sameList(list, r.FormValue("saved_list")) {
-		if err := redact.WriteList(s.home, list); err != nil {
+		if err := service.SetRedactionList(s.home, list); err != nil {
 			return nil, err
 		}
 	}
-	request := export.Request{
+	request := service.ExportRequest{
 		IDs: r.Form["id"], Format: format, HubID: strings.TrimSpace(r.FormValue("hf_id")),
-		LeaveOut: redact.LeaveOut{Prompts: r.Form.Has("no_prompts"), Outputs: r.Form.Has("no_outputs"), Logs: r.Form.Has("no_logs")},
+		LeaveOut: service.LeaveOut{Prompts: r.Form.Has("no_prompts"), Outputs: r.Form.Has("no_outputs"), Logs: r.Form.Has("no_logs")},
 		Front:    report.Front{Title: r.FormValue("title"), Matter: r.Form.Has("front_matter")},
 	}
 	if request.Front.Matter {
 		request.Front.Summary = r.FormValue("summary")
 		request.Front.Tags = lo.Compact(lo.Map(strings.Split(r.FormValue("tags"), ","), func(tag string, _ int) string { return strings.TrimSpace(tag) }))
 	}
-	return export.Prepare(s.store, s.home, request)
+	return service.PrepareExport(s.store, s.home, request)
 }
 
 func (s *Server) saveExport(w http.ResponseWriter, r *http.Request) error {

@@ -18,8 +18,8 @@ import (
 
 	"assay/backend/bundle"
 	"assay/backend/record"
-	"assay/internal/scripted"
-	"assay/internal/staged"
+	"assay/internal/testkit/scripted"
+	"assay/internal/testkit/staged"
 )
 
 // addShareable stages an experiment that names a private kernel, and returns its ID.

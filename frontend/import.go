@@ -7,8 +7,8 @@ import (
 
 	"assay/backend/bundle"
 	"assay/backend/record"
+	"assay/backend/service"
 	"assay/frontend/view"
-	"assay/internal/intake"
 )
 
 func init() { pages = append(pages, importRoutes) }
@@ -34,9 +34,9 @@ func (s *Server) showImport(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) importFiles(w http.ResponseWriter, r *http.Request) error {
 	return s.withUploads(r, func(uploads []upload) error {
 		return s.render(w, r, view.Imported(lo.Map(uploads, func(u upload, _ int) view.ImportedFile {
-			file, err := intake.Read(u.name, u, u.Size())
+			file, err := service.ReadImport(u.name, u, u.Size())
 			if err == nil {
-				err = intake.Import(s.store, file)
+				err = service.Import(s.store, file)
 			}
 			return view.ImportedFile{File: file, Problem: err}
 		})))

@@ -4,7 +4,7 @@ import (
 	"testing"
 
 	"assay/backend/record"
-	"assay/internal/staged"
+	"assay/internal/testkit/staged"
 )
 
 func TestTheLedgerShowsARecordBesideItsRepeats(t *testing.T) {

@@ -14,7 +14,7 @@ import (
 	"time"
 
 	"assay/backend/recipe"
-	"assay/internal/scripted"
+	"assay/internal/testkit/scripted"
 )
 
 // heldEngine answers a chat only when the test lets it, so no test races an experiment.

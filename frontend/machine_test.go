@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"assay/hardware"
-	"assay/internal/synthetic"
+	"assay/internal/testkit/synthetic"
 )
 
 func TestMachinePageShowsThisMachine(t *testing.T) {

@@ -15,7 +15,7 @@ import (
 	"assay/backend/record"
 	"assay/frontend/view"
 	"assay/hardware"
-	"assay/internal/homepath"
+	"assay/internal/home"
 )
 
 // recipeChoice is a line of the list under a field, as combobox.js shows it.
@@ -85,7 +85,7 @@ func (p *recipePages) programChoices(kind record.EngineKind) recipeChoices {
 	for _, program := range engine.Installed(p.home) {
 		if program.Kind == kind || kind == record.OpenAI {
 			list.Choices = append(list.Choices, recipeChoice{
-				Value: edit.FileChange("", "command", program.Path).Value, Label: homepath.Abbreviate(program.Path), Chip: string(program.Kind),
+				Value: edit.FileChange("", "command", program.Path).Value, Label: home.Abbreviate(program.Path), Chip: string(program.Kind),
 			})
 		}
 	}
@@ -100,14 +100,14 @@ func (p *recipePages) modelChoices(opened *edit.Recipe, table string) recipeChoi
 	}
 	capacity := p.capacityFor(opened.Devices("engine"))
 	for _, found := range p.models.Discover(p.remembered(modelFoldersSetting)) {
-		choice := recipeChoice{Value: homepath.Abbreviate(found.Ref), Label: cmp.Or(found.OllamaName, found.Model.Name)}
+		choice := recipeChoice{Value: home.Abbreviate(found.Ref), Label: cmp.Or(found.OllamaName, found.Model.Name)}
 		if kind == record.Ollama {
 			choice.Value = cmp.Or(found.OllamaName, choice.Value)
 		}
 		if found.Problem != "" {
 			choice.Detail, choice.Chip, choice.Tone = found.Problem, "unusable", "bad"
 		} else {
-			choice.Detail = view.RecipeModelFacts(found.Model) + " · " + homepath.Abbreviate(found.Source)
+			choice.Detail = view.RecipeModelFacts(found.Model) + " · " + home.Abbreviate(found.Source)
 			choice.Chip, choice.Tone = view.RecipeFit(model.Fit(found.Model, recipeContextTokens(opened), capacity))
 		}
 		list.Choices = append(list.Choices, choice)
@@ -137,7 +137,7 @@ func (p *recipePages) suiteChoices(recipeFolder string) recipeChoices {
 	for _, entry := range p.listSuites() {
 		choice := recipeChoice{Value: entry.Suite.Name, Label: entry.Suite.Name, Detail: view.SuiteFacts(entry.Suite), Chip: "built in"}
 		if path := entry.Suite.Path; path != "" {
-			choice.Value, choice.Chip = homepath.Abbreviate(path), ""
+			choice.Value, choice.Chip = home.Abbreviate(path), ""
 			if relative, err := filepath.Rel(recipeFolder, path); err == nil && filepath.IsLocal(relative) {
 				_, shadowed := suite.BuiltIn(relative)
 				choice.Value = lo.Ternary(shadowed, "./"+relative, relative)

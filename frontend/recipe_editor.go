@@ -14,7 +14,7 @@ import (
 	"assay/backend/recipe/edit"
 	"assay/frontend/view"
 	"assay/internal/fault"
-	"assay/internal/homepath"
+	"assay/internal/home"
 )
 
 // recipeState is what the editor's page holds. Every action takes it, and gives it back with the page redrawn.
@@ -227,7 +227,7 @@ func (p *recipePages) addModelFolder(state *recipeState) (err error) {
 		return err
 	}
 	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-		return &fault.Input{Problem: fmt.Sprintf("there is no folder %s", homepath.Abbreviate(folder)), Fix: "check the path"}
+		return &fault.Input{Problem: fmt.Sprintf("there is no folder %s", home.Abbreviate(folder)), Fix: "check the path"}
 	}
 	return p.remember(modelFoldersSetting, folder)
 }

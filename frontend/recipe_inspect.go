@@ -19,7 +19,7 @@ import (
 	"assay/hardware"
 	"assay/internal/fault"
 	"assay/internal/flags"
-	"assay/internal/homepath"
+	"assay/internal/home"
 )
 
 // inspect gathers all that the editor shows about a text. It runs no program that the user has not approved.
@@ -96,7 +96,7 @@ func (p *recipePages) inspectOrigin(editor *view.RecipeEditor) {
 }
 
 func (p *recipePages) inspectDevices(editor *view.RecipeEditor) {
-	ref := homepath.Expand(editor.Recipe.Text("engine", "model"))
+	ref := home.Expand(editor.Recipe.Text("engine", "model"))
 	if !model.IsFile(ref) && ref != "" {
 		ref = filepath.Join(filepath.Dir(editor.Path), ref)
 	}

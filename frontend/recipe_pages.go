@@ -19,7 +19,7 @@ import (
 	"assay/backend/store"
 	"assay/frontend/view"
 	"assay/internal/fault"
-	"assay/internal/homepath"
+	"assay/internal/home"
 )
 
 // Settings that hold one item a line, latest first.
@@ -70,7 +70,7 @@ func (p *recipePages) forget(setting, item string) error {
 
 // recipeFilePath checks a path that a page sent. The server's own folder means nothing to a user.
 func recipeFilePath(typed string) (string, error) {
-	path := homepath.Expand(strings.TrimSpace(typed))
+	path := home.Expand(strings.TrimSpace(typed))
 	if !filepath.IsAbs(path) {
 		return "", &fault.Input{Problem: fmt.Sprintf("%q is not a full path", typed), Fix: "start it with / or ~/"}
 	}
@@ -193,7 +193,7 @@ func (p *recipePages) restoreSuite(state *recipeState) error {
 	if err != nil {
 		return err
 	}
-	return state.apply(edit.Change{Op: "set", Table: "workload", Key: "suite", Value: homepath.Abbreviate(path)})
+	return state.apply(edit.Change{Op: "set", Table: "workload", Key: "suite", Value: home.Abbreviate(path)})
 }
 
 // lostSuite reports whether the prompts that a past experiment ran are no longer where its recipe looks.
@@ -201,7 +201,7 @@ func lostSuite(past record.Plan, named string) bool {
 	if past.Suite.Path == "" || filepath.Base(named) != filepath.Base(past.Suite.Path) {
 		return false
 	}
-	now, err := suite.Load(lo.Ternary(filepath.IsAbs(homepath.Expand(named)), homepath.Expand(named), past.Suite.Path))
+	now, err := suite.Load(lo.Ternary(filepath.IsAbs(home.Expand(named)), home.Expand(named), past.Suite.Path))
 	return err != nil || now.SHA256 != past.Suite.SHA256
 }
 

@@ -9,20 +9,19 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/report/post"
+	"assay/backend/service"
 	"assay/frontend/view"
-	"assay/internal/citation"
-	"assay/internal/export"
 	"assay/internal/fault"
 	"assay/internal/format"
-	"assay/internal/textfile"
+	"assay/internal/userfile"
 )
 
 func init() { pages = append(pages, reportRoutes) }
 
 func reportRoutes(s *Server) {
-	s.handle("GET /report", func(w http.ResponseWriter, r *http.Request) error { return s.showExport(w, r, export.HTML) })
+	s.handle("GET /report", func(w http.ResponseWriter, r *http.Request) error { return s.showExport(w, r, service.HTML) })
 	s.handle("POST /report/check", func(w http.ResponseWriter, r *http.Request) error {
-		checked, err := citation.NewChecker(s.store).Check("post", strings.ReplaceAll(r.FormValue("post"), "\r\n", "\n"))
+		checked, err := service.NewPostChecker(s.store).Check("post", strings.ReplaceAll(r.FormValue("post"), "\r\n", "\n"))
 		return s.render(w, r, view.PostChecked(checked, err))
 	})
 	s.handle("POST /report/check-file", func(w http.ResponseWriter, r *http.Request) error {
@@ -43,12 +42,12 @@ func (s *Server) showReports(w http.ResponseWriter, r *http.Request) error {
 }
 
 // checkUploadedPost takes the zips that came with a post for the bundles beside it.
-func (s *Server) checkUploadedPost(uploads []upload) (citation.Checked, error) {
+func (s *Server) checkUploadedPost(uploads []upload) (service.CheckedPost, error) {
 	zips, posts := lo.FilterReject(uploads, func(u upload, _ int) bool { return strings.EqualFold(filepath.Ext(u.name), ".zip") })
 	if len(posts) != 1 {
-		return citation.Checked{}, &fault.Input{Problem: "this needs one post", Fix: "choose one Markdown file, with any bundles that it cites; Import takes bundles alone"}
+		return service.CheckedPost{}, &fault.Input{Problem: "this needs one post", Fix: "choose one Markdown file, with any bundles that it cites; Import takes bundles alone"}
 	}
-	checker, text := citation.NewChecker(s.store), posts[0]
+	checker, text := service.NewPostChecker(s.store), posts[0]
 	for _, zip := range zips {
 		checker.AddBundle(zip.name, zip, zip.Size())
 	}
@@ -56,15 +55,15 @@ func (s *Server) checkUploadedPost(uploads []upload) (citation.Checked, error) {
 		return checker.CheckFile(text.name)
 	}
 	if text.Size() > post.MaxBytes {
-		return citation.Checked{}, &fault.Input{File: text.name, Problem: "the post is larger than " + format.Bytes(post.MaxBytes), Fix: "split it, and check each part"}
+		return service.CheckedPost{}, &fault.Input{File: text.name, Problem: "the post is larger than " + format.Bytes(post.MaxBytes), Fix: "split it, and check each part"}
 	}
 	raw, err := io.ReadAll(text)
 	if err != nil {
-		return citation.Checked{}, err
+		return service.CheckedPost{}, err
 	}
-	markdown, err := textfile.Decode(raw)
+	markdown, err := userfile.Decode(raw)
 	if err != nil {
-		return citation.Checked{}, err
+		return service.CheckedPost{}, err
 	}
 	return checker.Check(text.name, markdown)
 }

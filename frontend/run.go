@@ -12,9 +12,9 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/backend/record"
 	"assay/frontend/view"
-	"assay/internal/board"
 	"assay/internal/chart"
 	"assay/internal/fault"
 )
@@ -52,9 +52,9 @@ func (s *Server) showRun(w http.ResponseWriter, r *http.Request) error {
 	end := page.Page * runRequestsPerPage
 	page.Requests, page.More = lo.Slice(page.Summary.Requests, end-runRequestsPerPage, end), end < len(page.Summary.Requests)
 	page.Events, page.Thinned = timelineEvents(page.Run)
-	page.Figures = slices.DeleteFunc(append(board.LaneFigures(page.Summary, page.Arm),
-		board.TokenFigure(page.Run, page.Summary.Limits, page.Arm),
-		board.InterTokenFigure(page.Run, page.Summary.Limits, page.Arm)), chart.Figure.Empty)
+	page.Figures = slices.DeleteFunc(append(present.LaneFigures(page.Summary, page.Arm),
+		present.TokenFigure(page.Run, page.Summary.Limits, page.Arm),
+		present.InterTokenFigure(page.Run, page.Summary.Limits, page.Arm)), chart.Figure.Empty)
 	return s.render(w, r, view.RunPage(page))
 }
 

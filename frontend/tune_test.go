@@ -12,8 +12,8 @@ import (
 	"assay/backend/record"
 	"assay/backend/tune"
 	"assay/frontend/view"
-	"assay/internal/staged"
 	"assay/internal/testkit"
+	"assay/internal/testkit/staged"
 )
 
 // saveSweep writes a recipe whose engine is the scripted server, with a sweep over its pace.
@@ -39,7 +39,7 @@ canary_repeats = 0
 waves = 4
 [sweep]
 args = { "--interval" = ["2ms", "12ms"] }
-`, testkit.Build(a.t, "./internal/scripted/cmd", "scripted", ""), args),
+`, testkit.Build(a.t, "./internal/testkit/scripted/cmd", "scripted", ""), args),
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
 			a.t.Fatal(err)

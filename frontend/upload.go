@@ -7,7 +7,7 @@ import (
 
 	"assay/backend/bundle"
 	"assay/internal/fault"
-	"assay/internal/infile"
+	"assay/internal/userfile"
 )
 
 // upload is one file that the user chose or dropped.
@@ -22,7 +22,7 @@ type upload struct {
 // another, parted by the name and size parameters, since a multipart form can
 // crash the window's webview. A drop on the window may give paths instead.
 func (s *Server) withUploads(r *http.Request, use func([]upload) error) error {
-	body, err := infile.Spool("", r.Body, bundle.MaxBytes)
+	body, err := userfile.Spool("", r.Body, bundle.MaxBytes)
 	if err != nil {
 		return err
 	}
@@ -41,7 +41,7 @@ func (s *Server) withUploads(r *http.Request, use func([]upload) error) error {
 		if s.desktop == nil {
 			break
 		}
-		file, err := infile.Open(path, bundle.MaxBytes)
+		file, err := userfile.Open(path, bundle.MaxBytes)
 		if err != nil {
 			return err
 		}

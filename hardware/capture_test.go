@@ -11,7 +11,7 @@ import (
 	"testing"
 
 	"assay/internal/fault"
-	"assay/internal/synthetic"
+	"assay/internal/testkit/synthetic"
 )
 
 // survivesCapture checks that a machine's capture probes as the machine did.

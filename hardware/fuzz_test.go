@@ -5,7 +5,7 @@ import (
 	"testing"
 	"time"
 
-	"assay/internal/synthetic"
+	"assay/internal/testkit/synthetic"
 )
 
 func FuzzDriverOutput(f *testing.F) {

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"assay/backend/record"
-	"assay/internal/synthetic"
+	"assay/internal/testkit/synthetic"
 )
 
 // twoGTXs is synthetic output of "nvidia-smi -q -x".

@@ -9,7 +9,7 @@ import (
 
 	"assay/backend/record"
 	"assay/internal/fault"
-	"assay/internal/synthetic"
+	"assay/internal/testkit/synthetic"
 )
 
 type env = map[string]string

@@ -8,7 +8,7 @@ import (
 	"testing"
 
 	"assay/backend/record"
-	"assay/internal/synthetic"
+	"assay/internal/testkit/synthetic"
 )
 
 type files = synthetic.Files

@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"assay/backend/record"
-	"assay/internal/synthetic"
+	"assay/internal/testkit/synthetic"
 )
 
 const tenth = 100 * time.Millisecond

@@ -14,7 +14,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/internal/redact"
+	"assay/backend/internal/redact"
 )
 
 const (

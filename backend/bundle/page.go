@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"strings"
 
+	"assay/backend/analysis"
 	"assay/backend/internal/document"
-	"assay/internal/redact"
-	"assay/internal/runset"
+	"assay/backend/internal/redact"
 )
 
 // aboutBundle ends index.html with what the bundle holds and how to check it.
-func aboutBundle(set runset.Set, m Manifest) []document.Block {
+func aboutBundle(set analysis.Set, m Manifest) []document.Block {
 	link := func(path, what string) document.Paragraph {
 		return document.Paragraph{Text: document.Text{{Text: path, Style: document.Code, Link: "./" + path}, {Text: ": " + what}}}
 	}

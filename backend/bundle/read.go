@@ -12,22 +12,22 @@ import (
 	"path/filepath"
 	"slices"
 
+	"assay/backend/analysis"
 	"assay/backend/record"
-	"assay/internal/infile"
-	"assay/internal/runset"
+	"assay/internal/userfile"
 )
 
 // Bundle is a bundle read into memory, and what verifying it found.
 type Bundle struct {
 	Manifest Manifest
 	// Set is empty when a file of raw records is missing.
-	Set          runset.Set
+	Set          analysis.Set
 	Verification Verification
 }
 
 // Open reads and verifies the bundle at path.
 func Open(path string) (*Bundle, error) {
-	file, err := infile.Open(path, MaxBytes)
+	file, err := userfile.Open(path, MaxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -67,7 +67,7 @@ func Read(name string, r io.ReaderAt, size int64) (*Bundle, error) {
 }
 
 // WithOrigin returns the records marked as coming from this bundle, whatever they say of themselves.
-func (b *Bundle) WithOrigin() runset.Set {
+func (b *Bundle) WithOrigin() analysis.Set {
 	origin := &record.Origin{Kind: "bundle", File: b.Verification.File, SHA256: b.Verification.SHA256}
 	set := b.Set.Ordered()
 	for i := range set.Experiments {
@@ -79,8 +79,8 @@ func (b *Bundle) WithOrigin() runset.Set {
 	return set
 }
 
-func (a *archive) records(m Manifest) (runset.Set, error) {
-	set := runset.Set{Whole: map[string]bool{}}
+func (a *archive) records(m Manifest) (analysis.Set, error) {
+	set := analysis.Set{Whole: map[string]bool{}}
 	for _, entry := range m.Experiments {
 		path := experimentPath(entry.ID, planFile)
 		var experiment record.Experiment

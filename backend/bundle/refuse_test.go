@@ -12,9 +12,9 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/internal/redact"
 	"assay/internal/fault"
-	"assay/internal/redact"
-	"assay/internal/staged"
+	"assay/internal/testkit/staged"
 )
 
 // withHeader is a zip of one entry whose header says what it likes.

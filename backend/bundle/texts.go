@@ -5,14 +5,14 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	"assay/backend/analysis"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/internal/format"
-	"assay/internal/runset"
 )
 
 // texts checks prompts and outputs against their hashes, and counts those that are not here.
-func (c *checker) texts(set runset.Set) {
+func (c *checker) texts(set analysis.Set) {
 	stated, imported := 0, 0
 	for _, run := range set.Runs {
 		if run.Imported != nil {

@@ -10,7 +10,6 @@ import (
 
 	"assay/backend/analysis"
 	"assay/internal/format"
-	"assay/internal/runset"
 )
 
 const proves = "Verification proves consistency, not honesty: whoever forges the raw events can make every number agree with them."
@@ -161,7 +160,7 @@ func (c *checker) recordsPresent(a *archive) bool {
 }
 
 // derived writes each derived file again, and compares it with the bundle's.
-func (c *checker) derived(a *archive, set runset.Set) error {
+func (c *checker) derived(a *archive, set analysis.Set) error {
 	known := map[string]bool{manifestFile: true, schemaFile: true}
 	for _, f := range recordFiles(set) {
 		known[f.path] = true

@@ -10,7 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	"assay/internal/redact"
+	"assay/backend/internal/redact"
 )
 
 func expectFinding(t *testing.T, findings []Finding, texts ...string) {

@@ -13,14 +13,13 @@ import (
 	"time"
 
 	"assay/backend/analysis"
+	"assay/backend/internal/redact"
 	"assay/backend/internal/sheet"
 	"assay/backend/internal/writeup"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/format"
-	"assay/internal/redact"
-	"assay/internal/runset"
 )
 
 //go:embed schema.json
@@ -40,7 +39,7 @@ type Entry struct {
 
 // Write writes records that are already redacted, and returns the files that
 // it wrote. The same records give the same bytes.
-func Write(w io.Writer, set runset.Set, leftOut redact.LeaveOut) ([]Entry, error) {
+func Write(w io.Writer, set analysis.Set, leftOut redact.LeaveOut) ([]Entry, error) {
 	set = set.Ordered()
 	m, err := manifestOf(set, leftOut)
 	if err != nil {
@@ -75,7 +74,7 @@ func Write(w io.Writer, set runset.Set, leftOut redact.LeaveOut) ([]Entry, error
 	return entries, nil
 }
 
-func manifestOf(set runset.Set, leftOut redact.LeaveOut) (Manifest, error) {
+func manifestOf(set analysis.Set, leftOut redact.LeaveOut) (Manifest, error) {
 	m := Manifest{Format: formatName, Version: formatVersion, Formulas: analysis.Version, Assay: thisBuild(), LeftOut: leftOut, Files: map[string]string{}}
 	for _, experiment := range set.Experiments {
 		m.Experiments = append(m.Experiments, listed{experiment.ID, set.Whole[experiment.ID]})
@@ -90,7 +89,7 @@ func manifestOf(set runset.Set, leftOut redact.LeaveOut) (Manifest, error) {
 }
 
 // recordFiles are what everything else is derived from.
-func recordFiles(set runset.Set) []file {
+func recordFiles(set analysis.Set) []file {
 	var files []file
 	for _, experiment := range set.Experiments {
 		files = append(files, file{experimentPath(experiment.ID, planFile), indented(experiment)})
@@ -110,7 +109,7 @@ func recordFiles(set runset.Set) []file {
 }
 
 // derivedFiles are a pure function of the records and the manifest's head.
-func derivedFiles(set runset.Set, m Manifest) []file {
+func derivedFiles(set analysis.Set, m Manifest) []file {
 	results := set.Results()
 	files := []file{
 		{resultsFile, indented(results)},

@@ -21,7 +21,7 @@ import (
 	"time"
 
 	"assay/backend/record"
-	"assay/internal/scripted"
+	"assay/internal/testkit/scripted"
 )
 
 func start(t *testing.T, l Launch) *Server {

@@ -19,7 +19,7 @@ import (
 
 	"assay/backend/record"
 	"assay/internal/proc"
-	"assay/internal/scripted"
+	"assay/internal/testkit/scripted"
 )
 
 // The test binary also stands in for an engine, and for an Assay to be killed.

@@ -17,7 +17,7 @@ import (
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/format"
-	"assay/internal/textfile"
+	"assay/internal/userfile"
 )
 
 // MaxBytes is the size of the largest file that Read takes.
@@ -63,7 +63,7 @@ func parse(raw []byte) (*findings, error) {
 	if bytes.HasPrefix(raw, []byte("PK\x03\x04")) {
 		return nil, &fault.Input{Problem: "the file is a workbook or another archive", Fix: "save the sheet as CSV, or unpack the archive"}
 	}
-	text, err := textfile.Decode(raw)
+	text, err := userfile.Decode(raw)
 	if err != nil {
 		return nil, err
 	}

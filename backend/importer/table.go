@@ -7,7 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/internal/textfile"
+	"assay/internal/userfile"
 )
 
 // maxRowBytes is ten times the longest real row.
@@ -67,7 +67,7 @@ func parseHeader(line string) *table {
 	if !slices.ContainsFunc(headerHint, func(hint string) bool { return strings.Contains(lower, hint) }) {
 		return nil
 	}
-	for _, delimiter := range []byte(textfile.Delimiters) {
+	for _, delimiter := range []byte(userfile.Delimiters) {
 		t := &table{delimiter: delimiter, closed: delimiter == '|' && strings.HasSuffix(strings.TrimRight(line, " \t,;"), "|")}
 		cells, _ := t.split(line)
 		t.columns = lo.Map(cells, func(cell string, _ int) string { return columnName(cell) })
@@ -88,7 +88,7 @@ func (t *table) split(line string) (cells []string, problem string) {
 		if cells = strings.Split(line, "|")[1:]; !strings.HasSuffix(line, "|") {
 			problem = "the row is cut short"
 		}
-	} else if rows, err := textfile.RowsBy(line, t.delimiter); err != nil {
+	} else if rows, err := userfile.RowsBy(line, t.delimiter); err != nil {
 		cells, problem = strings.Split(line, string(t.delimiter)), "a quoted cell is never closed"
 	} else if len(rows) > 0 {
 		cells = rows[0].Cells

@@ -15,7 +15,7 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/testkit"
-	"assay/internal/textfile"
+	"assay/internal/userfile"
 )
 
 func recode(transform func(string) (string, error)) func(string) string {
@@ -48,7 +48,7 @@ var decimalPoint = regexp.MustCompile(`^(\d+)\.(\d+)$`)
 func sheet(delimiter string, respell func(string) string) func(string) string {
 	return func(text string) string {
 		saved := "Results" + delimiter + delimiter + "\n\n"
-		for _, row := range lo.Must(textfile.Rows(text)) {
+		for _, row := range lo.Must(userfile.Rows(text)) {
 			saved += strings.Join(lo.Map(row.Cells, func(cell string, _ int) string { return respell(cell) }), delimiter) + delimiter + "\r\n"
 		}
 		return saved

@@ -15,7 +15,7 @@ import (
 	"assay/backend/record"
 	"assay/backend/store"
 	"assay/internal/home"
-	"assay/internal/scripted"
+	"assay/internal/testkit/scripted"
 )
 
 // TestMain lets the test binary stand in for an engine.

@@ -13,7 +13,7 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/fault"
-	"assay/internal/scripted"
+	"assay/internal/testkit/scripted"
 )
 
 const twoArms = "[experiment]\nwaves = 2\n[[arms]]\nname = \"a\"\n[[arms]]\nname = \"b\"\n"

@@ -12,7 +12,7 @@ import (
 
 	"assay/backend/record"
 	"assay/internal/flags"
-	"assay/internal/homepath"
+	"assay/internal/home"
 	"assay/internal/tomldoc"
 )
 
@@ -118,7 +118,7 @@ func (r *reader) command(node *tomldoc.Node) []string {
 		r.failAt(node, "command is not passed through a shell, so this would be the name of one program", "write it as a list: "+asList(words[0]))
 	}
 	for i, word := range words {
-		words[i] = homepath.Expand(word)
+		words[i] = home.Expand(word)
 	}
 	if strings.ContainsRune(filepath.ToSlash(words[0]), '/') {
 		words[0] = r.path(words[0])
@@ -190,7 +190,7 @@ func (r *reader) modelRef(spec record.EngineSpec, ref string) string {
 	}
 	path := r.path(ref)
 	switch {
-	case filepath.IsAbs(homepath.Expand(ref)) || strings.HasPrefix(ref, "./") || strings.HasPrefix(ref, "../"):
+	case filepath.IsAbs(home.Expand(ref)) || strings.HasPrefix(ref, "./") || strings.HasPrefix(ref, "../"):
 		return path
 	case spec.URL != "" || spec.Kind == record.Lemonade:
 		return ref

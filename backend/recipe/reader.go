@@ -12,7 +12,7 @@ import (
 	"time"
 
 	"assay/internal/fault"
-	"assay/internal/homepath"
+	"assay/internal/home"
 	"assay/internal/suggest"
 	"assay/internal/tomldoc"
 )
@@ -56,7 +56,7 @@ func (r *reader) err() error {
 
 // path makes a path absolute, from the recipe's folder or the user's home.
 func (r *reader) path(path string) string {
-	if path = homepath.Expand(path); filepath.IsAbs(path) {
+	if path = home.Expand(path); filepath.IsAbs(path) {
 		return filepath.Clean(path)
 	}
 	return filepath.Join(r.dir, path)

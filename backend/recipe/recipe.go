@@ -15,8 +15,8 @@ import (
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
-	"assay/internal/textfile"
 	"assay/internal/tomldoc"
+	"assay/internal/userfile"
 )
 
 // MaxBytes is the size of the largest recipe.
@@ -34,7 +34,7 @@ const (
 
 // Load reads the recipe at path.
 func Load(path string) (record.Plan, error) {
-	source, err := textfile.Read(path, MaxBytes)
+	source, err := userfile.ReadText(path, MaxBytes)
 	if err != nil {
 		return record.Plan{}, err
 	}
@@ -72,7 +72,7 @@ func parseSource(raw string) (string, *tomldoc.Node, error) {
 	if len(raw) > MaxBytes {
 		return "", nil, &fault.Input{Problem: "the recipe is larger than the limit of 1 MiB", Fix: "keep prompts in a suite file"}
 	}
-	source, err := textfile.Decode([]byte(raw))
+	source, err := userfile.Decode([]byte(raw))
 	if err != nil {
 		return "", nil, err
 	}

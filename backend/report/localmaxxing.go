@@ -15,8 +15,7 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/fault"
-	"assay/internal/runset"
-	"assay/internal/shell"
+	"assay/internal/format"
 )
 
 type submission struct {
@@ -63,7 +62,7 @@ var hubID = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
 // LocalMaxxing writes the leaderboard's submission for the set's one run. The
 // service cannot delete a submission, so anything doubtful is refused. An empty
 // hfID is taken from the recipe's model.
-func LocalMaxxing(w io.Writer, set runset.Set, hfID string) error {
+func LocalMaxxing(w io.Writer, set analysis.Set, hfID string) error {
 	if len(set.Runs) != 1 {
 		return &fault.Input{Problem: fmt.Sprintf("a LocalMaxxing submission is of one run, and this names %d", len(set.Runs)), Fix: "give one run's ID; 'assay show' lists an experiment's runs"}
 	}
@@ -80,7 +79,7 @@ func LocalMaxxing(w io.Writer, set runset.Set, hfID string) error {
 		TokSOut: run.Metrics[analysis.Decode].Median, TokSPrefill: run.Metrics[analysis.Prefill].Median, TTFTMs: run.Metrics[analysis.TTFT].Median,
 		PromptTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.PromptTokens }),
 		OutputTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.OutputTokens }),
-		Notes:        notesOf(run), EngineFlags: engineLine{shell.Join(engine.Command...)},
+		Notes:        notesOf(run), EngineFlags: engineLine{format.Command(engine.Command...)},
 	}
 	if err := s.missing(); err != nil {
 		return err
@@ -123,7 +122,7 @@ var (
 	integrated   = regexp.MustCompile(`(?i)strix|ryzen|radeon \d{3,4}[MS]`)
 )
 
-func hubIDOf(set runset.Set) string {
+func hubIDOf(set analysis.Set) string {
 	arm, _ := lo.Find(set.Experiments[0].Plan.Arms, func(arm record.Arm) bool { return arm.Name == set.Runs[0].Arm })
 	if match := hubReference.FindStringSubmatch(arm.Engine.Model); match != nil {
 		return cmp.Or(match[1], match[2]+"/"+match[3])

@@ -16,7 +16,6 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/internal/sheet"
 	"assay/backend/internal/writeup"
-	"assay/internal/runset"
 )
 
 // Front is what stands at the top of a report. All of it is optional.
@@ -30,7 +29,7 @@ type Front struct {
 }
 
 // Markdown writes a report without charts.
-func Markdown(w io.Writer, set runset.Set, front Front) error {
+func Markdown(w io.Writer, set analysis.Set, front Front) error {
 	results := set.Results()
 	text := writeup.Write(set, results)
 	text.Title = cmp.Or(front.Title, text.Title)
@@ -47,14 +46,14 @@ func Markdown(w io.Writer, set runset.Set, front Front) error {
 }
 
 // HTML writes a report as one file that loads nothing.
-func HTML(w io.Writer, set runset.Set, front Front) error {
+func HTML(w io.Writer, set analysis.Set, front Front) error {
 	text := writeup.Write(set, set.Results())
 	text.Title = cmp.Or(front.Title, text.Title)
 	_, err := io.WriteString(w, text.HTML())
 	return err
 }
 
-func tagsOf(set runset.Set) []string {
+func tagsOf(set analysis.Set) []string {
 	tags := []string{}
 	for _, run := range set.Runs {
 		tags = append(tags, run.Curation.Tags...)

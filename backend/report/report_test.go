@@ -16,8 +16,7 @@ import (
 	"assay/backend/record"
 	"assay/backend/report/post"
 	"assay/internal/fault"
-	"assay/internal/runset"
-	"assay/internal/staged"
+	"assay/internal/testkit/staged"
 )
 
 func text(t *testing.T, write func(io.Writer) error) string {
@@ -29,7 +28,7 @@ func text(t *testing.T, write func(io.Writer) error) string {
 	return out.String()
 }
 
-func markdownOf(t *testing.T, set runset.Set, front Front) string {
+func markdownOf(t *testing.T, set analysis.Set, front Front) string {
 	t.Helper()
 	return text(t, func(w io.Writer) error { return Markdown(w, set, front) })
 }
@@ -63,10 +62,10 @@ func oneArm(name string, arm int) staged.Experiment {
 	return lookup(func(s *staged.Script) { s.Name, s.Arms = name, s.Arms[arm:arm+1] })
 }
 
-func cases() map[string]runset.Set {
+func cases() map[string]analysis.Set {
 	chosen := staged.Set(staged.Lookup().Stage())
 	chosen.Runs, chosen.Whole = chosen.Runs[:3], nil
-	return map[string]runset.Set{
+	return map[string]analysis.Set{
 		"lookup":           staged.Set(staged.Lookup().Stage()),
 		"chosen runs":      chosen,
 		"one arm":          staged.Set(oneArm("Alone", 0)),

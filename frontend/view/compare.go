@@ -13,8 +13,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/backend/record"
-	"assay/internal/board"
 	"assay/internal/chart"
 	"assay/internal/format"
 )
@@ -30,7 +30,7 @@ type Comparison struct {
 
 	Outcome     analysis.Outcome
 	Runs        []analysis.Summary
-	Board       board.Board
+	Board       present.Board
 	Sweep, Lane []chart.Figure
 	Offer       *SettleOffer
 }
@@ -58,7 +58,7 @@ func (c Comparison) address(below string, pairs ...string) templ.SafeURL {
 	return templ.SafeURL(strings.TrimSuffix(c.Path+below+"?"+query.Encode(), "?"))
 }
 
-func (c Comparison) rowAddress(block board.Block, row board.Row) templ.SafeURL {
+func (c Comparison) rowAddress(block present.Block, row present.Row) templ.SafeURL {
 	return c.address("/outputs", "scope", string(block.Scope), lo.Ternary(row.Level, "level", "workload"), row.Workload)
 }
 
@@ -158,7 +158,7 @@ func (c Comparison) hasRequests() bool {
 // armOf names the arm that a run belongs to here, and gives its colour's index.
 func (c Comparison) armOf(run analysis.Summary) (int, string) {
 	has := func(arm analysis.ArmOutcome) bool { return slices.Contains(arm.Runs, run.ID) }
-	if arm, shown := lo.Find(c.Board.Arms, func(arm board.Arm) bool { return has(arm.ArmOutcome) }); shown {
+	if arm, shown := lo.Find(c.Board.Arms, func(arm present.Arm) bool { return has(arm.ArmOutcome) }); shown {
 		return arm.Index, arm.Name
 	}
 	return slices.IndexFunc(c.Outcome.Arms, func(arm analysis.ArmOutcome) bool { return has(arm) || arm.Name == run.Arm }), run.Arm
@@ -188,7 +188,7 @@ func metricLabel(metric analysis.Metric) string {
 	return label
 }
 
-func comparisonConfidence(cell board.Cell) string {
+func comparisonConfidence(cell present.Cell) string {
 	c := cell.Comparison
 	return fmt.Sprintf("%.4g%% interval; %s", 100*c.Confidence, lo.Ternary(c.Paired, format.Count(c.Pairs, "paired wave"), "unpaired launches"))
 }

@@ -10,24 +10,24 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/backend/record"
-	"assay/internal/board"
 	"assay/internal/format"
 )
 
 // Outputs is the requests behind a row of a comparison, with one prompt's outputs side by side.
 type Outputs struct {
 	Comparison
-	Filter  board.Filter
-	Prompts []board.Prompt
+	Filter  present.Filter
+	Prompts []present.Prompt
 	More    bool
-	Chosen  board.Prompt
+	Chosen  present.Prompt
 	Sides   []OutputSide // one or two
 }
 
 // OutputSide is one launch's answer to the chosen prompt.
 type OutputSide struct {
-	board.Answer
+	present.Answer
 	Field string // the parameter that chooses it
 	Raw   record.Request
 }
@@ -39,11 +39,11 @@ func (o Outputs) title() string {
 }
 
 // kept is the parameters that a choice of launch must carry along.
-func (o Outputs) kept(prompt board.Prompt) []string {
+func (o Outputs) kept(prompt present.Prompt) []string {
 	return []string{"scope", string(o.Filter.Scope), "workload", o.Filter.Workload, "level", o.Filter.Level, "prompt", prompt.Key}
 }
 
-func (o Outputs) promptAddress(prompt board.Prompt) templ.SafeURL {
+func (o Outputs) promptAddress(prompt present.Prompt) templ.SafeURL {
 	return o.address("/outputs", o.kept(prompt)...)
 }
 
@@ -120,9 +120,9 @@ func (s OutputSide) pieces(parting int) []outputPiece {
 	})
 }
 
-func outputsAgreement(prompt board.Prompt) (tone, text string) {
-	distinct, compared := board.Texts(slices.Concat(prompt.Answers...))
-	control, _ := board.Texts(prompt.Answers[0])
+func outputsAgreement(prompt present.Prompt) (tone, text string) {
+	distinct, compared := present.Texts(slices.Concat(prompt.Answers...))
+	control, _ := present.Texts(prompt.Answers[0])
 	switch {
 	case compared < 2:
 		return "", "nothing to compare"
@@ -134,8 +134,8 @@ func outputsAgreement(prompt board.Prompt) (tone, text string) {
 	return "warn", "differ"
 }
 
-func outputsFailed(answers []board.Answer) int {
-	return lo.CountBy(answers, func(a board.Answer) bool { return a.Request.Error != nil })
+func outputsFailed(answers []present.Answer) int {
+	return lo.CountBy(answers, func(a present.Answer) bool { return a.Request.Error != nil })
 }
 
 func outputsTokens(count *int) string {

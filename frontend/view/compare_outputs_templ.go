@@ -14,7 +14,7 @@ import (
 	"net/url"
 	"slices"
 
-	"assay/internal/board"
+	"assay/backend/present"
 	"assay/internal/format"
 )
 
@@ -303,7 +303,7 @@ func outputsPrompts(o Outputs) templ.Component {
 	})
 }
 
-func outputsPrompt(o Outputs, prompt board.Prompt) templ.Component {
+func outputsPrompt(o Outputs, prompt present.Prompt) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -444,9 +444,9 @@ func outputsPrompt(o Outputs, prompt board.Prompt) templ.Component {
 				}
 			}
 			var templ_7745c5c3_Var21 string
-			templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(format.Number(board.Median(answers, o.metric())))
+			templ_7745c5c3_Var21, templ_7745c5c3_Err = templ.JoinStringErrs(format.Number(present.Median(answers, o.metric())))
 			if templ_7745c5c3_Err != nil {
-				return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare_outputs.templ`, Line: 106, Col: 54}
+				return templ.Error{Err: templ_7745c5c3_Err, FileName: `compare_outputs.templ`, Line: 106, Col: 56}
 			}
 			_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var21))
 			if templ_7745c5c3_Err != nil {

@@ -8,17 +8,16 @@ import (
 
 	"assay/backend/bundle"
 	"assay/backend/record"
+	"assay/backend/service"
 	"assay/backend/store"
-	"assay/internal/export"
 	"assay/internal/format"
-	"assay/internal/shell"
 )
 
 // ExportForm is the export page as it opens.
 type ExportForm struct {
 	IDs       []string
 	Selection store.Selection
-	Format    export.Format
+	Format    service.Format
 	List      string // the redaction list
 }
 
@@ -29,7 +28,7 @@ func (f ExportForm) subject() string {
 
 // ExportPreview is what an export would hold.
 type ExportPreview struct {
-	*export.Export
+	*service.Export
 	Bytes     int
 	Head      string // the file's beginning
 	SavedList string
@@ -37,15 +36,15 @@ type ExportPreview struct {
 }
 
 var exportFormats = []struct {
-	format       export.Format
+	format       service.Format
 	label, about string
 }{
-	{export.Bundle, "Bundle", "One zip with the raw events, which anyone can open, verify and reproduce."},
-	{export.HTML, "Report, HTML", "One page with charts, which opens offline."},
-	{export.Markdown, "Report, Markdown", "For a post or a repository. Each number links to its run."},
-	{export.CSV, "CSV", "One row a run, with its limits."},
-	{export.JSON, "JSON", "Every number and verdict, for scripts."},
-	{export.LocalMaxxing, "LocalMaxxing", "A submission of one valid run. It is saved, never sent."},
+	{service.Bundle, "Bundle", "One zip with the raw events, which anyone can open, verify and reproduce."},
+	{service.HTML, "Report, HTML", "One page with charts, which opens offline."},
+	{service.Markdown, "Report, Markdown", "For a post or a repository. Each number links to its run."},
+	{service.CSV, "CSV", "One row a run, with its limits."},
+	{service.JSON, "JSON", "Every number and verdict, for scripts."},
+	{service.LocalMaxxing, "LocalMaxxing", "A submission of one valid run. It is saved, never sent."},
 }
 
 var exportFileMeanings = map[string]string{
@@ -74,7 +73,7 @@ func (p ExportPreview) files() []exportFile {
 func (p ExportPreview) commands() string {
 	firsts := lo.UniqBy(p.Set.Runs, func(run record.Run) string { return run.Experiment + run.Arm })
 	return strings.Join(lo.Compact(lo.Map(firsts, func(run record.Run, _ int) string {
-		return shell.Join(run.Identity.Engine.Command...)
+		return format.Command(run.Identity.Engine.Command...)
 	})), "\n\n")
 }
 

@@ -12,7 +12,7 @@ import templruntime "github.com/a-h/templ/runtime"
 import (
 	"strconv"
 
-	"assay/internal/export"
+	"assay/backend/service"
 	"assay/internal/format"
 )
 
@@ -419,7 +419,7 @@ func ExportLeaving(p ExportPreview) templ.Component {
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
-				if p.Format == export.Bundle {
+				if p.Format == service.Bundle {
 					templ_7745c5c3_Err = exportFiles(p).Render(ctx, templ_7745c5c3_Buffer)
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
@@ -436,7 +436,7 @@ func ExportLeaving(p ExportPreview) templ.Component {
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}
-				} else if p.Format == export.HTML {
+				} else if p.Format == service.HTML {
 					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 30, "<p>The results with their charts and limits, the machine, the pins and your notes on the runs. No prompt, output or log.</p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err

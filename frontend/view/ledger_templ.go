@@ -19,7 +19,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	"assay/internal/board"
+	"assay/backend/present"
 	"assay/internal/format"
 )
 
@@ -389,7 +389,7 @@ func ledgerEntry(entry analysis.LedgerEntry) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = Figure(board.RecordFigure(entry, time.Local)).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Figure(present.RecordFigure(entry, time.Local)).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -20,7 +20,6 @@ import (
 	"assay/internal/fault"
 	"assay/internal/flags"
 	"assay/internal/format"
-	"assay/internal/shell"
 	"assay/internal/suggest"
 )
 
@@ -199,10 +198,10 @@ func recipeCommandParts(arm lab.ArmPreview) []string {
 	}
 	var parts []string
 	for _, name := range slices.Sorted(maps.Keys(arm.Env)) {
-		parts = append(parts, name+"="+shell.Join(arm.Env[name]))
+		parts = append(parts, name+"="+format.Command(arm.Env[name]))
 	}
 	for _, flag := range flags.Split(arm.Command) {
-		parts = append(parts, shell.Join(flag.Args()...))
+		parts = append(parts, format.Command(flag.Args()...))
 	}
 	return parts
 }

@@ -18,7 +18,7 @@ import (
 
 	"assay/backend/recipe"
 	"assay/backend/recipe/edit"
-	"assay/internal/homepath"
+	"assay/internal/home"
 )
 
 // Recipes lists the user's recipes and the templates.
@@ -211,9 +211,9 @@ func recipeRow(entry edit.Entry, own bool) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		var templ_7745c5c3_Var8 string
-		templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(lo.Ternary(own, filepath.Base(entry.Path), homepath.Abbreviate(entry.Path)))
+		templ_7745c5c3_Var8, templ_7745c5c3_Err = templ.JoinStringErrs(lo.Ternary(own, filepath.Base(entry.Path), home.Abbreviate(entry.Path)))
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `recipes.templ`, Line: 53, Col: 98}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `recipes.templ`, Line: 53, Col: 94}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var8))
 		if templ_7745c5c3_Err != nil {

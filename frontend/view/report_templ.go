@@ -16,7 +16,7 @@ import (
 
 	"assay/backend/record"
 	"assay/backend/report/post"
-	"assay/internal/citation"
+	"assay/backend/service"
 	"assay/internal/format"
 )
 
@@ -266,7 +266,7 @@ func reportChoices(experiments []record.Experiment) templ.Component {
 }
 
 // PostChecked lists a post's problems by line, then its other figures.
-func PostChecked(checked citation.Checked, err error) templ.Component {
+func PostChecked(checked service.CheckedPost, err error) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {

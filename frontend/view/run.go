@@ -14,7 +14,6 @@ import (
 	"assay/backend/record"
 	"assay/internal/chart"
 	"assay/internal/format"
-	"assay/internal/shell"
 )
 
 // RunView is one run, raw and summed up.
@@ -124,7 +123,7 @@ func runPairs[V any](values map[string]V) string {
 	}), ", ")
 }
 
-func runCommand(engine record.Engine) string { return shell.Line(engine.Env, engine.Command) }
+func runCommand(engine record.Engine) string { return format.CommandLine(engine.Env, engine.Command) }
 
 func runSampling(sampling record.Sampling) string {
 	set := map[string]any{"temperature": sampling.Temperature}

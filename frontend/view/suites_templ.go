@@ -18,7 +18,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/record"
-	"assay/internal/homepath"
+	"assay/internal/home"
 )
 
 // Suites lists the built-in suites and the user's own.
@@ -149,7 +149,7 @@ func suiteOrigin(s record.Suite) string {
 	if s.Path == "" {
 		return "Built in, model-written, version " + s.Version
 	}
-	return homepath.Abbreviate(s.Path)
+	return home.Abbreviate(s.Path)
 }
 
 func suiteRow(entry SuiteEntry, folder string) templ.Component {

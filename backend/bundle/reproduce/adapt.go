@@ -15,13 +15,13 @@ import (
 
 	"assay/backend/analysis"
 	"assay/backend/engine"
+	"assay/backend/internal/redact"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/flags"
-	"assay/internal/outfile"
-	"assay/internal/redact"
-	"assay/internal/shell"
+	"assay/internal/format"
+	"assay/internal/userfile"
 )
 
 // adapt makes an arm's engine, models and devices this machine's.
@@ -99,7 +99,7 @@ func (p *proposer) chooseEngine(spec *record.EngineSpec) error {
 		usual := *spec
 		usual.Command = nil
 		if found, usualErr := engine.Find(usual, p.home); usualErr == nil {
-			p.change("The command %s is not on this machine, so %s takes its place.", shell.Join(spec.Command...), shell.Join(found...))
+			p.change("The command %s is not on this machine, so %s takes its place.", format.Command(spec.Command...), format.Command(found...))
 			spec.Command = nil
 			return nil
 		}
@@ -135,7 +135,7 @@ func (p *proposer) chooseSuite(s *record.Suite) (err error) {
 		return err
 	}
 	s.Path = filepath.Join(p.folder(), lo.Substring(notInName.ReplaceAllString("suite"+s.Name, "-"), 5, 60)+".jsonl")
-	return outfile.Write(s.Path, func(w io.Writer) error {
+	return userfile.Write(s.Path, func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return err
 	})

@@ -16,7 +16,6 @@ import (
 	"assay/backend/model"
 	"assay/backend/record"
 	"assay/internal/format"
-	"assay/internal/shell"
 )
 
 // Launch is what one arm would start on one set of devices, or attach to.
@@ -34,7 +33,7 @@ type Launch struct {
 func (l Launch) Lines() []string {
 	var lines []string
 	if l.URL != "" {
-		lines = append(lines, "# sends the prompts to "+shell.Join(l.URL))
+		lines = append(lines, "# sends the prompts to "+format.Command(l.URL))
 	}
 	if l.APIKeyEnv != "" {
 		lines = append(lines, "# sends that server the value of your variable "+l.APIKeyEnv)
@@ -42,11 +41,11 @@ func (l Launch) Lines() []string {
 	if l.URL != "" {
 		return lines
 	}
-	lines = append(lines, "cd "+shell.Join(l.Dir))
+	lines = append(lines, "cd "+format.Command(l.Dir))
 	for _, name := range slices.Sorted(maps.Keys(l.Env)) {
-		lines = append(lines, "export "+name+"="+shell.Join(l.Env[name]))
+		lines = append(lines, "export "+name+"="+format.Command(l.Env[name]))
 	}
-	return append(lines, shell.Join(l.Command...))
+	return append(lines, format.Command(l.Command...))
 }
 
 func (p *proposer) launches(arm record.Arm) []Launch {

@@ -16,8 +16,8 @@ import (
 	"assay/hardware"
 	"assay/internal/fault"
 	"assay/internal/home"
-	"assay/internal/staged"
 	"assay/internal/testkit"
+	"assay/internal/testkit/staged"
 )
 
 // bench is a machine with one model, under another name than the claim's, and an engine that tells if it ran.

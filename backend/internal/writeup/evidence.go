@@ -9,8 +9,8 @@ import (
 
 	"assay/backend/analysis"
 	doc "assay/backend/internal/document"
+	"assay/backend/present"
 	"assay/backend/record"
-	"assay/internal/board"
 	"assay/internal/chart"
 )
 
@@ -93,7 +93,7 @@ func (w *writer) runs() {
 	for _, r := range lo.Slice(w.own, 0, mostCharted) {
 		raw, _ := lo.Find(w.set.Runs, func(raw record.Run) bool { return raw.ID == r.ID })
 		arm := max(w.armIndex(r), 0)
-		if drawn := charts(append([]chart.Figure{board.TokenFigure(raw, r.Limits, arm)}, board.LaneFigures(r, arm)...)); len(drawn) > 0 {
+		if drawn := charts(append([]chart.Figure{present.TokenFigure(raw, r.Limits, arm)}, present.LaneFigures(r, arm)...)); len(drawn) > 0 {
 			w.add(doc.Folded{Summary: fmt.Sprintf("Charts of %s: %s, wave %d", r.ID, r.Arm, r.Wave), Blocks: drawn, Open: len(w.outcomes) == 0 && r.ID == w.own[0].ID})
 		}
 	}

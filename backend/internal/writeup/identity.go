@@ -12,7 +12,6 @@ import (
 	doc "assay/backend/internal/document"
 	"assay/backend/record"
 	"assay/internal/format"
-	"assay/internal/shell"
 )
 
 func describeHost(r run) string {
@@ -55,7 +54,7 @@ func pinsOf(r run) []pin {
 	pins := []pin{
 		{"Engine", engineName(engine)},
 		{"Engine hash", lo.CoalesceOrEmpty(engine.Binary.SHA256, format.Unknown)},
-		{"Arguments", shell.Join(engine.Args...)},
+		{"Arguments", format.Command(engine.Args...)},
 		{"Environment", settings(engine.Env)},
 		{"Options", settings(engine.Options)},
 		{"Model", describeModel(identity.Model)},
@@ -79,7 +78,7 @@ func describeModel(model record.Model) string {
 
 func settings[V any](values map[string]V) string {
 	return strings.Join(lo.Map(slices.Sorted(maps.Keys(values)), func(name string, _ int) string {
-		return name + "=" + shell.Join(fmt.Sprint(values[name]))
+		return name + "=" + format.Command(fmt.Sprint(values[name]))
 	}), " ")
 }
 

@@ -10,7 +10,7 @@ import (
 
 	"assay/backend/analysis"
 	doc "assay/backend/internal/document"
-	"assay/internal/board"
+	"assay/backend/present"
 	"assay/internal/chart"
 	"assay/internal/format"
 )
@@ -60,7 +60,7 @@ func (w *writer) outcome(o analysis.Outcome) {
 	if o.Withheld != "" && !strings.Contains(o.Sentence, o.Withheld) {
 		w.add(doc.Paragraph{Claim: name + ", withheld", Text: doc.Words(o.Withheld)})
 	}
-	w.add(charts(board.Figures(o, runs))...)
+	w.add(charts(present.Figures(o, runs))...)
 	if len(o.Comparisons) == 0 {
 		w.add(w.armTable(o, name))
 	}
@@ -89,7 +89,7 @@ func (w *writer) armTable(o analysis.Outcome, name string) doc.Table {
 		if len(arm.HeldOut) > 0 {
 			add("all held-out", arm.HeldOut, arm.Limits)
 		}
-		for _, workload := range lo.Ternary(len(arm.Workloads) > 1 && len(o.Arms) <= board.MaxArms, arm.Workloads, nil) {
+		for _, workload := range lo.Ternary(len(arm.Workloads) > 1 && len(o.Arms) <= present.MaxArms, arm.Workloads, nil) {
 			add(workload.Name+lo.Ternary(workload.HeldOut, " (held out)", ""), workload.Metrics, workload.Limits)
 		}
 	}

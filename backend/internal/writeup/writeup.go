@@ -15,13 +15,12 @@ import (
 	doc "assay/backend/internal/document"
 	"assay/backend/record"
 	"assay/internal/format"
-	"assay/internal/runset"
 )
 
 type run = analysis.Summary
 
 type writer struct {
-	set runset.Set
+	set analysis.Set
 	// own holds Assay's runs, and foreign those of other tools.
 	own, foreign []run
 	byID         map[string]run
@@ -33,7 +32,7 @@ type writer struct {
 }
 
 // Write describes records and the results derived from them.
-func Write(set runset.Set, results analysis.Results) doc.Document {
+func Write(set analysis.Set, results analysis.Results) doc.Document {
 	w := newWriter(set, results)
 	w.opening()
 	w.results()
@@ -52,7 +51,7 @@ func Write(set runset.Set, results analysis.Results) doc.Document {
 }
 
 // Abstract gives the outcome in a line, for a summary.
-func Abstract(set runset.Set, results analysis.Results) string {
+func Abstract(set analysis.Set, results analysis.Results) string {
 	w := newWriter(set, results)
 	sentences := lo.FilterMap(w.outcomes, func(o analysis.Outcome, _ int) (string, bool) {
 		if admitted := weaknesses(w.runsOf(o)); len(admitted) > 0 {
@@ -63,7 +62,7 @@ func Abstract(set runset.Set, results analysis.Results) string {
 	return format.Line(strings.Join(append(sentences, w.census()), " "))
 }
 
-func newWriter(set runset.Set, results analysis.Results) *writer {
+func newWriter(set analysis.Set, results analysis.Results) *writer {
 	w := &writer{set: set}
 	w.own, w.foreign = lo.FilterReject(results.Runs, func(r run, _ int) bool { return r.Imported == nil })
 	w.byID = lo.KeyBy(w.own, func(r run) string { return r.ID })

@@ -22,8 +22,7 @@ import (
 	"assay/backend/recipe"
 	"assay/internal/fault"
 	"assay/internal/home"
-	"assay/internal/outfile"
-	"assay/internal/textfile"
+	"assay/internal/userfile"
 )
 
 // ErrChanged says that a file is no longer the one that an edit began from.
@@ -37,7 +36,7 @@ type Saved struct {
 
 // Read reads a file of at most maxBytes.
 func Read(path string, maxBytes int64) (Saved, error) {
-	text, err := textfile.Read(path, maxBytes)
+	text, err := userfile.ReadText(path, maxBytes)
 	if problem, ok := errors.AsType[*fault.Input](err); ok && problem.NotFound {
 		return Saved{}, nil
 	} else if err != nil {
@@ -68,7 +67,7 @@ func Write(path, text, base string, maxBytes int64) error {
 
 func write(path, text string) error {
 	_ = os.MkdirAll(filepath.Dir(path), 0o700) // the write below says what is wrong
-	return outfile.Write(path, func(w io.Writer) error {
+	return userfile.Write(path, func(w io.Writer) error {
 		_, err := io.WriteString(w, text)
 		return err
 	})

@@ -13,7 +13,7 @@ import (
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/flags"
-	"assay/internal/homepath"
+	"assay/internal/home"
 	"assay/internal/suggest"
 )
 
@@ -133,7 +133,7 @@ func (r *Recipe) Program(table, dir string) record.EngineSpec {
 	for _, from := range []string{"engine", table} {
 		inherited := r.Kind(from) == spec.Kind || r.Kind(from) == record.OpenAI || spec.Kind == record.OpenAI
 		if inherited && (r.Has(from, "command") || r.Has(from, "url")) {
-			spec.Command, spec.URL = lo.Compact(encodeAll(r.List(from, "command"), homepath.Expand)), r.Text(from, "url")
+			spec.Command, spec.URL = lo.Compact(encodeAll(r.List(from, "command"), home.Expand)), r.Text(from, "url")
 		}
 		for _, pair := range r.Pairs(from, "env") {
 			spec.Env[pair.Name] = pair.Value

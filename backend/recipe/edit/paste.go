@@ -15,7 +15,7 @@ import (
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/flags"
-	"assay/internal/homepath"
+	"assay/internal/home"
 	"assay/internal/secret"
 	"assay/internal/tomldoc"
 )
@@ -148,7 +148,7 @@ func (s *script) command(launch []string) []string {
 	launch = slices.Clone(launch)
 	for _, i := range lo.Uniq([]int{0, len(launch) - 1}) {
 		if strings.Contains(launch[i], "/") {
-			launch[i] = homepath.Abbreviate(s.fromDir(launch[i]))
+			launch[i] = home.Abbreviate(s.fromDir(launch[i]))
 		}
 	}
 	if len(s.sourced) == 0 {
@@ -169,9 +169,9 @@ func (s *script) recipe(spec record.EngineSpec) string {
 		text.WriteString("# " + strings.Join(strings.FieldsFunc(note, func(r rune) bool { return r <= ' ' || r == 0x7f }), " ") + "\n")
 	}
 	fmt.Fprintf(&text, "version = 1\nname = %s\n\n[engine]\nkind = %s\nmodel = %s\n",
-		encodeText(name), tomldoc.Encode(spec.Kind), encodeText(homepath.Abbreviate(spec.Model)))
+		encodeText(name), tomldoc.Encode(spec.Kind), encodeText(home.Abbreviate(spec.Model)))
 	if spec.DraftModel != "" {
-		fmt.Fprintf(&text, "draft_model = %s\n", encodeText(homepath.Abbreviate(spec.DraftModel)))
+		fmt.Fprintf(&text, "draft_model = %s\n", encodeText(home.Abbreviate(spec.DraftModel)))
 	}
 	if command := joinWords(s.command(spec.Command)); command != "llama-server" && command != "vllm" {
 		fmt.Fprintf(&text, "command = %s\n", encodeCommand(command))

@@ -15,7 +15,7 @@ import (
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
-	"assay/internal/homepath"
+	"assay/internal/home"
 	"assay/internal/tomldoc"
 )
 
@@ -292,7 +292,7 @@ func (r *Recipe) dropPair(c Change) error {
 
 // FileChange sets a key to a path.
 func FileChange(table, key, path string) Change {
-	if path = homepath.Abbreviate(path); key == "command" {
+	if path = home.Abbreviate(path); key == "command" {
 		path = joinWords([]string{path})
 	}
 	return Change{Op: "set", Table: table, Key: key, Value: path}

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"assay/internal/suggest"
-	"assay/internal/textfile"
+	"assay/internal/userfile"
 )
 
 // readFolder takes each text file as a prompt and its folder as its workload.
@@ -51,7 +51,7 @@ func isPromptFile(name string) bool {
 func (c *collector) addFile(name string) int64 {
 	stem := strings.TrimSuffix(name, path.Ext(name))
 	at := place{file: filepath.Join(c.suite.Path, name)}
-	text, err := textfile.Read(at.file, MaxBytes)
+	text, err := userfile.ReadText(at.file, MaxBytes)
 	if err != nil {
 		c.report(at, err)
 		return 0
@@ -70,7 +70,7 @@ func (c *collector) addFile(name string) int64 {
 	}
 	var answer string
 	if answerFile := filepath.Join(c.suite.Path, stem+".expected"); exists(answerFile) {
-		if answer, err = textfile.Read(answerFile, MaxBytes); err != nil {
+		if answer, err = userfile.ReadText(answerFile, MaxBytes); err != nil {
 			c.report(at, err)
 		}
 		raw[keyExpect] = strings.TrimSpace(answer)

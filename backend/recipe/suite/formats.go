@@ -9,8 +9,8 @@ import (
 	"strings"
 
 	"assay/internal/suggest"
-	"assay/internal/textfile"
 	"assay/internal/tomldoc"
+	"assay/internal/userfile"
 )
 
 // maxValueBytes bounds what is decoded into one tree, which takes many times its text in memory.
@@ -140,7 +140,7 @@ func (c *collector) readCSV(text string) {
 	}
 }
 
-func (c *collector) addRow(header, row textfile.Row) {
+func (c *collector) addRow(header, row userfile.Row) {
 	filled := func(cell string) bool { return cell != "" }
 	if len(header.Cells) > 1 && strings.HasPrefix(row.Cells[0], "#") && !slices.ContainsFunc(row.Cells[1:], filled) {
 		return
@@ -161,12 +161,12 @@ func (c *collector) addRow(header, row textfile.Row) {
 
 // rowsFromHeader returns the header and what follows, or nil. Prose is full of
 // commas, so the delimiter is the one under which the header names most fields.
-func rowsFromHeader(text string) (rows []textfile.Row, err error) {
+func rowsFromHeader(text string) (rows []userfile.Row, err error) {
 	const headerWithin = 50 // lines
 	bestScore, delimiter, start, skipped := 0, byte(0), 0, 0
 	offset, number := 0, 0
 	for line := range strings.Lines(text) {
-		for _, candidate := range []byte(textfile.Delimiters) {
+		for _, candidate := range []byte(userfile.Delimiters) {
 			if score := headerScore(line, candidate); score > bestScore {
 				bestScore, delimiter, start, skipped = score, candidate, offset, number
 			}
@@ -179,10 +179,10 @@ func rowsFromHeader(text string) (rows []textfile.Row, err error) {
 		return nil, nil
 	}
 	text = strings.Repeat("\n", skipped) + text[start:]
-	rows, err = textfile.RowsBy(text, delimiter)
+	rows, err = userfile.RowsBy(text, delimiter)
 	if err == nil && len(rows[0].Cells) == 1 {
 		// With one column, no character separates anything.
-		return textfile.RowsBy(text, '\n')
+		return userfile.RowsBy(text, '\n')
 	}
 	return rows, err
 }
@@ -195,7 +195,7 @@ func headerScore(line string, delimiter byte) int {
 	if len(line) > longestHeader {
 		return 0
 	}
-	rows, err := textfile.RowsBy(line, delimiter)
+	rows, err := userfile.RowsBy(line, delimiter)
 	if err != nil || len(rows) == 0 {
 		return 0
 	}

@@ -17,7 +17,7 @@ import (
 	"sync"
 
 	"assay/backend/record"
-	"assay/internal/textfile"
+	"assay/internal/userfile"
 )
 
 // The names of the built-in suites.
@@ -79,7 +79,7 @@ func Load(path string) (record.Suite, error) {
 		c.readFolder()
 		return c.finish()
 	}
-	text, err := textfile.Read(path, MaxBytes)
+	text, err := userfile.ReadText(path, MaxBytes)
 	if err != nil {
 		return record.Suite{}, err
 	}

@@ -13,7 +13,7 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/fault"
-	"assay/internal/staged"
+	"assay/internal/testkit/staged"
 )
 
 // history holds a clear result, without noise: 50.3 to 82.2 tok/s on summarization (+63.4%), 50.2 to 42.1 held out

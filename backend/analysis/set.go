@@ -1,0 +1,51 @@
+package analysis
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+)
+
+// Set is some runs, whole, and the experiments that they belong to.
+type Set struct {
+	Experiments []record.Experiment
+	Runs        []record.Run
+	// Whole marks, by ID, the experiments whose every run is here. Only those
+	// are judged: a verdict on chosen runs would be a chosen verdict.
+	Whole map[string]bool
+}
+
+// Ordered returns the set oldest first and in UTC, however it was asked for.
+func (s Set) Ordered() Set {
+	s.Experiments, s.Runs = slices.Clone(s.Experiments), slices.Clone(s.Runs)
+	for i := range s.Experiments {
+		s.Experiments[i].Created = s.Experiments[i].Created.UTC()
+	}
+	for i := range s.Runs {
+		s.Runs[i].Started = s.Runs[i].Started.UTC()
+	}
+	slices.SortFunc(s.Experiments, func(a, b record.Experiment) int {
+		return cmp.Or(a.Created.Compare(b.Created), strings.Compare(a.ID, b.ID))
+	})
+	slices.SortFunc(s.Runs, func(a, b record.Run) int {
+		return cmp.Or(a.Started.Compare(b.Started), a.Wave-b.Wave, a.Slot-b.Slot, strings.Compare(a.ID, b.ID))
+	})
+	return s
+}
+
+// Only returns the part of the set that a run's or an experiment's ID names.
+func (s Set) Only(id string) Set {
+	s.Experiments = lo.Filter(s.Experiments, func(e record.Experiment, _ int) bool { return e.ID == id })
+	s.Runs = lo.Filter(s.Runs, func(run record.Run, _ int) bool { return run.ID == id || run.Experiment == id })
+	return s
+}
+
+// Results derives every number and verdict from the records.
+func (s Set) Results() Results {
+	whole := lo.Filter(s.Experiments, func(e record.Experiment, _ int) bool { return s.Whole[e.ID] })
+	return Collect(whole, lo.Map(s.Runs, func(run record.Run, _ int) Summary { return Summarize(run) }))
+}

@@ -1,0 +1,127 @@
+package redact
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/record"
+)
+
+// LeaveOut names the texts that an export does without.
+type LeaveOut struct {
+	Prompts bool `json:"prompts"`
+	Outputs bool `json:"outputs"`
+	Logs    bool `json:"logs"`
+}
+
+// Names lists what is left out.
+func (l LeaveOut) Names() []string {
+	return lo.Compact([]string{lo.Ternary(l.Prompts, "prompts", ""), lo.Ternary(l.Outputs, "outputs", ""), lo.Ternary(l.Logs, "logs", "")})
+}
+
+// Set returns the records as they may leave. Results are derived from these,
+// never redacted afterwards, so whoever gets the records can derive the same.
+func (r *Redactor) Set(set analysis.Set, leave LeaveOut) analysis.Set {
+	set = set.Ordered()
+	r.Learn(set.Experiments, lo.Map(set.Runs, func(run record.Run, _ int) record.Identity { return run.Identity }))
+	for i, experiment := range set.Experiments {
+		set.Experiments[i] = r.experiment(experiment, leave)
+	}
+	for i, run := range set.Runs {
+		set.Runs[i] = r.run(run, leave)
+	}
+	return set
+}
+
+func (r *Redactor) experiment(experiment record.Experiment, leave LeaveOut) record.Experiment {
+	out := Value(r, experiment)
+	if leave.Logs {
+		out.Error = withoutLog(out.Error)
+	}
+	if leave.Prompts {
+		lists := [][]record.Prompt{out.Plan.Suite.Prompts, out.Plan.Canaries}
+		for _, guard := range out.Plan.Guards {
+			lists = append(lists, guard.Suite.Prompts)
+		}
+		for _, prompts := range lists {
+			for i := range prompts {
+				clearPrompt(&prompts[i])
+			}
+		}
+	}
+	return out
+}
+
+// run sets Stated on a request whose text changes or goes, so that every
+// number and gate derived from that text stays the same.
+func (r *Redactor) run(run record.Run, leave LeaveOut) record.Run {
+	quotes := !leave.Logs && logQuotes(run, leave)
+	if quotes {
+		r.removed[QuotingLog]++
+	}
+	if leave.Logs || quotes {
+		run.Log, run.Error = "", withoutLog(run.Error)
+	}
+	out := Value(r, run)
+	for i, original := range run.Requests {
+		request := &out.Requests[i]
+		if leave.Prompts {
+			clearPrompt(&request.Prompt)
+		}
+		if leave.Outputs {
+			request.Output, request.Reasoning = "", ""
+		}
+		if !sameTexts(original, *request) {
+			request.Stated = new(analysis.ReadText(original))
+		}
+	}
+	return out
+}
+
+func clearPrompt(prompt *record.Prompt) {
+	prompt.Messages = nil
+	if prompt.Expect != nil {
+		prompt.Expect = &record.Expect{Match: prompt.Expect.Match}
+	}
+}
+
+func sameTexts(a, b record.Request) bool {
+	return a.Output == b.Output && a.Reasoning == b.Reasoning && slices.Equal(a.Prompt.Messages, b.Prompt.Messages) &&
+		(a.Prompt.Expect == nil || *a.Prompt.Expect == *b.Prompt.Expect)
+}
+
+// withoutLog drops the end of the engine's log, which follows an error's first line.
+func withoutLog(failure string) string {
+	first, _, _ := strings.Cut(failure, "\n")
+	return first
+}
+
+// plainWords is a stretch of text that reads the same in a log, escaped or not.
+var plainWords = regexp.MustCompile(`[\pL\pN][\pL\pN ,.]{13,39}`)
+
+// logQuotes says that a verbose engine logged a text that is to be left out.
+func logQuotes(run record.Run, leave LeaveOut) bool {
+	const enough = 200 // an engine that logs texts logs them all
+	log := run.Log + run.Error
+	for _, request := range slices.Concat(run.Requests[:min(enough, len(run.Requests))], run.Requests[max(0, len(run.Requests)-enough):]) {
+		var texts []string
+		if leave.Outputs {
+			texts = append(texts, request.Output, request.Reasoning)
+		}
+		if leave.Prompts {
+			for _, message := range request.Prompt.Messages {
+				texts = append(texts, message.Content)
+			}
+		}
+		for _, text := range texts {
+			if words := plainWords.FindString(text); words != "" && strings.Contains(log, words) {
+				return true
+			}
+		}
+	}
+	return false
+}

@@ -1,0 +1,77 @@
+package present
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/internal/chart"
+)
+
+// Notes turns limits into the notes of a figure.
+func Notes(limits []analysis.Limit) []chart.Note {
+	return lo.Map(limits, func(l analysis.Limit, _ int) chart.Note { return chart.Note(l) })
+}
+
+// armNotes gives each limit once. One that does not hold alike for all arms names its arm.
+func armNotes(arms []Arm) []chart.Note {
+	var codes []string
+	for _, arm := range arms {
+		codes = append(codes, lo.Map(arm.Limits, func(l analysis.Limit, _ int) string { return l.Code })...)
+	}
+	var notes []chart.Note
+	for _, code := range lo.Uniq(codes) {
+		notes = append(notes, notesOfCode(arms, code)...)
+	}
+	return notes
+}
+
+func notesOfCode(arms []Arm, code string) []chart.Note {
+	var texts []string
+	holders := map[string][]string{}
+	for _, arm := range arms {
+		for _, limit := range arm.Limits {
+			if limit.Code == code {
+				texts = append(texts, limit.Text)
+				holders[limit.Text] = append(holders[limit.Text], arm.Name)
+			}
+		}
+	}
+	texts = lo.Uniq(texts)
+	var notes []chart.Note
+	for _, text := range lo.Slice(texts, 0, MaxArms) {
+		switch names := holders[text]; {
+		case len(names) >= len(arms):
+		case len(names) == 1:
+			text = names[0] + ": " + text
+		default:
+			text = fmt.Sprintf("%s and %d more: %s", names[0], len(names)-1, text)
+		}
+		notes = append(notes, chart.Note{Code: code, Text: text})
+	}
+	if more := len(texts) - MaxArms; more > 0 {
+		notes = append(notes, chart.Note{Code: code, Text: fmt.Sprintf("Other arms have this limit too, with %d other sets of figures.", more)})
+	}
+	return notes
+}
+
+// boardNotes adds to the arms' limits those that only a row or its comparison has.
+func boardNotes(b Board) []chart.Note {
+	notes := armNotes(b.Arms)
+	for _, block := range b.Blocks {
+		for _, row := range block.Rows {
+			for _, limit := range row.Limits {
+				if slices.ContainsFunc(notes, func(n chart.Note) bool { return n.Code == limit.Code }) {
+					continue
+				}
+				if row.Workload != "" {
+					limit.Text = row.Workload + ": " + limit.Text
+				}
+				notes = append(notes, chart.Note(limit))
+			}
+		}
+	}
+	return notes
+}

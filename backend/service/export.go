@@ -1,0 +1,148 @@
+// Package service is what a user can do. Commands and pages parse their
+// input, call it and render its answer.
+package service
+
+import (
+	"cmp"
+	"fmt"
+	"io"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/backend/bundle"
+	"assay/backend/internal/redact"
+	"assay/backend/record"
+	"assay/backend/report"
+	"assay/backend/store"
+	"assay/internal/fault"
+	"assay/internal/home"
+)
+
+// Format is a kind of file.
+type Format string
+
+// The formats.
+const (
+	Bundle       Format = "bundle"
+	Markdown     Format = "markdown"
+	HTML         Format = "html"
+	CSV          Format = "csv"
+	JSON         Format = "json"
+	LocalMaxxing Format = "localmaxxing"
+)
+
+var extensions = map[Format]string{Bundle: ".zip", Markdown: ".md", HTML: ".html", CSV: ".csv", JSON: ".json", LocalMaxxing: ".localmaxxing.json"}
+
+// FormatOf returns the format that is named, or else the one that a file's name suggests.
+func FormatOf(name, path string, fallback Format) (Format, error) {
+	if name != "" {
+		name = strings.ToLower(name)
+		format := cmp.Or(map[string]Format{"zip": Bundle, "md": Markdown}[name], Format(name))
+		if extensions[format] == "" {
+			return "", &fault.Input{Key: "format", Problem: fmt.Sprintf("there is no format %q", name), Fix: "use bundle, markdown, html, csv, json or localmaxxing"}
+		}
+		return format, nil
+	}
+	if strings.HasSuffix(path, extensions[LocalMaxxing]) {
+		return LocalMaxxing, nil
+	}
+	return cmp.Or(lo.Invert(extensions)[strings.ToLower(filepath.Ext(path))], fallback), nil
+}
+
+// ExportRequest says what to export, and how.
+type ExportRequest struct {
+	IDs      []string
+	Format   Format
+	LeaveOut redact.LeaveOut
+	Front    report.Front // of a report
+	HubID    string       // of a LocalMaxxing submission
+}
+
+// Export is redacted records, ready to be written.
+type Export struct {
+	Request
+	Set     analysis.Set
+	Removed []redact.Removal
+	// Files lists what a bundle holds, once it is written.
+	Files []bundle.Entry
+}
+
+// PrepareExport reads and redacts what a request names.
+func PrepareExport(history *store.Store, h home.Dir, request ExportRequest) (*Export, error) {
+	redactor, err := redact.ForHome(h)
+	if err != nil {
+		return nil, err
+	}
+	selection, err := history.Select(request.IDs...)
+	if err != nil {
+		return nil, err
+	}
+	if len(selection.RunIDs) == 0 {
+		return nil, &fault.Input{Problem: "there is no run to export", Fix: "name runs, or an experiment that has begun; 'assay history' lists them"}
+	}
+	set := analysis.Set{Whole: selection.Whole}
+	for _, id := range selection.RunIDs {
+		run, err := history.Run(id)
+		if err != nil {
+			return nil, err
+		}
+		set.Runs = append(set.Runs, run)
+	}
+	set.Experiments = lo.Filter(selection.Experiments, func(e record.Experiment, _ int) bool {
+		return slices.ContainsFunc(set.Runs, func(run record.Run) bool { return run.Experiment == e.ID })
+	})
+	set = redactor.Set(set, request.LeaveOut)
+	request.Front = redact.Value(redactor, request.Front)
+	return &Export{Request: request, Set: set, Removed: redactor.Removed()}, nil
+}
+
+// Write writes the file.
+func (e *Export) Write(w io.Writer) (err error) {
+	switch e.Format {
+	case Markdown:
+		return report.Markdown(w, e.Set, e.Front)
+	case HTML:
+		return report.HTML(w, e.Set, e.Front)
+	case CSV:
+		return report.CSV(w, func(yield func(analysis.Summary, error) bool) {
+			for _, run := range e.Set.Runs {
+				if !yield(analysis.Summarize(run), nil) {
+					return
+				}
+			}
+		})
+	case JSON:
+		return report.JSON(w, e.Set.Results())
+	case LocalMaxxing:
+		return report.LocalMaxxing(w, e.Set, e.HubID)
+	default:
+		e.Files, err = bundle.Write(w, e.Set, e.LeaveOut)
+		return err
+	}
+}
+
+var notInName = regexp.MustCompile(`[^a-z0-9]+`)
+
+// Name suggests a name for the file.
+func (e *Export) Name() string {
+	first := e.Set.Runs[0]
+	slug := strings.Trim(lo.Substring(notInName.ReplaceAllString(strings.ToLower(first.Name), "-"), 0, 40), "-")
+	return cmp.Or(slug, "assay") + "-" + lo.Ternary(e.Set.Whole[first.Experiment] && len(e.Set.Runs) > 1, first.Experiment, first.ID) + extensions[e.Format]
+}
+
+// LeaveOut names the parts of a run that an export omits.
+type LeaveOut = redact.LeaveOut
+
+// Removal counts one kind of private text that an export replaced.
+type Removal = redact.Removal
+
+// RedactionList returns the user's own words that every export removes, one a line.
+func RedactionList(h home.Dir) (string, error) { return redact.ReadList(h) }
+
+// SetRedactionList replaces those words.
+func SetRedactionList(h home.Dir, list string) error { return redact.WriteList(h, list) }
