@@ -79,6 +79,9 @@ require (
 	golang.org/x/tools v0.53.0 // indirect
 )
 
-tool github.com/a-h/templ/cmd/templ
+tool (
+	github.com/a-h/templ/cmd/templ
+	golang.org/x/exp/cmd/apidiff
+)
 
 ignore node_modules

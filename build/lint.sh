@@ -24,6 +24,7 @@ check() {
 
 build/need.sh compiler webkit node linters
 check generated_code_is_current
+check build/check-api.sh
 # golangci-lint includes go vet. Only app has files that depend on the window's tags.
 check golangci-lint run --build-tags "$window_tags" ./...
 check golangci-lint run ./app

@@ -1,0 +1,16 @@
+#!/usr/bin/env bash
+# Fails if an exported Go name of the last release is gone or has changed.
+# To record a release: GOFLAGS=-trimpath go tool apidiff -m -w build/released.api assay
+. "$(dirname "$0")/common.sh"
+
+report=$(go tool apidiff -m -incompatible build/released.api assay 2>&1) || {
+	echo "$report" >&2
+	exit 1
+}
+# No outside program could name a type from an internal folder, or import the benchmark's main package.
+broken=$(grep '^- ' <<<"$report" | grep -Ev 'changed from .*/internal/.* to |^- package assay/bench: removed' || true)
+[ -z "$broken" ] || {
+	echo "$broken" >&2
+	say "Keep each of these as an alias or a thin wrapper, in its package's released.go."
+	exit 1
+}
