@@ -25,9 +25,6 @@ const (
 // errReported makes a command exit 1 after it has printed its own account of a failure.
 var errReported = errors.New("failure already reported")
 
-// commands holds a constructor for each subcommand; each file adds its own.
-var commands []func(*cli) *cobra.Command
-
 // cli is what the commands of one invocation share.
 type cli struct {
 	stdin          io.Reader

@@ -14,8 +14,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, checkCommand) }
-
 // checkedPlan is what check prints as JSON.
 type checkedPlan struct {
 	Name     string          `json:"name"`

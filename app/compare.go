@@ -13,8 +13,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, compareCommand) }
-
 func compareCommand(c *cli) *cobra.Command {
 	var failOn []string
 	var settlePct float64

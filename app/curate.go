@@ -14,8 +14,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, noteCommand, tagCommand, closeCommand, retractCommand) }
-
 const maxRemarkBytes = 16 << 10
 
 func noteCommand(c *cli) *cobra.Command {

@@ -9,8 +9,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, deleteCommand, restoreCommand) }
-
 func deleteCommand(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:   "delete ID...",

@@ -18,8 +18,6 @@ import (
 	"assay/internal/userfile"
 )
 
-func init() { commands = append(commands, exportCommand) }
-
 // standardOutput is the name of the file that is no file.
 const standardOutput = "-"
 

@@ -14,8 +14,6 @@ import (
 	"assay/internal/fault"
 )
 
-func init() { commands = append(commands, historyCommand) }
-
 const historyRows = 50
 
 func historyCommand(c *cli) *cobra.Command {

@@ -12,8 +12,6 @@ import (
 	"assay/backend/store"
 )
 
-func init() { commands = append(commands, importCommand) }
-
 func importCommand(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:   "import FILE...",

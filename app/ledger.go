@@ -11,8 +11,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, ledgerCommand) }
-
 func ledgerCommand(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:   "ledger [WORD...]",

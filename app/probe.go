@@ -14,8 +14,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, probeCommand) }
-
 func probeCommand(c *cli) *cobra.Command {
 	var root, capture string
 	command := &cobra.Command{

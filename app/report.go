@@ -12,8 +12,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, reportCommand) }
-
 func reportCommand(c *cli) *cobra.Command {
 	var request service.ExportRequest
 	var path, kind, post string

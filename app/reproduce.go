@@ -21,8 +21,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, reproduceCommand) }
-
 type reproduction struct {
 	reproduce.Choices
 	experiment  string

@@ -14,8 +14,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, runCommand, resumeCommand) }
-
 func runCommand(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:   "run RECIPE",

@@ -11,8 +11,6 @@ import (
 	"assay/frontend"
 )
 
-func init() { commands = append(commands, serveCommand) }
-
 func serveCommand(c *cli) *cobra.Command {
 	var listen string
 	command := &cobra.Command{

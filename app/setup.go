@@ -16,8 +16,6 @@ import (
 	"assay/internal/setup"
 )
 
-func init() { commands = append(commands, setupCommand) }
-
 func setupCommand(c *cli) *cobra.Command {
 	var yes, noModel bool
 	command := &cobra.Command{

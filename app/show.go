@@ -7,8 +7,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, showCommand) }
-
 func showCommand(c *cli) *cobra.Command {
 	var log bool
 	command := &cobra.Command{

@@ -16,8 +16,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, tuneCommand) }
-
 func tuneCommand(c *cli) *cobra.Command {
 	var budget time.Duration
 	command := &cobra.Command{

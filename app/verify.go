@@ -8,8 +8,6 @@ import (
 	"assay/internal/format"
 )
 
-func init() { commands = append(commands, verifyCommand) }
-
 func verifyCommand(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:   "verify BUNDLE",

@@ -6,8 +6,6 @@ import (
 	"assay/internal/version"
 )
 
-func init() { commands = append(commands, versionCommand) }
-
 func versionCommand(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",

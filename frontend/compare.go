@@ -13,34 +13,25 @@ import (
 	"assay/internal/fault"
 )
 
-func init() { pages = append(pages, compareRoutes) }
-
-func compareRoutes(s *Server) {
-	for path, load := range map[string]func(*http.Request) (view.Comparison, error){
-		"/experiments/{id}": s.experimentComparison,
-		"/compare":          s.chosenComparison,
-	} {
-		s.handle("GET "+path, func(w http.ResponseWriter, r *http.Request) error {
-			if query := r.URL.Query(); path == "/compare" && (query.Get("a") == "" || query.Get("b") == "") {
-				return s.render(w, r, view.ComparisonChoice(query.Get("a"), query.Get("b")))
-			}
-			comparison, err := load(r)
-			if err != nil {
-				return err
-			}
-			comparison.Offer = settleOffer(comparison, r.URL.Query())
-			return s.render(w, r, view.ComparisonPage(comparison))
-		})
-		s.handle("GET "+path+"/outputs", func(w http.ResponseWriter, r *http.Request) error {
-			comparison, err := load(r)
-			if err != nil {
-				return err
-			}
-			return s.showOutputs(w, r, comparison)
-		})
+// comparisonOf loads the experiment that the address names, or else the two sides that it chooses.
+func (s *Server) comparisonOf(r *http.Request) (view.Comparison, error) {
+	if r.PathValue("id") != "" {
+		return s.experimentComparison(r)
 	}
-	s.handle("GET /experiments/{id}/ended", s.refreshWhenEnded)
-	s.handle("POST /experiments/{id}/settle", s.settle)
+	return s.chosenComparison(r)
+}
+
+func (s *Server) showComparison(w http.ResponseWriter, r *http.Request) error {
+	query := r.URL.Query()
+	if r.PathValue("id") == "" && (query.Get("a") == "" || query.Get("b") == "") {
+		return s.render(w, r, view.ComparisonChoice(query.Get("a"), query.Get("b")))
+	}
+	comparison, err := s.comparisonOf(r)
+	if err != nil {
+		return err
+	}
+	comparison.Offer = settleOffer(comparison, query)
+	return s.render(w, r, view.ComparisonPage(comparison))
 }
 
 func (s *Server) experimentComparison(r *http.Request) (view.Comparison, error) {

@@ -13,7 +13,11 @@ import (
 )
 
 // showOutputs lists a row's requests, and sets the two outputs of one side by side.
-func (s *Server) showOutputs(w http.ResponseWriter, r *http.Request, c view.Comparison) error {
+func (s *Server) showOutputs(w http.ResponseWriter, r *http.Request) error {
+	c, err := s.comparisonOf(r)
+	if err != nil {
+		return err
+	}
 	query := r.URL.Query()
 	page := view.Outputs{Comparison: c, Filter: present.Filter{
 		Scope: analysis.Scope(query.Get("scope")), Workload: query.Get("workload"), Level: query.Get("level"),

@@ -12,23 +12,6 @@ import (
 	"assay/frontend/view"
 )
 
-func init() { pages = append(pages, exportRoutes) }
-
-func exportRoutes(s *Server) {
-	s.handle("GET /export", func(w http.ResponseWriter, r *http.Request) error { return s.showExport(w, r, service.Bundle) })
-	s.handle("POST /export/preview", s.previewExport)
-	s.handle("POST /export", s.saveExport)
-	for name, format := range map[string]service.Format{"history.csv": service.CSV, "history.json": service.JSON} {
-		s.handle("GET /"+name, func(w http.ResponseWriter, r *http.Request) error {
-			query, err := historyQuery(r.URL.Query())
-			if err != nil {
-				return err
-			}
-			return s.deliver(w, r, "assay-"+name, func(file io.Writer) error { return service.ExportHistory(file, s.store, s.home, query, format) })
-		})
-	}
-}
-
 func (s *Server) showExport(w http.ResponseWriter, r *http.Request, fallback service.Format) (err error) {
 	form := view.ExportForm{IDs: r.URL.Query()["id"]}
 	if len(form.IDs) == 0 {
@@ -107,4 +90,24 @@ func (h *exportHead) Write(p []byte) (int, error) {
 func sameList(a, b string) bool {
 	tidy := func(list string) string { return strings.TrimSpace(strings.ReplaceAll(list, "\r", "")) }
 	return tidy(a) == tidy(b)
+}
+
+func (s *Server) exportHistory(format service.Format) handler {
+	return func(w http.ResponseWriter, r *http.Request) error {
+		query, err := historyQuery(r.URL.Query())
+		if err != nil {
+			return err
+		}
+		return s.deliver(w, r, "assay-history."+string(format), func(file io.Writer) error {
+			return service.ExportHistory(file, s.store, s.home, query, format)
+		})
+	}
+}
+
+func (s *Server) showBundleExport(w http.ResponseWriter, r *http.Request) error {
+	return s.showExport(w, r, service.Bundle)
+}
+
+func (s *Server) showReportExport(w http.ResponseWriter, r *http.Request) error {
+	return s.showExport(w, r, service.HTML)
 }

@@ -21,16 +21,6 @@ import (
 
 const historyPageSize = 50
 
-func init() { pages = append(pages, historyRoutes) }
-
-func historyRoutes(s *Server) {
-	s.handle("GET /history", s.showHistory)
-	s.handle("GET /history/compare", s.compareSelected)
-	s.handle("POST /history/delete", s.deleteSelected)
-	s.handle("POST /history/restore", s.restoreDeleted)
-	s.handle("POST /history/resume", s.resumeExperiment)
-}
-
 // historyQuery reads a view of history from its address, without the paging.
 func historyQuery(values url.Values) (store.Query, error) {
 	query := store.Query{

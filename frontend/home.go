@@ -14,14 +14,6 @@ import (
 
 const homeRecentExperiments = 6
 
-func init() { pages = append(pages, homeRoutes) }
-
-func homeRoutes(s *Server) {
-	s.handle("GET /{$}", s.showHome)
-	s.handle("GET /home/outcome/{id}", s.showHomeOutcome)
-	s.handle("POST /starter", s.runStarter)
-}
-
 func starterPlan() (record.Plan, error) { return recipe.Parse(recipe.Starter(model.StarterRef), "") }
 
 // starterEngine is the command of the llama-server that the starter recipe would launch, or nil.

@@ -11,15 +11,6 @@ import (
 	"assay/frontend/view"
 )
 
-func init() { pages = append(pages, importRoutes) }
-
-func importRoutes(s *Server) {
-	s.handle("GET /import", s.showImport)
-	s.handle("POST /import", s.importFiles)
-	s.handle("GET /verify", func(w http.ResponseWriter, r *http.Request) error { return s.render(w, r, view.Verify()) })
-	s.handle("POST /verify", s.verifyFiles)
-}
-
 func (s *Server) showImport(w http.ResponseWriter, r *http.Request) error {
 	const searched, shown = 200, 20
 	recent, err := s.store.Experiments(searched, 0)
@@ -50,4 +41,8 @@ func (s *Server) verifyFiles(w http.ResponseWriter, r *http.Request) error {
 			return view.VerifiedFile{Verification: lo.FromPtr(b).Verification, Problem: err}
 		})))
 	})
+}
+
+func (s *Server) showVerify(w http.ResponseWriter, r *http.Request) error {
+	return s.render(w, r, view.Verify())
 }

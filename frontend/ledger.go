@@ -13,10 +13,6 @@ import (
 
 const ledgerPageSize = 10
 
-func init() { pages = append(pages, ledgerRoutes) }
-
-func ledgerRoutes(s *Server) { s.handle("GET /ledger", s.showLedger) }
-
 func (s *Server) showLedger(w http.ResponseWriter, r *http.Request) error {
 	entries, err := s.store.Ledger()
 	if err != nil {

@@ -19,14 +19,6 @@ const (
 	liveFrameGap = 250 * time.Millisecond
 )
 
-func init() { pages = append(pages, liveRoutes) }
-
-func liveRoutes(s *Server) {
-	s.handle("GET /live", s.showLive)
-	s.handle("GET /live/updates", s.streamUpdates)
-	s.handle("POST /live/cancel", s.cancelExperiment)
-}
-
 func livePath(experiment string) string { return "/live?experiment=" + url.QueryEscape(experiment) }
 
 func (s *Server) showLive(w http.ResponseWriter, r *http.Request) error {

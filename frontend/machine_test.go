@@ -19,9 +19,9 @@ func TestMachinePageWithFourSyntheticB70s(t *testing.T) {
 	tree.Process(77, "<b>blender", 0, synthetic.XeClient(synthetic.B70s[3], 1, 900, 0, 0))
 	machine := hardware.Probe(tree.Root)
 	app := startApp(t)
-	app.serveMachine("/synthetic", func() (*hardware.Machine, bool) { return machine, true })
+	app.probe = func() (*hardware.Machine, bool) { return machine, true }
 
-	b := app.browse("/synthetic")
+	b := app.browse("/machine")
 	if cards := b.count(".machine-device"); cards != 5 {
 		t.Errorf("the page shows %d devices, want four GPUs and the CPU", cards)
 	}

@@ -38,26 +38,15 @@ type recipeReply struct {
 	BadLines []int  `json:"badLines"`
 }
 
-func (p *recipePages) editorRoutes() {
-	for name, action := range map[string]func(*recipeState) error{
-		"check":         p.followOutsideChange,
-		"change":        func(state *recipeState) error { return state.apply(state.Change) },
-		"save":          p.saveRecipe,
-		"save-as":       p.saveRecipeAs,
-		"revert":        p.revertRecipe,
-		"overwrite":     p.overwriteRecipe,
-		"run":           p.runRecipe,
-		"tune":          p.tuneRecipe,
-		"browse":        p.browseForField,
-		"approve":       p.approvePrograms,
-		"restore-suite": p.restoreSuite,
-		"add-folder":    p.addModelFolder,
-		"drop-folder":   func(state *recipeState) error { return p.forget(modelFoldersSetting, state.Change.Name) },
-	} {
-		p.handle("POST /recipes/editor/"+name, func(w http.ResponseWriter, r *http.Request) error { return p.act(w, r, action) })
-	}
-	p.handle("POST /recipes/choices/{of}", p.sendChoices)
-	p.handle("GET /recipes/changed", p.awaitOutsideChange)
+// editorAction answers one of the editor's actions with the page redrawn.
+func (p *recipePages) editorAction(action func(*recipeState) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error { return p.act(w, r, action) }
+}
+
+func changeRecipe(state *recipeState) error { return state.apply(state.Change) }
+
+func (p *recipePages) dropModelFolder(state *recipeState) error {
+	return p.forget(modelFoldersSetting, state.Change.Name)
 }
 
 func readRecipeState(w http.ResponseWriter, r *http.Request) (state recipeState, err error) {

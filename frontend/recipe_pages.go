@@ -40,21 +40,6 @@ type recipePages struct {
 	help   recipeHelp
 }
 
-func init() { pages = append(pages, recipeRoutes) }
-
-func recipeRoutes(s *Server) {
-	p := &recipePages{Server: s, files: edit.Files{Home: s.home}, models: model.NewLibrary(s.home)}
-	s.handle("GET /recipes", p.showRecipes)
-	s.handle("GET /recipes/new", p.showNewRecipe)
-	s.handle("GET /recipes/edit", p.showRecipe)
-	s.handle("GET /recipes/from/{run}", p.showRunAsRecipe)
-	s.handle("POST /recipes/paste", p.pasteCommand)
-	s.handle("POST /recipes/open", p.openRecipe)
-	s.handle("POST /recipes/remove", p.removeRecipe)
-	p.editorRoutes()
-	p.suiteRoutes()
-}
-
 func (p *recipePages) remembered(setting string) []string {
 	return lo.Compact(strings.Split(p.setting(setting), "\n"))
 }

@@ -16,22 +16,6 @@ import (
 	"assay/internal/userfile"
 )
 
-func init() { pages = append(pages, reportRoutes) }
-
-func reportRoutes(s *Server) {
-	s.handle("GET /report", func(w http.ResponseWriter, r *http.Request) error { return s.showExport(w, r, service.HTML) })
-	s.handle("POST /report/check", func(w http.ResponseWriter, r *http.Request) error {
-		checked, err := service.NewPostChecker(s.store).Check("post", strings.ReplaceAll(r.FormValue("post"), "\r\n", "\n"))
-		return s.render(w, r, view.PostChecked(checked, err))
-	})
-	s.handle("POST /report/check-file", func(w http.ResponseWriter, r *http.Request) error {
-		return s.withUploads(r, func(uploads []upload) error {
-			checked, err := s.checkUploadedPost(uploads)
-			return s.render(w, r, view.PostChecked(checked, err))
-		})
-	})
-}
-
 func (s *Server) showReports(w http.ResponseWriter, r *http.Request) error {
 	const shown = 30
 	experiments, err := s.store.Experiments(shown, 0)
@@ -66,4 +50,16 @@ func (s *Server) checkUploadedPost(uploads []upload) (service.CheckedPost, error
 		return service.CheckedPost{}, err
 	}
 	return checker.Check(text.name, markdown)
+}
+
+func (s *Server) checkPost(w http.ResponseWriter, r *http.Request) error {
+	checked, err := service.NewPostChecker(s.store).Check("post", strings.ReplaceAll(r.FormValue("post"), "\r\n", "\n"))
+	return s.render(w, r, view.PostChecked(checked, err))
+}
+
+func (s *Server) checkPostFile(w http.ResponseWriter, r *http.Request) error {
+	return s.withUploads(r, func(uploads []upload) error {
+		checked, err := s.checkUploadedPost(uploads)
+		return s.render(w, r, view.PostChecked(checked, err))
+	})
 }

@@ -13,18 +13,6 @@ import (
 	"assay/internal/fault"
 )
 
-func init() { pages = append(pages, reproduceRoutes) }
-
-func reproduceRoutes(s *Server) {
-	s.handle("GET /reproduce", s.showReproduce)
-	s.handle("POST /reproduce/propose", func(w http.ResponseWriter, r *http.Request) error {
-		proposal, err := s.proposeReproduction(r)
-		return s.render(w, r, view.ReproduceProposal(proposal, err))
-	})
-	s.handle("POST /reproduce", s.startReproduction)
-	s.handle("GET /reproduce/result", s.showReproduction)
-}
-
 func (s *Server) showReproduce(w http.ResponseWriter, r *http.Request) error {
 	if r.FormValue("id") == "" {
 		return redirect(w, r, "/import")
@@ -87,4 +75,9 @@ func (s *Server) showReproduction(w http.ResponseWriter, r *http.Request) error 
 		return err
 	}
 	return s.render(w, r, view.Reproduced(lo.FirstOrEmpty(claimed.Experiments), lo.FirstOrEmpty(measured.Experiments), reproduce.SetBeside(claimed, measured)))
+}
+
+func (s *Server) showProposal(w http.ResponseWriter, r *http.Request) error {
+	proposal, err := s.proposeReproduction(r)
+	return s.render(w, r, view.ReproduceProposal(proposal, err))
 }

@@ -16,11 +16,12 @@ import (
 	"assay/internal/fault"
 )
 
-// handle adds a route. An error from the handler is shown to the user.
-// A route that changes anything must not be a GET: see comesFromAnotherPage.
-func (s *Server) handle(pattern string, handler func(http.ResponseWriter, *http.Request) error) {
+// handler answers a request. An error from it is shown to the user.
+type handler func(http.ResponseWriter, *http.Request) error
+
+func (s *Server) handle(pattern string, answer handler) {
 	s.mux.HandleFunc(pattern, func(w http.ResponseWriter, r *http.Request) {
-		if err := handler(w, r); err != nil {
+		if err := answer(w, r); err != nil {
 			s.fail(w, r, err)
 		}
 	})

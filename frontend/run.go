@@ -24,15 +24,6 @@ const (
 	maxCurationChars   = 20_000
 )
 
-func init() { pages = append(pages, runRoutes) }
-
-func runRoutes(s *Server) {
-	s.handle("GET /runs/{id}", s.showRun)
-	s.handle("GET /runs/{id}/requests/{seq}", s.showRunRequest)
-	s.handle("POST /runs/{id}/note", s.noteRun)
-	s.handle("POST /runs/{id}/standing/{mark}", s.markRun)
-}
-
 func runAddress(id string) string { return "/runs/" + url.PathEscape(id) }
 
 func (s *Server) armIndexOf(run analysis.Summary) int {

@@ -16,6 +16,7 @@ import (
 
 	"assay/backend/lab"
 	"assay/backend/store"
+	"assay/hardware"
 	"assay/internal/fault"
 	"assay/internal/home"
 )
@@ -45,6 +46,7 @@ type Server struct {
 	store   *store.Store
 	lab     *lab.Lab
 	desktop Desktop
+	probe   func() (machine *hardware.Machine, fresh bool)
 
 	guard   guard
 	mux     *http.ServeMux
@@ -55,9 +57,6 @@ type Server struct {
 	stop     context.CancelFunc
 	jobs     sync.WaitGroup
 }
-
-// pages holds a function for each group of routes; each file adds its own.
-var pages []func(*Server)
 
 // Start serves the app until Close.
 func Start(config Config) (*Server, error) {
@@ -70,8 +69,9 @@ func Start(config Config) (*Server, error) {
 		guard: newGuard(), mux: http.NewServeMux(), address: listener.Addr(),
 	}
 	s.lifetime, s.stop = context.WithCancel(context.Background())
-	for _, addRoutes := range pages {
-		addRoutes(s)
+	s.probe = s.probeMachine
+	for pattern, answer := range s.routes() {
+		s.handle(pattern, answer)
 	}
 	s.http = &http.Server{
 		Handler:           s.guard.protect(s.mux),

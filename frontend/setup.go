@@ -23,14 +23,6 @@ type engineSetup struct {
 	experiment string // the starter's, if it was to follow
 }
 
-func init() { pages = append(pages, setupRoutes) }
-
-func setupRoutes(s *Server) {
-	e := &engineSetup{Server: s}
-	s.handle("GET /setup", e.show)
-	s.handle("POST /setup", e.begin)
-}
-
 func (e *engineSetup) show(w http.ResponseWriter, r *http.Request) error {
 	e.mu.Lock()
 	page := view.SetupView{Installing: e.installing, Log: string(e.log), Err: e.err, Starter: r.FormValue("starter") != ""}

@@ -31,15 +31,7 @@ var settingValues = map[string][]string{
 	quietSetting: {"", "on"},
 }
 
-func init() { pages = append(pages, shellRoutes) }
-
-func shellRoutes(s *Server) {
-	s.handle("GET /static/", serveStatic)
-	s.handle("POST /settings/{key}", s.changeSetting)
-	s.handle("POST /save", s.savePageFile)
-	s.handle("POST /open", s.openOutside)
-	s.handle("GET /", func(_ http.ResponseWriter, r *http.Request) error { return noSuchPage(r) })
-}
+func showNothing(_ http.ResponseWriter, r *http.Request) error { return noSuchPage(r) }
 
 func noSuchPage(r *http.Request) error {
 	return &fault.Input{Problem: "there is no page at " + r.URL.Path, Fix: "choose one from the navigation", NotFound: true}

@@ -19,24 +19,16 @@ import (
 	"assay/internal/fault"
 )
 
-func (p *recipePages) suiteRoutes() {
-	p.handle("GET /suites", func(w http.ResponseWriter, r *http.Request) error {
-		return p.render(w, r, view.Suites(p.listSuites(), p.suiteFolder()))
-	})
-	p.handle("GET /suites/view", p.showSuite)
-	p.handle("POST /suites/open", p.openSuite)
-	p.handle("POST /suites/new", p.newSuite)
-	p.handle("POST /suites/copy", p.copySuite)
-	p.handle("POST /suites/remove", p.removeSuite)
-	p.handle("POST /suites/prompt", func(w http.ResponseWriter, r *http.Request) error {
-		// The form is in a dialog, which would cover a passing message.
-		if err := p.changeSuite(putSuitePrompt)(w, r); err != nil {
-			return p.render(w, r, view.Problem(err))
-		}
-		return nil
-	})
-	p.handle("POST /suites/drop-prompt", p.changeSuite(dropSuitePrompt))
-	p.handle("POST /suites/hold-out", p.changeSuite(holdOutWorkload))
+func (p *recipePages) showSuites(w http.ResponseWriter, r *http.Request) error {
+	return p.render(w, r, view.Suites(p.listSuites(), p.suiteFolder()))
+}
+
+func (p *recipePages) savePrompt(w http.ResponseWriter, r *http.Request) error {
+	// The form is in a dialog, which would cover a passing message.
+	if err := p.changeSuite(putSuitePrompt)(w, r); err != nil {
+		return p.render(w, r, view.Problem(err))
+	}
+	return nil
 }
 
 func (p *recipePages) suiteFolder() string { return filepath.Join(p.home.Recipes(), "suites") }
@@ -145,7 +137,7 @@ func (p *recipePages) removeSuite(w http.ResponseWriter, r *http.Request) error 
 }
 
 // changeSuite saves a change at once, if the file is still the one that the page showed.
-func (p *recipePages) changeSuite(change func(url.Values, []*record.Prompt) []*record.Prompt) func(http.ResponseWriter, *http.Request) error {
+func (p *recipePages) changeSuite(change func(url.Values, []*record.Prompt) []*record.Prompt) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		path, err := recipeFilePath(r.FormValue("suite"))
 		if err != nil {

@@ -21,8 +21,6 @@ import (
 	"assay/internal/fault"
 )
 
-func init() { pages = append(pages, tuneRoutes) }
-
 // tuner serves the tuning pages, and holds the tunings that this server started.
 type tuner struct {
 	*Server
@@ -37,15 +35,8 @@ type tuning struct {
 	cancel context.CancelFunc // nil once it has ended
 }
 
-func tuneRoutes(s *Server) {
-	t := &tuner{Server: s, started: map[string]*tuning{}}
-	s.handle("GET /tune", func(w http.ResponseWriter, r *http.Request) error {
-		return t.showForm(w, r, view.TuneForm{Recipe: r.URL.Query().Get("recipe"), Budget: "30m"})
-	})
-	s.handle("POST /tune", t.start)
-	s.handle("POST /tune/browse", t.browse)
-	s.handle("GET /tune/{id}", t.show)
-	s.handle("POST /tune/{id}/cancel", t.cancel)
+func (t *tuner) showNew(w http.ResponseWriter, r *http.Request) error {
+	return t.showForm(w, r, view.TuneForm{Recipe: r.URL.Query().Get("recipe"), Budget: "30m"})
 }
 
 func (t *tuner) showForm(w http.ResponseWriter, r *http.Request, form view.TuneForm) error {

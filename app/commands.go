@@ -1,0 +1,39 @@
+package app
+
+import "github.com/spf13/cobra"
+
+// commands lists every subcommand.
+var commands = []func(*cli) *cobra.Command{
+	// Measure.
+	checkCommand,
+	runCommand,
+	resumeCommand,
+	tuneCommand,
+
+	// Look back.
+	historyCommand,
+	showCommand,
+	compareCommand,
+	ledgerCommand,
+
+	// Curate.
+	noteCommand,
+	tagCommand,
+	closeCommand,
+	retractCommand,
+	deleteCommand,
+	restoreCommand,
+
+	// Share.
+	exportCommand,
+	reportCommand,
+	importCommand,
+	verifyCommand,
+	reproduceCommand,
+
+	// This machine.
+	serveCommand,
+	setupCommand,
+	probeCommand,
+	versionCommand,
+}
