@@ -124,7 +124,11 @@ func TestEveryFileMeetsTheSchema(t *testing.T) {
 			continue
 		}
 		seen[definition] = true
-		for _, document := range lo.Ternary(path.Ext(name) == ".jsonl", slices.Collect(strings.Lines(content)), []string{content}) {
+		documents := []string{content}
+		if path.Ext(name) == ".jsonl" {
+			documents = slices.Collect(strings.Lines(content))
+		}
+		for _, document := range documents {
 			if err := compiler.MustCompile("schema.json#/$defs/" + definition).Validate(lo.Must(jsonschema.UnmarshalJSON(strings.NewReader(document)))); err != nil {
 				t.Errorf("%s: %v", name, err)
 			}

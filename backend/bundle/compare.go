@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/csv"
 	"encoding/json"
 	"fmt"
@@ -86,7 +87,7 @@ func (c *checker) compare(file, place string, claimed, recomputed any) {
 // compareMembers passes a member that only one side has to oneSided.
 func (c *checker) compareMembers(file, place, joint string, claimed, recomputed map[string]any, oneSided func(Finding)) {
 	// What is closest to the raw events comes first, since the list of findings is cut.
-	first := lo.Filter([]string{"runs", "metrics", "requests"}, func(key string, _ int) bool { return lo.HasKey(recomputed, key) })
+	first := slices.DeleteFunc([]string{"runs", "metrics", "requests"}, func(key string) bool { return recomputed[key] == nil })
 	for _, key := range lo.Union(first, slices.Sorted(maps.Keys(recomputed)), slices.Sorted(maps.Keys(claimed))) {
 		at := strings.TrimPrefix(place+joint+clip(key), ".")
 		got, isClaimed := claimed[key]
@@ -116,7 +117,7 @@ func (c *checker) count(file, place string, value any) {
 func labelled(items []any) map[string]any {
 	byLabel, seen := map[string]any{}, map[string]int{}
 	for i, item := range items {
-		name := lo.CoalesceOrEmpty(label(item), strconv.Itoa(i))
+		name := cmp.Or(label(item), strconv.Itoa(i))
 		if seen[name]++; seen[name] > 1 {
 			name += " #" + strconv.Itoa(seen[name])
 		}

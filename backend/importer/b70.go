@@ -68,7 +68,7 @@ func readB70(f *findings, line int, report fields) {
 		r.mark = fmt.Sprint(r.Elapsed)
 		r.Identity.Suite.SHA256 = hash(lo.Map(rows, func(row fields, _ int) string { return row.text("prompt_sha256") }))
 	}
-	err = r.addB70Figures(report.object(lo.Ternary(report.has("bench_summary"), "bench_summary", "summary")), rows)
+	err = r.addB70Figures(report.object("bench_summary", "summary"), rows)
 	if err == nil && len(r.Imported.Figures) == 0 && len(r.Requests) == 0 {
 		err = errors.New("the result has neither rates nor token times, as when the lab's run fails")
 	}
@@ -76,7 +76,7 @@ func readB70(f *findings, line int, report fields) {
 }
 
 func describeB70(report fields) *result {
-	identity := report.object(lo.Ternary(report.has("bench_run_identity"), "bench_run_identity", "run_identity"))
+	identity := report.object("bench_run_identity", "run_identity")
 	suite, launcher := identity.object("suite"), report.object("launcher_identity")
 	file := report.text("model_path")
 	test := cmp.Or(excerpt(report.text("label")), excerpt(suite.text("suite_id")), "realistic suite")

@@ -41,6 +41,8 @@ var benchyRates = map[string]string{
 	"tg": "Generated tokens over the time from the first to the last",
 }
 
+var benchySizes = map[string]string{"pp": "prompt_size", "tg": "response_size"}
+
 func (b benchyFigure) of(phase string) record.Figure {
 	return record.Figure{
 		Name: strings.Replace(b.json, "%s", phase, 1), Unit: b.unit,
@@ -98,7 +100,10 @@ func benchyRow(test string, row fields) (*result, error) {
 	if name == "" {
 		return nil, fmt.Errorf("%q is no test of prompt processing or generation", excerpt(test))
 	}
-	phase := lo.Ternary(strings.Contains(strings.ToLower(name), "pp"), "pp", "tg")
+	phase := "tg"
+	if strings.Contains(strings.ToLower(name), "pp") {
+		phase = "pp"
+	}
 	r := newBenchy(test, row.text("model"))
 	for _, kind := range benchyFigures {
 		figure := kind.of(phase)
@@ -147,7 +152,7 @@ func readBenchyJSON(f *findings, line int, report fields) {
 }
 
 func benchyPhase(report, benchmark fields, phase string) (*result, error) {
-	test := fmt.Sprint(phase, benchmark.integer(lo.Ternary(phase == "pp", "prompt_size", "response_size")))
+	test := fmt.Sprint(phase, benchmark.integer(benchySizes[phase]))
 	if benchmark.text("is_context_prefill_phase") == "true" {
 		test = "ctx_" + phase
 	}

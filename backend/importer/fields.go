@@ -36,7 +36,12 @@ func columnName(text string) string {
 }
 
 func (f fields) has(names ...string) bool {
-	return lo.EveryBy(names, func(name string) bool { return lo.HasKey(f.plain, name) || lo.HasKey(f.nested, name) })
+	for _, name := range names {
+		if _, plain := f.plain[name]; !plain && f.nested[name] == nil {
+			return false
+		}
+	}
+	return true
 }
 
 func (f fields) text(name string) string {

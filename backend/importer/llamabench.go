@@ -55,10 +55,18 @@ func parseShape(test string) shape {
 
 // String spells a test as llama-bench does today.
 func (s shape) String() string {
-	name := strings.Join(lo.Compact([]string{
-		lo.Ternary(s.prompt > 0, fmt.Sprint("pp", s.prompt), ""), lo.Ternary(s.generated > 0, fmt.Sprint("tg", s.generated), ""),
-	}), "+")
-	return name + lo.Ternary(s.depth > 0, fmt.Sprint(" @ d", s.depth), "")
+	var parts []string
+	if s.prompt > 0 {
+		parts = append(parts, fmt.Sprint("pp", s.prompt))
+	}
+	if s.generated > 0 {
+		parts = append(parts, fmt.Sprint("tg", s.generated))
+	}
+	name := strings.Join(parts, "+")
+	if s.depth > 0 {
+		name += fmt.Sprint(" @ d", s.depth)
+	}
+	return name
 }
 
 func newLlamaBench(test shape, model string, rate, deviation *float64, samples []float64) (*result, error) {
@@ -142,7 +150,10 @@ func llamaBenchRecord(f *findings, row fields) (*result, error) {
 	}
 	r.Identity.Host.CPU = row.text("cpu_info")
 	r.Imported.Settings = row.settings(llamaBenchFacts...)
-	build := row.text("build_commit") + lo.Ternary(row.integer("build_number") > 0, fmt.Sprintf(" (%d)", row.integer("build_number")), "")
+	build := row.text("build_commit")
+	if number := row.integer("build_number"); number > 0 {
+		build += fmt.Sprintf(" (%d)", number)
+	}
 	backends := cmp.Or(row.text("backends"), oldBackend(row))
 	r.describeBuild(trim(build), backends, row.text("n_gpu_layers"), lo.Compact(strings.Split(row.text("gpu_info"), ", ")))
 	return r, nil

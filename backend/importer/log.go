@@ -5,8 +5,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"github.com/samber/lo"
 )
 
 var (
@@ -49,9 +47,14 @@ func (t *table) log() *logFacts {
 // bannerDevices names the GPUs that a CUDA, HIP or Vulkan backend listed as it started.
 func bannerDevices(log string) []string {
 	const most = 64
-	lines := lo.Uniq(lo.Map(deviceLine.FindAllStringSubmatch(log, most), func(match []string, _ int) string { return trim(match[1]) }))
+	var lines []string
+	for _, match := range deviceLine.FindAllStringSubmatch(log, most) {
+		lines = append(lines, trim(match[1]))
+	}
 	slices.Sort(lines)
-	return lo.Map(lines, func(line string, _ int) string {
-		return excerpt(strings.TrimLeft(strings.TrimLeft(line, "0123456789"), ":= "))
-	})
+	var names []string
+	for _, line := range slices.Compact(lines) {
+		names = append(names, excerpt(strings.TrimLeft(strings.TrimLeft(line, "0123456789"), ":= ")))
+	}
+	return names
 }

@@ -115,10 +115,15 @@ func (f fields) setJSON(name string, value json.RawMessage) {
 	}
 }
 
-// object is a part that is an object itself; empty if there is none.
-func (f fields) object(name string) fields {
-	object, _ := parseObject(f.nested[name])
-	return object
+// object is the first of the named parts, which is an object itself; empty if there is none.
+func (f fields) object(names ...string) fields {
+	for _, name := range names {
+		if f.has(name) {
+			object, _ := parseObject(f.nested[name])
+			return object
+		}
+	}
+	return fields{}
 }
 
 // list decodes a part that is a list of at most limit items. A nested part that is absent gives nil.

@@ -127,11 +127,16 @@ func armNames(results []*result) []string {
 		varying[test] = names[:min(len(names), mostSettings)]
 	}
 	oneModel := lo.EveryBy(results, func(r *result) bool { return r.Identity.Model.Name == results[0].Identity.Model.Name })
-	return lo.Map(results, func(r *result, _ int) string {
-		parts := []string{r.Imported.Test, lo.Ternary(oneModel, "", excerpt(r.Identity.Model.Name))}
+	arms := make([]string, len(results))
+	for i, r := range results {
+		parts := []string{r.Imported.Test}
+		if !oneModel {
+			parts = append(parts, excerpt(r.Identity.Model.Name))
+		}
 		for _, name := range varying[r.Imported.Test] {
 			parts = append(parts, name+"="+lo.Ellipsis(cmp.Or(r.Imported.Settings[name], "unset"), 40))
 		}
-		return strings.Join(lo.Compact(parts), ", ")
-	})
+		arms[i] = strings.Join(lo.Compact(parts), ", ")
+	}
+	return arms
 }

@@ -177,8 +177,14 @@ func (t *table) read(f *findings) {
 }
 
 func namesNoModel(row fields) bool {
-	columns := lo.PickByKeys(row.plain, []string{"model", "model_filename", "model_type", "model_id"})
-	return len(columns) > 0 && lo.EveryBy(lo.Values(columns), func(name string) bool { return name == "" })
+	asked := false
+	for _, column := range []string{"model", "model_filename", "model_type", "model_id"} {
+		if row.plain[column] != "" {
+			return false
+		}
+		asked = asked || row.has(column)
+	}
+	return asked
 }
 
 // onlyExtrasAfter allows blanks in columns that someone added after the tool's own.
@@ -202,10 +208,13 @@ func (t *table) decimalMark() byte {
 			}
 		}
 	}
-	if marks['.'] == marks[','] {
+	switch {
+	case marks['.'] == marks[',']:
 		return 0
+	case marks['.']:
+		return '.'
 	}
-	return lo.Ternary[byte](marks['.'], '.', ',')
+	return ','
 }
 
 func isMeasurement(column string) bool {

@@ -38,7 +38,10 @@ var trips = map[string]func(string) string{
 		return "[12:00:01] load {cuda} | ok, t/s\n\x1b[32mready\x1b[0m\n" + strings.TrimSpace(text) + "\n[12:09:00] done, exit 0\n"
 	},
 	"one cell a line": eachLine(func(line string) string {
-		return lo.Ternary(strings.ContainsAny(line, `"`) || strings.Count(line, "|") > 3, `"`+strings.ReplaceAll(line, `"`, `""`)+`";;`, line)
+		if strings.Contains(line, `"`) || strings.Count(line, "|") > 3 {
+			return `"` + strings.ReplaceAll(line, `"`, `""`) + `";;`
+		}
+		return line
 	}),
 }
 
@@ -62,7 +65,11 @@ var sheetTrips = map[string]func(string) string{
 
 func survivesTrips(t *testing.T, name, text string) {
 	want := mustRead(t, text)
-	for trip, travel := range lo.Assign(trips, lo.Ternary(strings.HasSuffix(name, ".csv"), sheetTrips, nil)) {
+	all := trips
+	if strings.HasSuffix(name, ".csv") {
+		all = lo.Assign(trips, sheetTrips)
+	}
+	for trip, travel := range all {
 		t.Run(name+"/"+trip, func(t *testing.T) {
 			got := mustRead(t, travel(text))
 			equal(t, "figures", numbers(got), numbers(want))

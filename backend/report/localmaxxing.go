@@ -127,7 +127,10 @@ func hubIDOf(set analysis.Set) string {
 	if match := hubReference.FindStringSubmatch(arm.Engine.Model); match != nil {
 		return cmp.Or(match[1], match[2]+"/"+match[3])
 	}
-	return lo.Ternary(arm.Engine.Kind == record.VLLM && hubID.MatchString(arm.Engine.Model), arm.Engine.Model, "")
+	if arm.Engine.Kind == record.VLLM && hubID.MatchString(arm.Engine.Model) {
+		return arm.Engine.Model
+	}
+	return ""
 }
 
 func hardwareOf(run analysis.Summary, placement record.Placement) hardware {
@@ -163,8 +166,12 @@ func medianCount(run analysis.Summary, count func(analysis.RequestResult) *int) 
 // notesOf names every limit before it quotes any, since the field is short.
 func notesOf(run analysis.Summary) string {
 	const most = 2000
-	codes := lo.Uniq(lo.Map(run.Limits, func(l analysis.Limit, _ int) string { return l.Code }))
-	texts := lo.Map(run.Limits, func(l analysis.Limit, _ int) string { return l.Text })
+	var codes, texts []string
+	for _, limit := range run.Limits {
+		if texts = append(texts, limit.Text); !slices.Contains(codes, limit.Code) {
+			codes = append(codes, limit.Code)
+		}
+	}
 	return lo.Ellipsis(fmt.Sprintf("Assay run %s. tokSOut is the median decode rate up to token 100, without the first chunk. Limits: %s. %s",
 		run.ID, strings.Join(codes, ", "), strings.Join(texts, " ")), most)
 }

@@ -94,7 +94,10 @@ func (b *bench) realEngine(ctx context.Context) error {
 	figures := table{{"client", "the engine's own rate, median", "against curl (95% interval)", "client's CPU", "its peak memory"}}
 	for _, c := range b.withPeers(clients...) {
 		against := pairedChange(rates[curl.name], rates[c.name])
-		cells := []string{c.name, fmt.Sprintf("%.1f tok/s", median(rates[c.name])), lo.Ternary(c.name == curl.name, "", against.String()), "", ""}
+		cells := []string{c.name, fmt.Sprintf("%.1f tok/s", median(rates[c.name])), "", "", ""}
+		if c.name != curl.name {
+			cells[2] = against.String()
+		}
 		if cost := costs[c.name]; cost.cpu > 0 {
 			cells[3], cells[4] = fmt.Sprintf("%.2f s", cost.cpu.Seconds()), mebibytes(cost.memory)
 		}

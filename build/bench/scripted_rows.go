@@ -142,12 +142,17 @@ func (b *bench) manyStreams(ctx context.Context) error {
 	if len(levels) != 1 || levels[0].AggregateTokS == nil {
 		return errors.New("the run has no aggregate rate")
 	}
-	stored := lo.SumBy(t.run.Requests, func(r record.Request) int { return lo.Ternary(r.Phase == record.Timed, len(r.Chunks), 0) })
-	began := t.truths[0].Arrived
-	span := lo.Max(lo.Map(t.truths, func(truth truth, _ int) time.Duration {
-		return truth.Arrived.Sub(began) + lo.Max(truth.Tokens)
-	}))
-	sent := lo.SumBy(t.truths, func(truth truth) int { return len(truth.Tokens) })
+	stored, sent := 0, 0
+	for _, request := range t.run.Requests {
+		if request.Phase == record.Timed {
+			stored += len(request.Chunks)
+		}
+	}
+	var span time.Duration
+	for _, truth := range t.truths {
+		span = max(span, truth.Arrived.Sub(t.truths[0].Arrived)+lo.Max(truth.Tokens))
+		sent += len(truth.Tokens)
+	}
 	rate, measured := float64(sent)/span.Seconds(), *levels[0].AggregateTokS
 	off := 100 * (measured/rate - 1)
 	b.judge("256 streams of 200 tok/s", "no event lost", fmt.Sprintf("%d of %d stored", stored, sent), stored == sent)

@@ -1,6 +1,7 @@
 package reproduce
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -83,7 +84,7 @@ func (p *proposer) restoreSettings(spec *record.EngineSpec) {
 
 func (p *proposer) chooseEngine(spec *record.EngineSpec) error {
 	if spec.URL != "" {
-		if spec.URL = lo.CoalesceOrEmpty(p.URL, spec.URL); isRedacted(spec.URL) {
+		if spec.URL = cmp.Or(p.URL, spec.URL); isRedacted(spec.URL) {
 			return &fault.Input{Key: "url", Problem: "the recipe attaches to a server whose address was redacted", Fix: "give the address of your own (--url)"}
 		}
 		return nil
@@ -178,8 +179,13 @@ func (p *proposer) like(ids []string, taken map[string]bool) (found []string) {
 		if len(alike) == 0 {
 			return nil
 		}
-		found = append(found, lo.Ternary(slices.Contains(alike, id), id, alike[0]))
+		if !slices.Contains(alike, id) {
+			id = alike[0]
+		}
+		found = append(found, id)
 	}
-	maps.Copy(taken, lo.SliceToMap(found, func(id string) (string, bool) { return id, true }))
+	for _, id := range found {
+		taken[id] = true
+	}
 	return found
 }

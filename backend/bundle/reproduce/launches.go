@@ -50,8 +50,17 @@ func (l Launch) Lines() []string {
 
 func (p *proposer) launches(arm record.Arm) []Launch {
 	spec := arm.Engine
-	return lo.Map(lo.Ternary(len(p.Plan.Slots) > 0, p.Plan.Slots, [][]string{spec.Devices}), func(devices []string, _ int) Launch {
-		file := func(ref string) string { return lo.Ternary(model.IsFile(ref), ref, "") }
+	slots := p.Plan.Slots
+	if len(slots) == 0 {
+		slots = [][]string{spec.Devices}
+	}
+	file := func(ref string) string {
+		if model.IsFile(ref) {
+			return ref
+		}
+		return ""
+	}
+	return lo.Map(slots, func(devices []string, _ int) Launch {
 		start := engine.Launch{
 			Spec: spec, Home: p.home, ModelPath: file(spec.Model), DraftPath: file(spec.DraftModel),
 			Workload: p.Plan.Workload, PromptTokens: engine.PromptTokensAtMost(p.Plan),
@@ -63,7 +72,10 @@ func (p *proposer) launches(arm record.Arm) []Launch {
 				p.change("The variables that select a device are shown for the claim's backend. Assay sets those of the backend that your build has.")
 			}
 		}
-		launch := Launch{Arm: arm.Name, URL: spec.URL, APIKeyEnv: spec.APIKeyEnv, Dir: lo.Ternary(spec.URL == "", spec.Dir, "")}
+		launch := Launch{Arm: arm.Name, URL: spec.URL, APIKeyEnv: spec.APIKeyEnv}
+		if spec.URL == "" {
+			launch.Dir = spec.Dir
+		}
 		launch.Command, launch.Env = engine.CommandLine(start)
 		return launch
 	})
@@ -72,7 +84,10 @@ func (p *proposer) launches(arm record.Arm) []Launch {
 func (p *proposer) compareHosts() {
 	there, here := p.identityOf(p.Plan.Arms[0].Name).Host, p.machine.Host
 	memory := func(host record.Host) string {
-		return lo.Ternary(host.MemoryBytes == nil, "", format.Bytes(lo.FromPtr(host.MemoryBytes)))
+		if host.MemoryBytes == nil {
+			return ""
+		}
+		return format.Bytes(*host.MemoryBytes)
 	}
 	p.differ("CPU", there.CPU, here.CPU)
 	p.differ("threads", fmt.Sprint(there.Threads), fmt.Sprint(here.Threads))
@@ -94,7 +109,10 @@ func (p *proposer) compareArm(ctx context.Context, arm record.Arm) {
 	}
 	of := func(devices []record.Device, fact func(record.Device) string) string {
 		facts := lo.FilterMap(devices, func(d record.Device, _ int) (string, bool) { return fact(d), d.Kind != record.CPU })
-		return lo.Ternary(len(facts) == 0, "none", strings.Join(facts, ", "))
+		if len(facts) == 0 {
+			return "none"
+		}
+		return strings.Join(facts, ", ")
 	}
 	for _, fact := range []struct {
 		field string

@@ -1,6 +1,7 @@
 package reproduce
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -30,7 +31,10 @@ func (p *proposer) chooseModel(ctx context.Context, spec record.EngineSpec, ref 
 		*ref = path
 		return nil
 	}
-	for _, file := range lo.Ternary(main, files, nil) {
+	if !main {
+		files = nil
+	}
+	for _, file := range files {
 		if offered, err := p.library.Get(ctx, file, nil); err != nil {
 			return err
 		} else if !p.isClaimed(offered.SHA256) {
@@ -45,7 +49,7 @@ func (p *proposer) chooseModel(ctx context.Context, spec record.EngineSpec, ref 
 	}
 	return &fault.Input{
 		Key:     "model",
-		Problem: fmt.Sprintf("no model on this machine is %s (%s, SHA-256 %s)", claimed.Name, format.Bytes(claimed.Bytes), lo.CoalesceOrEmpty(claimed.SHA256, "unknown")),
+		Problem: fmt.Sprintf("no model on this machine is %s (%s, SHA-256 %s)", claimed.Name, format.Bytes(claimed.Bytes), cmp.Or(claimed.SHA256, "unknown")),
 		Fix:     "name the file, or a folder to search (--model)",
 	}
 }

@@ -6,6 +6,7 @@
 package reproduce
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
@@ -87,7 +88,7 @@ func Propose(ctx context.Context, h home.Dir, machine *hardware.Machine, claimed
 	if len(plan.Arms) == 0 {
 		return nil, &fault.Input{Problem: "experiment " + claimed.ID + " has no recipe to run: another tool measured it", Fix: "write a recipe with the same model and flags"}
 	}
-	plan.Guards, plan.Tuning, plan.Waves = nil, nil, lo.CoalesceOrEmpty(choices.Waves, plan.Waves)
+	plan.Guards, plan.Tuning, plan.Waves = nil, nil, cmp.Or(choices.Waves, plan.Waves)
 	plan.Tags = append(slices.Clone(plan.Tags), "reproduces "+claimed.ID)
 	plan.Slots = p.slots(plan.Slots)
 
@@ -95,7 +96,8 @@ func Propose(ctx context.Context, h home.Dir, machine *hardware.Machine, claimed
 	for i := range plan.Arms {
 		problems = append(problems, p.adapt(ctx, &plan.Arms[i]))
 	}
-	if err := errors.Join(lo.UniqBy(lo.Compact(problems), error.Error)...); err != nil {
+	problems = slices.DeleteFunc(problems, func(err error) bool { return err == nil })
+	if err := errors.Join(lo.UniqBy(problems, error.Error)...); err != nil {
 		return nil, err
 	}
 	if err := p.settle(plan); err != nil {
@@ -147,7 +149,12 @@ func (p *proposer) runsOf(arm string) []analysis.Summary {
 // identityOf prefers a run that got far enough to know its engine.
 func (p *proposer) identityOf(arm string) record.Identity {
 	runs := p.runsOf(arm)
-	return lo.FindOrElse(runs, lo.FirstOrEmpty(runs), func(run analysis.Summary) bool { return run.Answered > 0 }).Identity
+	for _, run := range runs {
+		if run.Answered > 0 {
+			return run.Identity
+		}
+	}
+	return lo.FirstOrEmpty(runs).Identity
 }
 
 func (p *proposer) change(text string, args ...any) {
@@ -156,7 +163,7 @@ func (p *proposer) change(text string, args ...any) {
 
 func (p *proposer) differ(field, claimed, here string) {
 	if claimed != here {
-		d := Difference{field, lo.CoalesceOrEmpty(claimed, "unknown"), lo.CoalesceOrEmpty(here, "unknown")}
+		d := Difference{field, cmp.Or(claimed, "unknown"), cmp.Or(here, "unknown")}
 		p.Differences = lo.Uniq(append(p.Differences, d))
 	}
 }

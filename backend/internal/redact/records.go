@@ -20,7 +20,17 @@ type LeaveOut struct {
 
 // Names lists what is left out.
 func (l LeaveOut) Names() []string {
-	return lo.Compact([]string{lo.Ternary(l.Prompts, "prompts", ""), lo.Ternary(l.Outputs, "outputs", ""), lo.Ternary(l.Logs, "logs", "")})
+	var names []string
+	if l.Prompts {
+		names = append(names, "prompts")
+	}
+	if l.Outputs {
+		names = append(names, "outputs")
+	}
+	if l.Logs {
+		names = append(names, "logs")
+	}
+	return names
 }
 
 // Set returns the records as they may leave. Results are derived from these,

@@ -2,6 +2,7 @@ package edit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -165,7 +166,7 @@ func (f Files) Discard(path string) error {
 func (f Files) FreePath(folder, name, extension string) string {
 	const longest = 48
 	parts := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
-	stem := lo.CoalesceOrEmpty(strings.TrimRight(lo.Substring(strings.Join(parts, "-"), 0, longest), "-"), "untitled")
+	stem := cmp.Or(strings.TrimRight(lo.Substring(strings.Join(parts, "-"), 0, longest), "-"), "untitled")
 	path := filepath.Join(folder, stem+extension)
 	for n := 2; exists(path) || exists(f.draftPath(path)); n++ {
 		path = filepath.Join(folder, fmt.Sprintf("%s-%d%s", stem, n, extension))
@@ -197,7 +198,11 @@ func (f Files) List(others []string) []Entry {
 	var entries []Entry
 	for _, path := range lo.Uniq(paths) {
 		entry := Entry{Path: path, Name: filepath.Base(path), Unsaved: exists(f.draftPath(path))}
-		info, err := os.Stat(lo.Ternary(entry.Unsaved, f.draftPath(path), path))
+		latest := path
+		if entry.Unsaved {
+			latest = f.draftPath(path)
+		}
+		info, err := os.Stat(latest)
 		if err != nil {
 			continue
 		}
@@ -206,7 +211,7 @@ func (f Files) List(others []string) []Entry {
 		if r, err := Open(draft.Source); err == nil && r.Has("", "prompts") {
 			continue // a suite
 		} else if err == nil {
-			entry.Name, entry.Question = lo.CoalesceOrEmpty(r.Text("", "name"), entry.Name), r.Text("", "question")
+			entry.Name, entry.Question = cmp.Or(r.Text("", "name"), entry.Name), r.Text("", "question")
 			entry.Kind, entry.Model = r.Text("engine", "kind"), r.Text("engine", "model")
 		}
 		entries = append(entries, entry)

@@ -102,7 +102,10 @@ func (s *factSheet) addScopes(from *origin, development, heldOut analysis.Metric
 	s.addMetrics(fact{origin: from, scope: analysis.Development}, development, "development work")
 	s.addMetrics(fact{origin: from, scope: analysis.HeldOut}, heldOut, "held-out work")
 	for _, w := range workloads {
-		base := fact{origin: from, scope: lo.Ternary(w.HeldOut, analysis.HeldOut, analysis.Development), workload: w.Name}
+		base := fact{origin: from, scope: analysis.Development, workload: w.Name}
+		if w.HeldOut {
+			base.scope = analysis.HeldOut
+		}
 		s.addMetrics(base, w.Metrics, w.Name)
 		s.add(base.needing(needsOverlap), percent, "the overlap of "+w.Name, times(w.Overlap, 100))
 		s.add(base.needing(needsAccepted), percent, "the draft acceptance of "+w.Name, times(w.Acceptance, 100))
