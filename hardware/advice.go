@@ -93,7 +93,10 @@ func (t tree) denied(node string) bool {
 
 // nodes lists the device files that an engine must open.
 func (d *device) nodes() []string {
-	return lo.Compact([]string{d.node, lo.Ternary(d.kfd != nil, "dev/kfd", "")})
+	if d.kfd != nil {
+		return lo.Compact([]string{d.node, "dev/kfd"})
+	}
+	return lo.Compact([]string{d.node})
 }
 
 func (m *Machine) noAccess(d *device) *Advice {

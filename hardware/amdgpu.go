@@ -83,6 +83,8 @@ func readPools(t tree, d *device) {
 	d.MemoryBytes = known(d.Unknown, fieldMemory, sum, failure)
 }
 
+// readKFD finds the GPU among ROCm's nodes by its PCI address, which location_id
+// packs as bus<<8 | device<<3 | function. Its index counts the GPUs before it.
 func readKFD(t tree, d *device) {
 	index := 0
 	for _, file := range t.glob(kfdDir + "/topology/nodes/*/properties") {

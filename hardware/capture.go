@@ -119,7 +119,10 @@ func (s *snapshot) addDevice(d *device) {
 		s.copyAll(bridge, bridgeFiles...)
 	}
 	for _, node := range d.nodes() {
-		s.files[node] = []byte(lo.Ternary(s.tree.denied(node), deniedMark, ""))
+		s.files[node] = []byte{}
+		if s.tree.denied(node) {
+			s.files[node] = []byte(deniedMark)
+		}
 	}
 	if d.driver() == "xe" {
 		node := &xeNode{tree: s.tree, device: d}
@@ -170,17 +173,25 @@ func (s *snapshot) addNVIDIA(devices []*device) {
 	}
 }
 
-func smiFieldsOf(d *device) smiFields {
-	number := func(value *float64) string { return lo.Ternary(value == nil, "[N/A]", fmt.Sprint(lo.FromPtr(value))) }
-	size := func(bytes *uint64) string {
-		return lo.Ternary(bytes == nil, "[N/A]", fmt.Sprint(float64(lo.FromPtr(bytes))/(1<<20)))
+// smiNumber writes a value in the given unit as nvidia-smi does.
+func smiNumber[N uint64 | float64](value *N, unit float64) string {
+	if value == nil {
+		return "[N/A]"
 	}
+	return fmt.Sprint(float64(*value) / unit)
+}
+
+func smiFieldsOf(d *device) smiFields {
+	number := func(value *float64) string { return smiNumber(value, whole) }
+	size := func(bytes *uint64) string { return smiNumber(bytes, 1<<20) }
 	generation := func(speed *float64) string { return fmt.Sprint(slices.Index(pcieSpeeds, lo.FromPtr(speed)) + 1) }
 	vendor, product, _ := strings.Cut(lo.FromPtr(d.PCIID), ":")
 	pcie, now := lo.FromPtr(d.Link), d.Telemetry
 	var bits uint64
 	for _, throttle := range nvidiaThrottles {
-		bits |= lo.Ternary(slices.Contains(now.Throttle, throttle.reason), throttle.bit, 0)
+		if slices.Contains(now.Throttle, throttle.reason) {
+			bits |= throttle.bit
+		}
 	}
 	return smiFields{
 		"pci.bus_id": d.ID, "pci.device_id": product + vendor, "name": strings.ReplaceAll(d.Name, ",", ""), "architecture": d.Architecture,

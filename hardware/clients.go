@@ -68,6 +68,8 @@ func newClientWatch(t tree, devices []*device) *clientWatch {
 	return w
 }
 
+// update reads the known clients again. New ones are looked for every few
+// seconds, and in the engine's processes at once until it has opened a device.
 func (w *clientWatch) update(t tick) {
 	if len(w.devices) == 0 {
 		return
@@ -99,6 +101,7 @@ func (w *clientWatch) opened(pids []int) bool {
 	return false
 }
 
+// searchAll looks into each process a few times after it first appears, and into the engine's always.
 func (w *clientWatch) searchAll(t tick) {
 	names, _ := w.tree.list("proc")
 	searches := make(map[int]int, len(names))

@@ -95,6 +95,8 @@ type counterSum struct {
 	parts []counter
 }
 
+// read moves each counter's baseline only when it has used the gain, so that
+// joules from an interval too short for a rate count in the next one.
 func (s *counterSum) read(t tick, r *record.Reading) {
 	var gained int64
 	var failure error

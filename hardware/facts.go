@@ -72,7 +72,14 @@ func size(bytes *uint64) string {
 	return format.Bytes(*bytes)
 }
 
-func labelledIfKnown(label, value string) string { return lo.Ternary(value == "", "", label+value) }
+func labelledIfKnown(label, value string) string { return textIf(value != "", label+value) }
+
+func textIf(applies bool, text string) string {
+	if applies {
+		return text
+	}
+	return ""
+}
 
 func (d *device) acceleratorFacts() []Fact {
 	list := factList{unknown: d.Unknown}
@@ -90,8 +97,8 @@ func (d *device) acceleratorFacts() []Fact {
 	} else if d.Unknown[fieldLink] != "" {
 		list.add("PCIe link", fieldLink, "", "")
 	}
-	list.add("NUMA node", fieldNUMA, lo.Ternary(d.NUMANode == nil, "", strconv.Itoa(lo.FromPtr(d.NUMANode))), "")
-	list.add("Power cap", fieldPowerCap, amount(d.PowerCapW, " W"), lo.Ternary(d.PowerDomain == "", "", "of the whole package"))
+	list.add("NUMA node", fieldNUMA, textIf(d.NUMANode != nil, strconv.Itoa(lo.FromPtr(d.NUMANode))), "")
+	list.add("Power cap", fieldPowerCap, amount(d.PowerCapW, " W"), textIf(d.PowerDomain != "", "of the whole package"))
 	return list.facts
 }
 
@@ -119,11 +126,11 @@ func (d *device) cpuFacts() []Fact {
 	for _, node := range cpu.Nodes {
 		list.add("NUMA node "+strconv.Itoa(node.Node), "",
 			cmp.Or(labelledIfKnown("threads ", node.CPUs), "no threads")+labelledIfKnown(", ", size(node.MemoryBytes)),
-			lo.Ternary(len(cpu.Nodes) > 1, "id "+node.ID, ""))
+			textIf(len(cpu.Nodes) > 1, "id "+node.ID))
 	}
 	var vectors string
 	if cpu.AVX512 != nil {
-		vectors = lo.Ternary(*cpu.AVX512, "AVX-512", "no AVX-512") + ", " + lo.Ternary(*cpu.AMX, "AMX", "no AMX")
+		vectors = textIf(!*cpu.AVX512, "no ") + "AVX-512, " + textIf(!*cpu.AMX, "no ") + "AMX"
 	}
 	list.add("Instructions", "flags", vectors, strings.Join(cpu.Flags, " "))
 	list.add("Governor", "governor", lo.FromPtr(cpu.Governor), "")

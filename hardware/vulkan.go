@@ -68,5 +68,8 @@ func hasVulkanUUID(d *device, uuid string) bool {
 		return false
 	}
 	bus, _ := strconv.ParseUint(parts[1], 16, 8)
-	return uint64(raw[lo.Ternary(d.vendor == vendorIntel, 8, 4)]) == bus
+	if d.vendor == vendorIntel {
+		return uint64(raw[8]) == bus
+	}
+	return uint64(raw[4]) == bus
 }

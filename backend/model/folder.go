@@ -106,6 +106,7 @@ func readTensors(files []record.File) (map[string]tensor, error) {
 	return tensors, nil
 }
 
+// readSafetensors reads the header alone: a 64-bit length, then that much JSON.
 func readSafetensors(listed record.File) (map[string]tensor, error) {
 	file, err := os.Open(listed.Path)
 	if err != nil {
