@@ -6,7 +6,7 @@ import (
 	"regexp"
 	"slices"
 
-	"assay/backend/internal/document"
+	"assay/internal/doc"
 )
 
 var digits = regexp.MustCompile(`\d+(?:[.,]\d+)*`)
@@ -18,8 +18,8 @@ func (c *checker) comparePage(claimed, recomputed []byte) {
 		return
 	}
 	before := c.found[pageFile]
-	gotClaims, gotRest := document.Read(claimed)
-	wantClaims, wantRest := document.Read(recomputed)
+	gotClaims, gotRest := doc.Read(claimed)
+	wantClaims, wantRest := doc.Read(recomputed)
 	c.compareMembers(pageFile, "", "", byName(gotClaims), byName(wantClaims), c.unexplained)
 
 	sameLayout := slices.EqualFunc(gotRest, wantRest, func(got, want string) bool {
@@ -38,7 +38,7 @@ func (c *checker) comparePage(claimed, recomputed []byte) {
 	}
 }
 
-func byName(claims []document.Claim) map[string]any {
+func byName(claims []doc.Claim) map[string]any {
 	texts, seen := map[string]any{}, map[string]int{}
 	for _, claim := range claims {
 		name := claim.Name

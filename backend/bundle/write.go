@@ -14,8 +14,8 @@ import (
 
 	"assay/backend/analysis"
 	"assay/backend/internal/redact"
-	"assay/backend/internal/sheet"
-	"assay/backend/internal/writeup"
+	"assay/backend/present"
+	"assay/backend/present/sheet"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
@@ -125,7 +125,7 @@ func derivedFiles(set analysis.Set, m Manifest) []file {
 		}
 	}
 	return append(files, file{pageFile, func(w io.Writer) error {
-		page := writeup.Write(set, results)
+		page := present.Report(set, results)
 		page.Blocks = append(page.Blocks, aboutBundle(set, m)...)
 		return plain(page.HTML())(w)
 	}})

@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/samber/lo"
-
 	"assay/backend/analysis"
 	"assay/internal/chart"
 	"assay/internal/format"
@@ -160,7 +158,11 @@ func (s *sheet) drawRow(row Row) {
 	s.y = max(bottom, top+pad+chart.MarkHeight) + pad
 	middle := (top + s.y) / 2
 	name := chart.Font{Size: 13, Bold: row.Workload == "", MaxWidth: labelWidth - gutter}
-	s.Text(chart.Margin+6, lo.Ternary(labelAlone, middle+4.5, top+pad+12), row.Label, name)
+	baseline := top + pad + 12
+	if labelAlone {
+		baseline = middle + 4.5
+	}
+	s.Text(chart.Margin+6, baseline, row.Label, name)
 
 	if row.Workload == "" {
 		s.Shade(chart.Margin, top, s.width-2*chart.Margin, s.y-top)

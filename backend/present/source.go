@@ -183,10 +183,16 @@ func (s source) cell(arm Arm, at place) Cell {
 // of picks an arm's figures for this row.
 func (at place) of(arm analysis.ArmOutcome) analysis.WorkloadSummary {
 	heldOut := at.scope == analysis.HeldOut
-	if at.workload == "" {
-		return analysis.WorkloadSummary{Metrics: lo.Ternary(heldOut, arm.HeldOut, arm.Metrics), Limits: arm.Limits}
+	parts := arm.Workloads
+	switch {
+	case at.workload == "" && heldOut:
+		return analysis.WorkloadSummary{Metrics: arm.HeldOut, Limits: arm.Limits}
+	case at.workload == "":
+		return analysis.WorkloadSummary{Metrics: arm.Metrics, Limits: arm.Limits}
+	case at.level:
+		parts = arm.Levels
 	}
-	workload, _ := lo.Find(lo.Ternary(at.level, arm.Levels, arm.Workloads), func(w analysis.WorkloadSummary) bool {
+	workload, _ := lo.Find(parts, func(w analysis.WorkloadSummary) bool {
 		return w.Name == at.workload && w.HeldOut == heldOut
 	})
 	return workload

@@ -14,8 +14,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	"assay/backend/internal/sheet"
-	"assay/backend/internal/writeup"
+	"assay/backend/present"
+	"assay/backend/present/sheet"
 )
 
 // Front is what stands at the top of a report. All of it is optional.
@@ -31,7 +31,7 @@ type Front struct {
 // Markdown writes a report without charts.
 func Markdown(w io.Writer, set analysis.Set, front Front) error {
 	results := set.Results()
-	text := writeup.Write(set, results)
+	text := present.Report(set, results)
 	text.Title = cmp.Or(front.Title, text.Title)
 	matter := ""
 	if front.Matter || len(front.Tags) > 0 || front.Summary != "" {
@@ -39,7 +39,7 @@ func Markdown(w io.Writer, set analysis.Set, front Front) error {
 			front.Tags = tagsOf(set)
 		}
 		// JSON is YAML, and needs no care for quoting.
-		matter = fmt.Sprintf("---\ntags: %s\nsummary: %s\n---\n\n", compact(front.Tags), compact(cmp.Or(front.Summary, writeup.Abstract(set, results))))
+		matter = fmt.Sprintf("---\ntags: %s\nsummary: %s\n---\n\n", compact(front.Tags), compact(cmp.Or(front.Summary, present.Abstract(set, results))))
 	}
 	_, err := io.WriteString(w, matter+text.Markdown())
 	return err
@@ -47,7 +47,7 @@ func Markdown(w io.Writer, set analysis.Set, front Front) error {
 
 // HTML writes a report as one file that loads nothing.
 func HTML(w io.Writer, set analysis.Set, front Front) error {
-	text := writeup.Write(set, set.Results())
+	text := present.Report(set, set.Results())
 	text.Title = cmp.Or(front.Title, text.Title)
 	_, err := io.WriteString(w, text.HTML())
 	return err

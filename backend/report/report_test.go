@@ -12,7 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	"assay/backend/internal/sheet"
+	"assay/backend/present/sheet"
 	"assay/backend/record"
 	"assay/backend/report/post"
 	"assay/internal/fault"

@@ -1,4 +1,4 @@
-package writeup
+package present
 
 import (
 	"slices"
@@ -7,8 +7,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	doc "assay/backend/internal/document"
 	"assay/backend/record"
+	"assay/internal/doc"
 )
 
 const limitsAnchor = "limits"
@@ -36,7 +36,7 @@ func (w *writer) borneLimits() []borne {
 			lo.FlatMap(o.Comparisons, func(c analysis.Comparison, _ int) []analysis.Limit { return c.Limits }))
 		for _, limit := range limits {
 			if !lo.HasKey(ofRuns, limit.Code) {
-				all = append(all, borne{limit, doc.Span{Text: lo.CoalesceOrEmpty(o.ID, "chosen runs"), Style: doc.Code, Link: source(o)}})
+				all = append(all, borne{limit, doc.Span{Text: lo.CoalesceOrEmpty(o.ID, "chosen runs"), Style: doc.Code, Link: anchorOf(o)}})
 			}
 		}
 	}
@@ -47,12 +47,14 @@ func (w *writer) limits() {
 	w.add(doc.Heading{Level: 2, Text: "What these numbers do not establish", Anchor: limitsAnchor})
 	var list doc.List
 	for _, kind := range lo.PartitionBy(w.borneLimits(), func(b borne) string { return b.Code }) {
-		for i, alike := range lo.PartitionBy(kind, func(b borne) string { return b.Text }) {
+		anchor := limitAnchor(kind[0].Code)
+		for _, alike := range lo.PartitionBy(kind, func(b borne) string { return b.Text }) {
 			limit := alike[0]
 			list = append(list, doc.Paragraph{
-				Claim: limit.by.Text + ", limit " + limit.Code, Anchor: lo.Ternary(i == 0, limitAnchor(limit.Code), ""),
+				Claim: limit.by.Text + ", limit " + limit.Code, Anchor: anchor,
 				Text: slices.Concat(doc.Text{{Text: limit.Code, Style: doc.Chip}}, words(" %s (", limit.Text), w.bearers(alike), words(")")),
 			})
+			anchor = ""
 		}
 	}
 	w.add(list)

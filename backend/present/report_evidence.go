@@ -1,4 +1,4 @@
-package writeup
+package present
 
 import (
 	"fmt"
@@ -8,10 +8,9 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	doc "assay/backend/internal/document"
-	"assay/backend/present"
 	"assay/backend/record"
 	"assay/internal/chart"
+	"assay/internal/doc"
 )
 
 func (w *writer) correctness() {
@@ -24,12 +23,18 @@ func (w *writer) correctness() {
 		})
 		gates := lo.Map(lo.PartitionBy(open, func(g analysis.Gate) string { return g.Name + string(g.Result) }), func(alike []analysis.Gate, _ int) doc.Text {
 			text := fmt.Sprintf("%s %s in %d of %d", alike[0].Name, alike[0].Result, len(alike), len(runs))
-			return doc.Text{{Text: text, Style: lo.Ternary(alike[0].Result == analysis.GateFailed, doc.Loss, doc.Plain)}}
+			return bad(alike[0].Result == analysis.GateFailed, text)
 		})
+		score, notPassed := words("none ran"), words("none")
+		if len(canaries) > 0 {
+			score = words("%d of %d", right, len(canaries))
+		}
+		if len(gates) > 0 {
+			notPassed = joined("; ", gates...)
+		}
 		table.Rows = append(table.Rows, row(runs[0].Experiment+", "+runs[0].Arm+", correctness", doc.Words(w.armName(runs[0])),
 			words("%d", lo.SumBy(runs, func(r run) int { return r.Answered })), words("%d", lo.SumBy(runs, func(r run) int { return r.FailedRequests })),
-			lo.Ternary(len(canaries) == 0, words("none ran"), words("%d of %d", right, len(canaries))),
-			lo.Ternary(len(gates) == 0, words("none"), joined("; ", gates...)), links(runs)))
+			score, notPassed, links(runs)))
 	}
 	w.section("Correctness", "Canaries are prompts with known answers, sent after the timed requests.", table)
 }
@@ -84,16 +89,19 @@ func (w *writer) runs() {
 	w.add(doc.Heading{Level: 2, Text: "Runs"})
 	w.say("A run is one launch. Its figures are medians over its development prompts, but for the held-out rate.")
 	for _, runs := range lo.PartitionBy(w.own, func(r run) string { return r.Experiment }) {
-		id := runs[0].Experiment
+		id, lane := runs[0].Experiment, string(runs[0].Lane)
+		if !w.set.Whole[id] {
+			lane += ", chosen runs only"
+		}
 		w.add(doc.Paragraph{Claim: id + ", runs", Text: slices.Concat(doc.Text{{Text: runs[0].Name, Style: doc.Bold}}, words(", experiment "), code(id),
-			words(", lane %s%s.", runs[0].Lane, lo.Ternary(w.set.Whole[id], "", ", chosen runs only")))})
+			words(", lane %s.", lane))})
 		w.add(runTable(runs))
 		w.remarks(runs)
 	}
 	for _, r := range lo.Slice(w.own, 0, mostCharted) {
 		raw, _ := lo.Find(w.set.Runs, func(raw record.Run) bool { return raw.ID == r.ID })
 		arm := max(w.armIndex(r), 0)
-		if drawn := charts(append([]chart.Figure{present.TokenFigure(raw, r.Limits, arm)}, present.LaneFigures(r, arm)...)); len(drawn) > 0 {
+		if drawn := charts(append([]chart.Figure{TokenFigure(raw, r.Limits, arm)}, LaneFigures(r, arm)...)); len(drawn) > 0 {
 			w.add(doc.Folded{Summary: fmt.Sprintf("Charts of %s: %s, wave %d", r.ID, r.Arm, r.Wave), Blocks: drawn, Open: len(w.outcomes) == 0 && r.ID == w.own[0].ID})
 		}
 	}
@@ -106,9 +114,12 @@ func runTable(runs []run) doc.Table {
 		table.Columns = slices.Insert(table.Columns, len(table.Columns)-1, columns("#Mean power", "#Energy")...)
 	}
 	for _, r := range runs {
+		heldOut := words("not run")
+		if len(r.HeldOut) > 0 {
+			heldOut = figure(r.HeldOut[analysis.Decode].Median, "tok/s", r.ID)
+		}
 		made := row(r.ID, code(r.ID), doc.Words(r.Arm), words("%d", r.Wave), status(r),
-			figure(r.Metrics[analysis.Decode].Median, "tok/s", r.ID),
-			lo.Ternary(len(r.HeldOut) == 0, words("not run"), figure(r.HeldOut[analysis.Decode].Median, "tok/s", r.ID)),
+			figure(r.Metrics[analysis.Decode].Median, "tok/s", r.ID), heldOut,
 			figure(r.Metrics[analysis.TTFT].Median, "ms", r.ID), figure(r.Metrics[analysis.Prefill].Median, "tok/s", r.ID))
 		if sensors := lo.FromPtr(r.Telemetry); powered {
 			made.Cells = append(made.Cells, figure(sensors.MeanPowerW, "W", r.ID), figure(sensors.JoulesPerToken, "J/token", r.ID))

@@ -1,4 +1,4 @@
-package document
+package doc
 
 import (
 	"fmt"
@@ -47,8 +47,16 @@ func (l List) markdown(w *markdownWriter) {
 
 func (t Table) markdown(w *markdownWriter) {
 	row := func(cells []string) { w.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
-	row(lo.Map(t.Columns, func(c Column, _ int) string { return escapeMarkdown(c.Title) }))
-	row(lo.Map(t.Columns, func(c Column, _ int) string { return lo.Ternary(c.Numeric, "--:", "---") }))
+	var titles, alignments []string
+	for _, column := range t.Columns {
+		alignment := "---"
+		if column.Numeric {
+			alignment = "--:"
+		}
+		titles, alignments = append(titles, escapeMarkdown(column.Title)), append(alignments, alignment)
+	}
+	row(titles)
+	row(alignments)
 	for _, r := range t.Rows {
 		cells := lo.Map(r.Cells, func(cell Text, _ int) string { return cell.markdown(true) })
 		cells[0] = anchor(r.Anchor) + cells[0]

@@ -1,4 +1,4 @@
-package writeup
+package present
 
 import (
 	"fmt"
@@ -8,8 +8,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	doc "assay/backend/internal/document"
 	"assay/backend/record"
+	"assay/internal/doc"
 	"assay/internal/format"
 )
 
@@ -38,7 +38,10 @@ func figure(value *float64, unit, source string) doc.Text {
 }
 
 func change(pct *float64, source string) doc.Text {
-	return doc.Text{{Text: format.Change(pct), Link: lo.Ternary(pct == nil, "", source)}}
+	if pct == nil {
+		return doc.Words(format.Unknown)
+	}
+	return doc.Text{{Text: format.Change(pct), Link: source}}
 }
 
 func link(id string) doc.Text { return doc.Text{{Text: id, Style: doc.Code, Link: id}} }
@@ -73,24 +76,34 @@ func chips(limits ...[]analysis.Limit) doc.Text {
 
 // standing is a run's status, unless its owner has withdrawn it.
 func standing(r run) string {
-	return lo.Ternary(r.Curation.Retracted != "", "retracted", string(r.Status))
+	if r.Curation.Retracted != "" {
+		return "retracted"
+	}
+	return string(r.Status)
 }
 
 // status gives the weakest standing of runs that are quoted together.
 func status(runs ...run) doc.Text {
+	if len(runs) == 0 {
+		return doc.Words("none")
+	}
 	weak, found := lo.Find(runs, func(r run) bool { return standing(r) != string(analysis.Valid) })
 	if !found {
-		return doc.Words(lo.Ternary(len(runs) == 0, "none", string(analysis.Valid)))
+		return doc.Words(string(analysis.Valid))
 	}
 	return doc.Text{{Text: standing(weak), Style: doc.Loss}, {Text: strings.Join(weaknesses(runs), ", "), Style: doc.Mark}}
 }
 
 // weaknesses are what the post checker wants admitted of runs.
 func weaknesses(runs []run) doc.Marks {
-	return lo.Compact([]string{
-		lo.Ternary(slices.ContainsFunc(runs, func(r run) bool { return r.Status != analysis.Valid }), string(analysis.Diagnostic), ""),
-		lo.Ternary(slices.ContainsFunc(runs, func(r run) bool { return r.Curation.Retracted != "" }), "retracted", ""),
-	})
+	var marks doc.Marks
+	if slices.ContainsFunc(runs, func(r run) bool { return r.Status != analysis.Valid }) {
+		marks = append(marks, string(analysis.Diagnostic))
+	}
+	if slices.ContainsFunc(runs, func(r run) bool { return r.Curation.Retracted != "" }) {
+		marks = append(marks, "retracted")
+	}
+	return marks
 }
 
 // tally gives a phrase such as "10 valid, 2 failed".
@@ -103,7 +116,10 @@ func tally[T any](items []T, word func(T) string) string {
 // workers are the devices that did a run's work: the CPU only where there is no other.
 func workers(r run) []record.Device {
 	accelerators := lo.Reject(r.Identity.Devices, func(d record.Device, _ int) bool { return d.Kind == record.CPU })
-	return lo.Ternary(len(accelerators) > 0, accelerators, r.Identity.Devices)
+	if len(accelerators) == 0 {
+		return r.Identity.Devices
+	}
+	return accelerators
 }
 
 func deviceNames(r run) string {
@@ -112,7 +128,10 @@ func deviceNames(r run) string {
 	}
 	alike := lo.PartitionBy(workers(r), func(d record.Device) string { return d.Name })
 	return strings.Join(lo.Map(alike, func(devices []record.Device, _ int) string {
-		return lo.Ternary(len(devices) > 1, fmt.Sprintf("%d × ", len(devices)), "") + devices[0].Name
+		if len(devices) == 1 {
+			return devices[0].Name
+		}
+		return fmt.Sprintf("%d × %s", len(devices), devices[0].Name)
 	}), " + ")
 }
 
@@ -132,4 +151,20 @@ func size(bytes *uint64) doc.Text {
 
 func engineName(engine record.Engine) string {
 	return strings.Join(lo.Compact([]string{string(engine.Kind), engine.Version, engine.Backend}), " ")
+}
+
+// workloadName says so of a workload that is held out.
+func workloadName(name string, heldOut bool) string {
+	if heldOut {
+		return name + " (held out)"
+	}
+	return name
+}
+
+// bad sets words as a loss where they report something that went wrong.
+func bad(wrong bool, text string) doc.Text {
+	if wrong {
+		return doc.Text{{Text: text, Style: doc.Loss}}
+	}
+	return doc.Words(text)
 }

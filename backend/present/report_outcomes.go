@@ -1,4 +1,4 @@
-package writeup
+package present
 
 import (
 	"cmp"
@@ -9,9 +9,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	doc "assay/backend/internal/document"
-	"assay/backend/present"
 	"assay/internal/chart"
+	"assay/internal/doc"
 	"assay/internal/format"
 )
 
@@ -19,24 +18,30 @@ func (w *writer) results() {
 	if len(w.outcomes) == 0 {
 		return
 	}
-	compared := slices.ContainsFunc(w.outcomes, func(o analysis.Outcome) bool { return len(o.Comparisons) > 0 })
+	heading := doc.Heading{Level: 2, Text: "Results"}
+	if slices.ContainsFunc(w.outcomes, func(o analysis.Outcome) bool { return len(o.Comparisons) > 0 }) {
+		heading.Text = "Before and after"
+	}
 	alone := len(w.outcomes) == 1
-	w.add(doc.Heading{Level: 2, Text: lo.Ternary(compared, "Before and after", "Results"), Anchor: lo.Ternary(alone, source(w.outcomes[0]), "")})
+	if alone {
+		heading.Anchor = anchorOf(w.outcomes[0])
+	}
+	w.add(heading)
 	for _, outcome := range w.outcomes {
 		if !alone {
-			w.add(doc.Heading{Level: 3, Text: outcome.Name, Anchor: source(outcome)})
+			w.add(doc.Heading{Level: 3, Text: outcome.Name, Anchor: anchorOf(outcome)})
 		}
 		w.outcome(outcome)
 	}
 }
 
-// source is the anchor of an outcome. Runs chosen from history are cited by all their IDs.
-func source(o analysis.Outcome) string {
+// anchorOf is the anchor of an outcome. Runs chosen from history are cited by all their IDs.
+func anchorOf(o analysis.Outcome) string {
 	if o.ID != "" {
 		return o.ID
 	}
 	sides := lo.Map(o.Arms, func(arm analysis.ArmOutcome, i int) string {
-		return lo.Ternary(i == 0, "a=", "b=") + strings.Join(arm.Runs, ",")
+		return []string{"a=", "b="}[min(i, 1)] + strings.Join(arm.Runs, ",")
 	})
 	return "compare?" + strings.Join(sides, "&")
 }
@@ -54,13 +59,13 @@ func (w *writer) outcome(o analysis.Outcome) {
 			}})
 		}
 	}
-	cited := doc.Text{{Text: name, Link: source(o)}}
+	cited := doc.Text{{Text: name, Link: anchorOf(o)}}
 	w.add(weaknesses(runs), doc.Paragraph{Claim: name + ", outcome", Text: slices.Concat(
 		doc.Text{{Text: strings.TrimSuffix(o.Sentence, "."), Style: doc.Bold}}, words(" ("), cited, words(": %s).", tally(runs, standing)))})
 	if o.Withheld != "" && !strings.Contains(o.Sentence, o.Withheld) {
 		w.add(doc.Paragraph{Claim: name + ", withheld", Text: doc.Words(o.Withheld)})
 	}
-	w.add(charts(present.Figures(o, runs))...)
+	w.add(charts(Figures(o, runs))...)
 	if len(o.Comparisons) == 0 {
 		w.add(w.armTable(o, name))
 	}
@@ -82,15 +87,17 @@ func (w *writer) armTable(o analysis.Outcome, name string) doc.Table {
 	for _, arm := range o.Arms {
 		add := func(work string, m analysis.Metrics, limits []analysis.Limit) {
 			table.Rows = append(table.Rows, row(name+", "+arm.Name+", "+work, doc.Words(arm.Name), doc.Words(work),
-				figure(m[analysis.Decode].Median, "tok/s", source(o)), figure(m[analysis.TTFT].Median, "ms", source(o)),
-				figure(m[analysis.Prefill].Median, "tok/s", source(o)), w.statusOf(arm.Runs), chips(limits)))
+				figure(m[analysis.Decode].Median, "tok/s", anchorOf(o)), figure(m[analysis.TTFT].Median, "ms", anchorOf(o)),
+				figure(m[analysis.Prefill].Median, "tok/s", anchorOf(o)), w.statusOf(arm.Runs), chips(limits)))
 		}
 		add("all development", arm.Metrics, arm.Limits)
 		if len(arm.HeldOut) > 0 {
 			add("all held-out", arm.HeldOut, arm.Limits)
 		}
-		for _, workload := range lo.Ternary(len(arm.Workloads) > 1 && len(o.Arms) <= present.MaxArms, arm.Workloads, nil) {
-			add(workload.Name+lo.Ternary(workload.HeldOut, " (held out)", ""), workload.Metrics, workload.Limits)
+		if len(arm.Workloads) > 1 && len(o.Arms) <= MaxArms {
+			for _, workload := range arm.Workloads {
+				add(workloadName(workload.Name, workload.HeldOut), workload.Metrics, workload.Limits)
+			}
 		}
 	}
 	return table
@@ -110,18 +117,22 @@ func (w *writer) candidate(o analysis.Outcome, arm analysis.ArmOutcome, all []an
 	common := lo.Filter(shown[0].Limits, func(limit analysis.Limit, _ int) bool {
 		return lo.EveryBy(shown, func(c analysis.Comparison) bool { return hasCode(c.Limits, limit.Code) })
 	})
+	var shared doc.Text
+	if len(common) > 0 {
+		shared = append(words(" Limits of every row: "), chips(common)...)
+	}
 	w.add(doc.Paragraph{Claim: name + ", design", Text: slices.Concat(
 		doc.Text{{Text: arm.Name, Style: doc.Bold}},
 		words(" (after) against %s (before): %s. %s", o.Arms[0].Name, design(shown[0], o.Arms[0], arm), lo.FromPtr(arm.Outputs).Text),
-		lo.Ternary(len(common) > 0, append(words(" Limits of every row: "), chips(common)...), nil))})
+		shared)})
 
 	table := doc.Table{Columns: columns("Metric", "Work", "#Before", "#After", "#Change", "#Interval", "Verdict", "Runs", "More limits")}
 	for _, c := range shown {
 		label, unit, _ := analysis.Explain(c.Metric)
 		own := lo.Reject(c.Limits, func(limit analysis.Limit, _ int) bool { return hasCode(common, limit.Code) })
 		table.Rows = append(table.Rows, row(fmt.Sprintf("%s, %s, %s", name, c.Metric, work(c)), doc.Words(label), doc.Words(work(c)),
-			figure(c.ControlValue, unit, source(o)), figure(c.CandidateValue, unit, source(o)), change(c.ChangePct, source(o)),
-			interval(c, source(o)), verdict(c.Verdict), w.statusOf(c.Runs), chips(own)))
+			figure(c.ControlValue, unit, anchorOf(o)), figure(c.CandidateValue, unit, anchorOf(o)), change(c.ChangePct, anchorOf(o)),
+			interval(c, anchorOf(o)), verdict(c.Verdict), w.statusOf(c.Runs), chips(own)))
 	}
 	w.add(table)
 }
@@ -141,7 +152,7 @@ func work(c analysis.Comparison) string {
 	if c.Workload == nil {
 		return "all " + string(c.Scope)
 	}
-	return *c.Workload + lo.Ternary(c.Scope == analysis.HeldOut, " (held out)", "")
+	return workloadName(*c.Workload, c.Scope == analysis.HeldOut)
 }
 
 func interval(c analysis.Comparison, source string) doc.Text {

@@ -1,6 +1,6 @@
-// Package document is a small model of a text with tables and charts, written
+// Package doc is a small model of a text with tables and charts, written
 // as Markdown or as one HTML file. All text in it is escaped on the way out.
-package document
+package doc
 
 // Document is a whole text.
 type Document struct {

@@ -1,4 +1,4 @@
-package writeup
+package present
 
 import (
 	"slices"
@@ -6,8 +6,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	doc "assay/backend/internal/document"
 	"assay/backend/record"
+	"assay/internal/doc"
 	"assay/internal/format"
 )
 
@@ -21,7 +21,10 @@ func (w *writer) laneTable(lane record.Lane, titles []string, rows func(run) []d
 		for i, made := range rows(r) {
 			name := doc.Text{{Text: w.armName(r), Link: r.ID}}
 			name = append(name, words(", wave %d", r.Wave)...)
-			limits := lo.Ternary(i == 0, chips(r.Limits), doc.Words("the same"))
+			limits := doc.Words("the same")
+			if i == 0 {
+				limits = chips(r.Limits)
+			}
 			table.Rows = append(table.Rows, row(r.ID+", "+made.Claim, slices.Concat([]doc.Text{name}, made.Cells, []doc.Text{status(r), limits})...))
 		}
 	}
@@ -63,7 +66,7 @@ func (w *writer) soaks() {
 	for _, o := range w.outcomes {
 		for _, arm := range lo.Filter(o.Arms, func(arm analysis.ArmOutcome, _ int) bool { return arm.Soak != nil && len(arm.Runs) > 1 }) {
 			cycles.Rows = append(cycles.Rows, row(o.ID+", "+arm.Name+", load cycles", slices.Concat(
-				[]doc.Text{doc.Words(arm.Name), words("%d", len(arm.Runs))}, soakCells(*arm.Soak, source(o)), []doc.Text{w.statusOf(arm.Runs), chips(arm.Limits)})...))
+				[]doc.Text{doc.Words(arm.Name), words("%d", len(arm.Runs))}, soakCells(*arm.Soak, anchorOf(o)), []doc.Text{w.statusOf(arm.Runs), chips(arm.Limits)})...))
 		}
 	}
 	w.section("Load cycles", "Drift is the decode rate of the last launches against the first.", cycles)
@@ -74,7 +77,8 @@ func soakCells(soak analysis.SoakSummary, source string) []doc.Text {
 	if soak.MemoryGrowthBytes != nil {
 		growth = doc.Text{{Text: format.Bytes(*soak.MemoryGrowthBytes), Link: source}}
 	}
-	faults := doc.Text{{Text: format.Count(soak.Faults, "fault"), Style: lo.Ternary(soak.Faults > 0, doc.Loss, doc.Plain), Link: source}}
+	faults := bad(soak.Faults > 0, format.Count(soak.Faults, "fault"))
+	faults[0].Link = source
 	return []doc.Text{faults, change(soak.DriftPct, source), growth}
 }
 

@@ -1,7 +1,4 @@
-// Package writeup tells what ran and how it measured, as the document that
-// is both a report and a bundle's page. Each number links to its run or
-// experiment, and a loss is set like a gain.
-package writeup
+package present
 
 import (
 	"cmp"
@@ -12,8 +9,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	doc "assay/backend/internal/document"
 	"assay/backend/record"
+	"assay/internal/doc"
 	"assay/internal/format"
 )
 
@@ -31,8 +28,9 @@ type writer struct {
 	blocks   []doc.Block
 }
 
-// Write describes records and the results derived from them.
-func Write(set analysis.Set, results analysis.Results) doc.Document {
+// Report tells what ran and how it measured. It is also a bundle's page. Each
+// number links to its run or experiment, and a loss is set like a gain.
+func Report(set analysis.Set, results analysis.Results) doc.Document {
 	w := newWriter(set, results)
 	w.opening()
 	w.results()
@@ -140,7 +138,10 @@ func (w *writer) census() string {
 	if len(w.own) > 0 {
 		const day = "2 January 2006"
 		first, last := w.own[0].Started.Format(day), w.own[len(w.own)-1].Started.Format(day)
-		when := lo.Ternary(first == last, "on "+first, "from "+first+" to "+last)
+		when := "on " + first
+		if first != last {
+			when = "from " + first + " to " + last
+		}
 		parts = append(parts, fmt.Sprintf("%s, measured with Assay %s: %s.", format.Count(len(w.own), "run"), when, tally(w.own, standing)))
 	}
 	if len(w.foreign) > 0 {

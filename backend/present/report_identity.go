@@ -1,6 +1,7 @@
-package writeup
+package present
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path"
@@ -9,26 +10,37 @@ import (
 
 	"github.com/samber/lo"
 
-	doc "assay/backend/internal/document"
 	"assay/backend/record"
+	"assay/internal/doc"
 	"assay/internal/format"
 )
 
 func describeHost(r run) string {
 	host := r.Identity.Host
-	parts := []string{host.CPU, lo.Ternary(host.Threads > 0, format.Count(host.Threads, "thread"), "")}
+	parts := []string{host.CPU}
+	if host.Threads > 0 {
+		parts = append(parts, format.Count(host.Threads, "thread"))
+	}
 	if host.MemoryBytes != nil {
 		parts = append(parts, format.Bytes(*host.MemoryBytes)+" of memory")
 	}
-	parts = append(parts, host.OS, lo.Ternary(host.Kernel != "", "kernel "+host.Kernel, ""), host.Arch)
-	text := lo.CoalesceOrEmpty(strings.Join(lo.Compact(parts), ", "), "A machine that was not identified")
-	return text + lo.Ternary(r.Identity.Engine.Remote, ". The engine ran on another host, whose devices are unknown", "")
+	parts = append(parts, host.OS)
+	if host.Kernel != "" {
+		parts = append(parts, "kernel "+host.Kernel)
+	}
+	text := cmp.Or(strings.Join(lo.Compact(append(parts, host.Arch)), ", "), "A machine that was not identified")
+	if r.Identity.Engine.Remote {
+		text += ". The engine ran on another host, whose devices are unknown"
+	}
+	return text
 }
 
 func (w *writer) machines() {
 	machines := lo.PartitionBy(w.own, describeHost)
-	if len(machines) > 0 {
-		w.add(doc.Heading{Level: 2, Text: lo.Ternary(len(machines) == 1, "The machine", "The machines")})
+	if len(machines) == 1 {
+		w.add(doc.Heading{Level: 2, Text: "The machine"})
+	} else if len(machines) > 1 {
+		w.add(doc.Heading{Level: 2, Text: "The machines"})
 	}
 	for i, runs := range machines {
 		name := fmt.Sprintf("machine %d", i+1)
@@ -73,7 +85,11 @@ func pinsOf(r run) []pin {
 }
 
 func describeModel(model record.Model) string {
-	return strings.Join(lo.Compact([]string{model.Name, model.Quantization, lo.Ternary(model.Bytes > 0, format.Bytes(model.Bytes), "")}), ", ")
+	parts := []string{model.Name, model.Quantization}
+	if model.Bytes > 0 {
+		parts = append(parts, format.Bytes(model.Bytes))
+	}
+	return strings.Join(lo.Compact(parts), ", ")
 }
 
 func settings[V any](values map[string]V) string {

@@ -1,12 +1,10 @@
-package document
+package doc
 
 import (
 	_ "embed"
 	"fmt"
 	"html"
 	"strings"
-
-	"github.com/samber/lo"
 
 	"assay/internal/chart"
 )
@@ -69,7 +67,12 @@ func (l List) html(w *htmlWriter) {
 }
 
 func (t Table) html(w *htmlWriter) {
-	class := func(c Column) string { return attribute("class", lo.Ternary(c.Numeric, "number", "")) }
+	class := func(c Column) string {
+		if c.Numeric {
+			return ` class="number"`
+		}
+		return ""
+	}
 	w.WriteString(`<div class="table"><table>` + "\n<thead><tr>")
 	for _, column := range t.Columns {
 		fmt.Fprintf(w, `<th scope="col"%s>%s</th>`, class(column), html.EscapeString(column.Title))
@@ -78,7 +81,10 @@ func (t Table) html(w *htmlWriter) {
 	for _, row := range t.Rows {
 		fmt.Fprintf(w, "<tr%s>\n", attribute("id", row.Anchor))
 		for i, cell := range row.Cells {
-			claim := lo.Ternary(row.Claim == "", "", row.Claim+", "+t.Columns[i].Title)
+			claim := row.Claim
+			if claim != "" {
+				claim += ", " + t.Columns[i].Title
+			}
 			fmt.Fprintf(w, "<td%s%s>%s</td>\n", class(t.Columns[i]), attribute(claimAttribute, claim), cell.html())
 		}
 		w.WriteString("</tr>\n")
@@ -91,7 +97,11 @@ func (Marks) html(*htmlWriter) {}
 func (c Chart) html(w *htmlWriter) { w.WriteString("<figure>" + string(c) + "</figure>\n") }
 
 func (f Folded) html(w *htmlWriter) {
-	w.WriteString(lo.Ternary(f.Open, "<details open>", "<details>") + "<summary>" + html.EscapeString(f.Summary) + "</summary>\n")
+	tag := "<details>"
+	if f.Open {
+		tag = "<details open>"
+	}
+	w.WriteString(tag + "<summary>" + html.EscapeString(f.Summary) + "</summary>\n")
 	for _, block := range f.Blocks {
 		block.html(w)
 	}

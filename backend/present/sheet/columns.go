@@ -38,7 +38,12 @@ var identityColumns = []column[run]{
 	text("arm", func(r run) string { return r.Arm }),
 	count("wave", func(r run) int { return r.Wave }),
 	count("slot", func(r run) int { return r.Slot }),
-	text("started", func(r run) string { return lo.Ternary(r.Started.IsZero(), "", r.Started.UTC().Format(time.RFC3339)) }),
+	text("started", func(r run) string {
+		if r.Started.IsZero() {
+			return ""
+		}
+		return r.Started.UTC().Format(time.RFC3339)
+	}),
 	text("lane", func(r run) string { return string(r.Lane) }),
 	text("status", func(r run) string { return string(r.Status) }),
 	text("engine", func(r run) string { return string(r.Identity.Engine.Kind) }),
