@@ -34,10 +34,11 @@ type Lane string
 
 // The lanes.
 const (
-	ShortDecode Lane = "short-decode"
-	LongContext Lane = "long-context"
-	Concurrency Lane = "concurrency"
-	Soak        Lane = "soak"
+	ShortDecode  Lane = "short-decode"
+	LongContext  Lane = "long-context"
+	Concurrency  Lane = "concurrency"
+	Soak         Lane = "soak"
+	Conversation Lane = "conversation"
 )
 
 // Workload is how the prompts are sent.
@@ -53,6 +54,10 @@ type Workload struct {
 	// RequestsPerLevel is 0 where the lane chooses.
 	RequestsPerLevel int     `json:"requests_per_level,omitempty"`
 	DurationS        float64 `json:"duration_s,omitempty"` // of one launch of a soak
+	// Context is the tokens that one conversation may fill; 0 leaves it to the suite.
+	Context int `json:"context,omitempty"`
+	// TakeTurns is how many conversations alternate on each of Concurrency; 0 means 1.
+	TakeTurns int `json:"take_turns,omitempty"`
 
 	// A request counts as goodput when it meets both targets; 0 sets none.
 	TTFTTargetMs float64 `json:"ttft_target_ms,omitempty"`

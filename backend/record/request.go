@@ -21,6 +21,8 @@ type Request struct {
 	Level        Level  `json:"level,omitzero"`
 	// Seen says that this engine process is known to have had the prompt before.
 	Seen bool `json:"seen,omitempty"`
+	// Turn is set in the conversation lane.
+	Turn *TurnFacts `json:"turn,omitempty"`
 
 	Sent     time.Duration `json:"sent_ns"`
 	Ended    time.Duration `json:"ended_ns"`
@@ -43,6 +45,8 @@ type Request struct {
 	Output       string `json:"output,omitempty"` // the answer and its tool calls
 	Reasoning    string `json:"reasoning,omitempty"`
 	OutputSHA256 string `json:"output_sha256,omitempty"` // of reasoning, then output
+	// ToolCalls holds the answer's tool calls again, apart from its text.
+	ToolCalls []ToolCall `json:"tool_calls,omitempty"`
 	// Stated stands in for texts that an export left out or redacted.
 	Stated *TextFacts `json:"stated,omitempty"`
 }
@@ -88,4 +92,6 @@ type TextFacts struct {
 	Degenerate bool     `json:"degenerate,omitempty"` // one short piece over and over
 	Overlap    *float64 `json:"overlap,omitempty"`    // share of the output found in the input, 0 to 1
 	Correct    *bool    `json:"correct,omitempty"`    // nil without a known answer
+	// ToolCall is empty unless the suite expects one.
+	ToolCall CallOutcome `json:"tool_call,omitempty"`
 }

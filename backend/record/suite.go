@@ -15,6 +15,8 @@ type Suite struct {
 	// Path is the file or folder that it was read from; empty for a built-in suite.
 	Path    string   `json:"path,omitempty"`
 	Prompts []Prompt `json:"prompts"`
+	// Notes says what the file holds that is not sent as it stands.
+	Notes []string `json:"notes,omitempty"`
 }
 
 // Prompt is one thing to ask.
@@ -26,12 +28,24 @@ type Prompt struct {
 	Expect   *Expect   `json:"expect,omitempty"`
 	// Variant is above 0 when a suite's prompt is used again under another opening.
 	Variant int `json:"variant,omitempty"`
+
+	// Tools and ToolChoice are JSON, as the chat completions API takes them.
+	Tools      string `json:"tools,omitempty"`
+	ToolChoice string `json:"tool_choice,omitempty"`
+	// Turns makes it a conversation. Messages and Expect are then those of the first turn, and Turns the rest.
+	Turns []Turn `json:"turns,omitempty"`
 }
 
-// Message is one turn of a chat.
+// Message is one message of a chat. Its JSON is that of the chat completions API.
 type Message struct {
 	Role    string `json:"role"`
 	Content string `json:"content"`
+
+	Name      string `json:"name,omitempty"`
+	Reasoning string `json:"reasoning_content,omitempty"`
+	// ToolCalls is a pointer so that a Message stays comparable; Calls reads it.
+	ToolCalls  *[]ToolCall `json:"tool_calls,omitempty"`
+	ToolCallID string      `json:"tool_call_id,omitempty"`
 }
 
 // Expect is a known answer.
@@ -48,4 +62,6 @@ const (
 	MatchExact Match = "exact"
 	MatchRegex Match = "regex"
 	MatchJSON  Match = "json"
+	// MatchTool expects a tool call. The value is JSON: its name, and any of its arguments.
+	MatchTool Match = "tool"
 )
