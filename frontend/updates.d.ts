@@ -28,6 +28,7 @@ interface RunUpdate {
   arm: string;
   wave: number;
   slot: number;
+  pane: number;
   devices: string[] | null;
   status: string;
   phase: string;

@@ -20,6 +20,7 @@ type Sampler struct {
 	meters   []*meter
 	clients  *clientWatch
 	nextSlow time.Duration
+	resumed  bool // the next sample ends a pause
 	explain  bool // for a probe: every tick is slow, and reasons are kept
 }
 
@@ -61,10 +62,30 @@ func (s *Sampler) Sample(enginePIDs []int) []record.Sample {
 		}
 		// Each has its own time, since a rate is only as good as its interval.
 		t.now = s.now()
-		samples[i] = record.Sample{At: t.now, Device: m.id, Reading: m.read(t)}
+		m.read(t)
+		if s.resumed {
+			m.forgetRates()
+		}
+		samples[i] = record.Sample{At: t.now, Device: m.id, Reading: m.reading}
 	}
+	s.resumed = false
 	creditNode(samples)
 	return samples
+}
+
+// Hasten makes the next sample read every sensor, the slow ones too.
+func (s *Sampler) Hasten() { s.nextSlow = 0 }
+
+// Resume says that the time since the last sample was not the run's. The next
+// sample starts every rate afresh, and gives none for that time.
+func (s *Sampler) Resume() { s.nextSlow, s.resumed = 0, true }
+
+// forgetRates drops the readings that are means since the reading before.
+func (m *meter) forgetRates() {
+	m.reading.BusyPct, m.reading.OthersBusyPct = nil, nil
+	if m.counted {
+		m.reading.PowerW = nil
+	}
 }
 
 // creditNode gives an engine's resident memory to the one NUMA node that it is

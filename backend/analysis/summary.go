@@ -115,6 +115,7 @@ type Summary struct {
 	EngineDecodeTokS *float64 `json:"engine_decode_tok_s"`
 	LiveView         bool     `json:"live_view"`
 
+	Turns    *record.Turns    `json:"turns,omitempty"`
 	Workload record.Workload  `json:"workload"`
 	Identity record.Identity  `json:"identity"`
 	Origin   *record.Origin   `json:"origin,omitempty"`

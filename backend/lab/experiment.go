@@ -2,9 +2,7 @@ package lab
 
 import (
 	"context"
-	"errors"
 	"slices"
-	"sync"
 
 	"github.com/samber/lo"
 
@@ -23,6 +21,7 @@ type experiment struct {
 	arms     map[string]*readyArm
 	batches  []recipe.Batch
 	attached *promptMemory
+	turns    turnPolicy
 }
 
 // conduct runs a claimed experiment and records how it ended.
@@ -66,8 +65,11 @@ func (e *experiment) runWaves(ctx context.Context) error {
 
 	e.batches = recipe.Batches(e.Plan)
 	e.progress.expect(countLaunches(steps))
-	for _, step := range steps {
-		if err := e.runStep(ctx, step); err != nil {
+	if asksForTurns(e.Plan) {
+		e.turns.giveUp(e.lab.turnObstacle(e.Plan, e.arms))
+	}
+	for _, wave := range lo.PartitionBy(steps, func(step recipe.Step) int { return step.Wave }) {
+		if err := e.runWave(ctx, wave); err != nil {
 			return err
 		}
 	}
@@ -99,23 +101,6 @@ func (e *experiment) remainingSteps() ([]recipe.Step, error) {
 		}
 	}
 	return steps, nil
-}
-
-// runStep runs a step's launches at once. An engine's failure fails only its
-// run; the error is a cancellation, or that history cannot be written.
-func (e *experiment) runStep(ctx context.Context, step recipe.Step) error {
-	if err := ctx.Err(); err != nil {
-		return err
-	}
-	var warm, ended sync.WaitGroup
-	warm.Add(len(step.Launches))
-	errs := make([]error, len(step.Launches))
-	for i, planned := range step.Launches {
-		l := e.newLaunch(step, planned, &warm)
-		ended.Go(func() { errs[i] = l.run(ctx) })
-	}
-	ended.Wait()
-	return errors.Join(errs...)
 }
 
 // devicesToLock is every device that a launch names or may take. An engine on

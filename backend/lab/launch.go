@@ -20,8 +20,7 @@ type launch struct {
 	devices    []string
 	// alone is false when other engines run at the same time, in other slots.
 	alone bool
-	// arrive and together let a step's launches start their timed work at once.
-	arrive, together func()
+	seat  *seat
 
 	record   record.Run
 	clock    record.Clock
@@ -31,17 +30,19 @@ type launch struct {
 	view     *liveRun
 	sent     *promptSet
 	nextSeq  atomic.Int64
+
+	telemetry *telemetry
+	idle      idleWatch
 }
 
-func (e *experiment) newLaunch(step recipe.Step, planned recipe.Launch, warm *sync.WaitGroup) *launch {
+func (e *experiment) newLaunch(step recipe.Step, planned recipe.Launch, place *seat) *launch {
 	arm, plan := e.arms[planned.Arm], e.Plan
-	return &launch{
+	l := &launch{
 		experiment: e,
 		arm:        arm,
 		devices:    planned.Devices,
 		alone:      len(step.Launches) == 1,
-		arrive:     sync.OnceFunc(warm.Done),
-		together:   warm.Wait,
+		seat:       place,
 		sent:       newPromptSet(),
 		record: record.Run{
 			Experiment: e.ID, Name: plan.Name, Arm: arm.Name, Wave: step.Wave, Slot: planned.Slot,
@@ -54,12 +55,30 @@ func (e *experiment) newLaunch(step recipe.Step, planned recipe.Launch, warm *sy
 			},
 		},
 	}
+	if asksForTurns(plan) {
+		l.record.Turns = &record.Turns{Fallback: e.turns.reason()}
+	}
+	place.launch = l
+	return l
+}
+
+// pane is where Live shows the launch: engines that are up together each have their own.
+func (l *launch) pane() int {
+	plan := l.experiment.Plan
+	if !l.shares() {
+		return l.record.Slot
+	}
+	arm := slices.IndexFunc(plan.Arms, func(arm record.Arm) bool { return arm.Name == l.arm.Name })
+	return arm*max(1, len(plan.Slots)) + l.record.Slot
 }
 
 // run makes the launch and stores it, whatever the engine does. The error is
 // a cancellation, or that history cannot be written.
 func (l *launch) run(ctx context.Context) error {
-	defer l.arrive()
+	defer l.seat.leave()
+	if err := l.seat.next(ctx); err != nil {
+		return err
+	}
 	lab := l.experiment.lab
 	setup, warnings := lab.engineLaunch(l.experiment.Plan, l.arm, l.devices)
 	l.record.Warnings = slices.Concat(warnings, lab.warnings(l.experiment.Plan, l.arm, l.devices))
@@ -71,7 +90,7 @@ func (l *launch) run(ctx context.Context) error {
 	if err := lab.store.Begin(&l.record); err != nil {
 		return err
 	}
-	l.view = l.experiment.progress.begin(l.record, l.devices)
+	l.view = l.experiment.progress.begin(l.record, l.devices, l.pane())
 	l.log = &engineLog{echo: l.view.addLog}
 	setup.Clock, setup.Log = l.clock, l.log
 
@@ -100,7 +119,9 @@ func (l *launch) run(ctx context.Context) error {
 
 // measure takes the engine from start to stop.
 func (l *launch) measure(ctx context.Context, abort context.CancelCauseFunc, setup engine.Launch) (err error) {
-	if l.server, err = engine.Start(ctx, setup); err != nil {
+	done, err := l.start(ctx, setup)
+	defer done()
+	if err != nil {
 		return err
 	}
 	defer func() {
@@ -113,7 +134,12 @@ func (l *launch) measure(ctx context.Context, abort context.CancelCauseFunc, set
 	if err := inOrder(ctx, l.warmUp, l.identify); err != nil {
 		return err
 	}
-	defer l.startTelemetry()()
+	l.telemetry = l.newTelemetry()
+	defer func() {
+		l.endTurn()
+		l.telemetry.close()
+		l.noteTurns()
+	}()
 	return inOrder(ctx, l.sendTimed, l.sendCanaries)
 }
 

@@ -18,6 +18,7 @@ const (
 
 const (
 	phaseLoading  = "loading"
+	phaseWaiting  = "waiting"
 	phaseStopping = "stopping"
 	phaseDone     = "done"
 )

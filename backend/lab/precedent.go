@@ -102,7 +102,8 @@ func (p precedent) launchSeconds(requests int) float64 {
 	runs := lo.Filter(slices.Concat(p.same, p.similar), func(run analysis.Summary, _ int) bool { return ranToItsEndHere(run) })
 	return lo.MeanBy(runs, func(run analysis.Summary) float64 {
 		loading := lo.FromPtr(run.LoadMs) / 1000
-		return loading + (run.ElapsedS-loading)*float64(requests)/float64(run.Answered)
+		own := run.ElapsedS - lo.FromPtr(run.Turns).Waited.Seconds()
+		return loading + (own-loading)*float64(requests)/float64(run.Answered)
 	})
 }
 

@@ -26,6 +26,9 @@ type Preview struct {
 	Seconds  *float64 `json:"expected_s"`
 	Basis    string   `json:"expected_basis"` // where Seconds comes from, or why it is unknown
 
+	// Turns is how the arms will take turns, where the recipe asks for turns by prompt.
+	Turns record.TurnUnit `json:"turns,omitempty"`
+
 	Arms     []ArmPreview     `json:"arms"`
 	Limits   []analysis.Limit `json:"limits"`
 	Warnings []string         `json:"warnings"`
@@ -66,19 +69,26 @@ func (l *Lab) outline(plan record.Plan, backend func(record.EngineSpec) string) 
 		Warnings: repeatedPrompts(plan),
 	}
 	peek := l.peeker()
-	past := make([]precedent, len(plan.Arms))
+	past, arms := make([]precedent, len(plan.Arms)), map[string]*readyArm{}
 	for i, arm := range plan.Arms {
 		ready, err := withModels(arm, peek)
 		if err != nil {
 			return preview, err
 		}
-		ready.backend = backend(arm.Engine)
+		ready.backend, arms[arm.Name] = backend(arm.Engine), ready
 		if past[i], err = l.precedent(plan, ready); err != nil {
 			return preview, err
 		}
 		shown, warnings := l.previewArm(plan, ready)
 		shown.Tried = past[i].sentence()
 		preview.Arms, preview.Warnings = append(preview.Arms, shown), append(preview.Warnings, warnings...)
+	}
+	if asksForTurns(plan) {
+		preview.Turns = record.ByPrompt
+		if obstacle := l.turnObstacle(plan, arms); obstacle != "" {
+			preview.Turns = record.ByLaunch
+			preview.Warnings = append(preview.Warnings, "The arms will take turns by launch, not by prompt: "+obstacle+".")
+		}
 	}
 	preview.Warnings = lo.Uniq(preview.Warnings)
 	preview.Seconds, preview.Basis = expectedTime(plan, past, len(steps), requests)

@@ -37,9 +37,13 @@ func (l *launch) sendTimed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	l.arrive()
-	l.together()
-	for _, batch := range batches {
+	if err := l.beginTimed(ctx); err != nil {
+		return err
+	}
+	for _, batch := range inTurns(batches, l.shares()) {
+		if err := l.takeTurn(ctx, record.Timed); err != nil {
+			return err
+		}
 		prompts := slices.Values(batch.Prompts)
 		if total := seconds(l.record.Workload.DurationS); total > 0 {
 			prompts = cycleFor(total/time.Duration(len(batches)), batch.Prompts)
@@ -51,6 +55,31 @@ func (l *launch) sendTimed(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+// beginTimed lets a step's launches start their timed work at once.
+func (l *launch) beginTimed(ctx context.Context) error {
+	if l.shares() {
+		return nil // each turn does this
+	}
+	err := l.seat.next(ctx)
+	l.telemetry.resume()
+	return err
+}
+
+// inTurns cuts batches into the work of one turn each. Requests that overlap stay together.
+func inTurns(batches []recipe.Batch, byPrompt bool) []recipe.Batch {
+	var turns []recipe.Batch
+	for _, batch := range batches {
+		if !byPrompt || batch.Level.Concurrency > 1 || batch.Level.ArrivalRate > 0 {
+			turns = append(turns, batch)
+			continue
+		}
+		for prompt := range slices.Chunk(batch.Prompts, 1) {
+			turns = append(turns, recipe.Batch{Level: batch.Level, Prompts: prompt})
+		}
+	}
+	return turns
 }
 
 // fillLadder writes the ladder's prompts to their depths, by this engine's own token counts.
@@ -129,6 +158,9 @@ func (l *launch) sendAtRate(ctx context.Context, level record.Level, prompts ite
 }
 
 func (l *launch) sendCanaries(ctx context.Context) error {
+	if err := l.takeTurn(ctx, record.Canary); err != nil {
+		return err
+	}
 	l.view.setPhase(string(record.Canary))
 	tokens := canaryTokens
 	if slices.Contains(l.record.Gates.Waive, "canaries") {

@@ -5,56 +5,112 @@ import (
 	"time"
 
 	"assay/backend/record"
+	"assay/hardware"
 )
 
 // pidsEvery is how often the engine's processes are listed anew, which costs more than a sample.
 const pidsEvery = 5 * time.Second
 
-// startTelemetry samples the launch's devices and the host until stop is called.
-func (l *launch) startTelemetry() (stop func()) {
+// telemetry samples a launch's devices and the host while the launch has its
+// turn. A nil one samples nothing.
+type telemetry struct {
+	launch  *launch
+	sampler *hardware.Sampler
+	every   time.Duration
+
+	pids   []int
+	listed time.Time
+
+	stopped  chan struct{} // nil while paused
+	sampling sync.WaitGroup
+
+	othersSum  float64 // of the load of other processes on the accelerators
+	othersRead int
+}
+
+// newTelemetry returns a paused telemetry.
+func (l *launch) newTelemetry() *telemetry {
 	hz := l.record.Workload.TelemetryHz
 	if hz <= 0 || l.record.Identity.Engine.Remote {
-		return func() {}
+		return nil
 	}
 	sampler := l.experiment.lab.Machine().Sampler(deviceIDs(l.record.Identity.Devices), l.clock)
-	pids, listed := l.server.PIDs(), time.Now()
-	sample := func() {
-		if time.Since(listed) > pidsEvery {
-			pids, listed = l.server.PIDs(), time.Now()
-		}
-		l.recorder.addSamples(l.attribute(sampler.Sample(pids), len(pids) > 0))
-	}
+	return &telemetry{launch: l, sampler: sampler, every: seconds(1 / hz)}
+}
 
+func (t *telemetry) resume() {
+	if t == nil {
+		return
+	}
+	if !t.listed.IsZero() {
+		t.sampler.Resume()
+	}
+	t.sample()
 	stopped := make(chan struct{})
-	var sampling sync.WaitGroup
-	sample()
-	sampling.Go(func() {
-		ticker := time.NewTicker(seconds(1 / hz))
+	t.stopped = stopped
+	t.sampling.Go(func() {
+		ticker := time.NewTicker(t.every)
 		defer ticker.Stop()
 		for {
 			select {
 			case <-ticker.C:
-				sample()
+				t.sample()
 			case <-stopped:
 				return
 			}
 		}
 	})
-	return func() {
-		close(stopped)
-		sampling.Wait()
-		sample() // so that samples enclose the last token
-		sampler.Close()
+}
+
+func (t *telemetry) pause() {
+	if t == nil || t.stopped == nil {
+		return
+	}
+	close(t.stopped)
+	t.sampling.Wait()
+	t.stopped = nil
+	if t.launch.shares() {
+		t.sampler.Hasten() // a turn may be shorter than the time between readings of the load
+	}
+	t.sample() // so that samples enclose the last token
+}
+
+func (t *telemetry) close() {
+	if t != nil {
+		t.pause()
+		t.sampler.Close()
 	}
 }
 
-// attribute makes the load of others unknown where it would hold this
-// experiment's own work: an engine that cannot be found, or those of other slots.
-func (l *launch) attribute(samples []record.Sample, engineFound bool) []record.Sample {
+func (t *telemetry) sample() {
+	if time.Since(t.listed) > pidsEvery {
+		t.pids, t.listed = t.launch.server.PIDs(), time.Now()
+	}
+	samples := t.sampler.Sample(t.pids)
 	for i := range samples {
-		if !engineFound || (!l.alone && samples[i].Device == record.HostDevice) {
-			samples[i].OthersBusyPct = nil
+		t.attribute(&samples[i])
+		if load := samples[i].OthersBusyPct; load != nil && samples[i].Device != record.HostDevice {
+			t.othersSum, t.othersRead = t.othersSum+*load, t.othersRead+1
 		}
 	}
-	return samples
+	t.launch.recorder.addSamples(samples)
+}
+
+// attribute makes a reading unknown where it would hold this experiment's own
+// doing: an engine that cannot be found, those of other slots, or those at rest.
+func (t *telemetry) attribute(sample *record.Sample) {
+	if len(t.pids) == 0 || (!t.launch.alone && sample.Device == record.HostDevice) {
+		sample.OthersBusyPct = nil
+	}
+	if t.launch.shares() && sample.EngineMemoryBytes == nil {
+		sample.MemoryUsedBytes = nil // it would stand in for the engine's
+	}
+}
+
+// othersOnDevice is the mean load of other processes, resting engines among them, on the accelerators.
+func (t *telemetry) othersOnDevice() *float64 {
+	if t == nil || t.othersRead == 0 || !t.launch.shares() {
+		return nil
+	}
+	return new(t.othersSum / float64(t.othersRead))
 }

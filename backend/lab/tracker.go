@@ -54,10 +54,10 @@ func (t *tracker) expect(launches int) {
 	})
 }
 
-func (t *tracker) begin(run record.Run, devices []string) *liveRun {
+func (t *tracker) begin(run record.Run, devices []string, pane int) *liveRun {
 	view := &liveRun{live: t.live, tracker: t, revision: 1, header: RunUpdate{
 		ID: run.ID, Experiment: run.Experiment, Arm: run.Arm, Wave: run.Wave, Slot: run.Slot, Devices: append([]string{}, devices...),
-		Status: analysis.Running, Phase: phaseLoading, Planned: run.Planned,
+		Status: analysis.Running, Phase: phaseLoading, Planned: run.Planned, Pane: pane,
 	}}
 	t.live.change(func() {
 		t.forgetOldDetail()
@@ -126,7 +126,7 @@ func (t *tracker) now() Progress {
 func describe(run RunUpdate) string {
 	doing := map[string]string{
 		phaseLoading: "starting the engine", string(record.Warmup): "warming up", string(record.Canary): "asking the canaries",
-		phaseStopping: "stopping the engine", phaseDone: string(run.Status),
+		phaseStopping: "stopping the engine", phaseDone: string(run.Status), phaseWaiting: "waiting for its turn",
 	}[run.Phase]
 	switch {
 	case doing != "":

@@ -43,9 +43,11 @@ type RunUpdate struct {
 	Wave       int      `json:"wave"`
 	Slot       int      `json:"slot"`
 	Devices    []string `json:"devices"`
+	// Pane is equal for runs that follow one another, and differs for those whose engines are up together.
+	Pane int `json:"pane"`
 
 	Status analysis.Status `json:"status"`
-	Phase  string          `json:"phase"` // loading, warmup, timed, canary, stopping or done
+	Phase  string          `json:"phase"` // loading, warmup, timed, waiting, canary, stopping or done
 	Error  string          `json:"error,omitempty"`
 	Gates  []analysis.Gate `json:"gates,omitempty"`
 	// Limits go with every rate shown for this run.

@@ -133,6 +133,9 @@ func readExperiment(t table, plan *record.Plan) {
 		waves = wavesToCompare
 	}
 	plan.Waves = t.whole("waves", waves, 1, maxWaves)
+	if t.choice(t.get("turns"), "way to take turns", []string{string(record.ByLaunch), string(record.ByPrompt)}) == string(record.ByPrompt) {
+		plan.Turns = record.ByPrompt
+	}
 	plan.MarginPct = t.number("margin_pct", 1, 0.001, 100)
 	plan.SkipHeldOut = t.flag("skip_held_out", slices.ContainsFunc(plan.Arms, func(arm record.Arm) bool { return arm.Swept != nil }))
 	plan.Slots = readSlots(t, plan.Arms)

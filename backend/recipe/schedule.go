@@ -58,3 +58,17 @@ func armOrder(arms, wave, waves int) []int {
 	}
 	return order
 }
+
+// TurnOrder is the order in which a wave's steps work in one round of turns by
+// prompt. Each round mirrors the one before, and the steps themselves change
+// places from wave to wave, so no arm always meets a prompt first.
+func TurnOrder(steps, round int) []int {
+	order := make([]int, steps)
+	for i := range order {
+		order[i] = i
+	}
+	if round%2 == 1 {
+		slices.Reverse(order)
+	}
+	return order
+}

@@ -20,6 +20,8 @@ type Plan struct {
 	Arms  []Arm      `json:"arms"` // the first is the control
 	Waves int        `json:"waves"`
 	Slots [][]string `json:"slots,omitempty"`
+	// Turns is empty where the arms take turns by launch.
+	Turns TurnUnit `json:"turns,omitempty"`
 	// MarginPct is the change within which two arms are equivalent.
 	MarginPct float64 `json:"margin_pct"`
 	// SkipHeldOut leaves held-out workloads unrun, as a sweep does.

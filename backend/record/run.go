@@ -51,6 +51,8 @@ type Run struct {
 	Placement Placement `json:"placement"`
 	// Load is the time from launch to healthy; nil when Assay attached.
 	Load *time.Duration `json:"load_ns,omitempty"`
+	// Turns is nil unless the plan asks for turns by prompt.
+	Turns *Turns `json:"turns,omitempty"`
 	// LiveView says that a page was watching, which costs the machine something.
 	LiveView bool     `json:"live_view"`
 	Warnings []string `json:"warnings,omitempty"`

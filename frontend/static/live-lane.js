@@ -17,6 +17,7 @@ import { element, find } from "./ui.js";
 const phases = {
   loading: "Loading the model",
   warmup: "Warming up",
+  waiting: "Waiting for its turn",
   canary: "Checking known answers",
   stopping: "Stopping the engine",
   done: "Done",

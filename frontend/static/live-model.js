@@ -5,7 +5,7 @@ import { Trace } from "./trace.js";
  * @typedef {import("./trace.js").Curve} Curve
  * @typedef {object} LiveRun
  * @property {Omit<RunUpdate, "requests" | "samples" | "log">} state
- * @property {Trace} trace empty once a later run has taken its slot
+ * @property {Trace} trace empty once a later run has taken its pane
  */
 
 /** How much of the past the timeline shows, in seconds. */
@@ -19,7 +19,7 @@ export class LiveModel {
   queue = [];
   /** @type {Map<string, LiveRun>} */
   runs = new Map();
-  /** @type {Map<number, LiveRun>} the latest run of each slot */
+  /** @type {Map<number, LiveRun>} the latest run of each pane: a slot, or an arm in it while arms take turns by prompt */
   slots = new Map();
   /** @type {Map<string, Curve>} the control's latest answer to each prompt */
   ghosts = new Map();
@@ -63,10 +63,10 @@ export class LiveModel {
   /** @param {LiveRun["state"]} state */
   #begin(state) {
     const run = { state, trace: new Trace() };
-    const before = this.slots.get(state.slot);
+    const before = this.slots.get(state.pane);
     if (before) before.trace = new Trace();
     this.runs.set(state.id, run);
-    this.slots.set(state.slot, run);
+    this.slots.set(state.pane, run);
     return run;
   }
 

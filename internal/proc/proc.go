@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // ID is a process id.
@@ -24,8 +25,9 @@ func (id ID) read(name string) string {
 }
 
 // stat returns a field of proc_pid_stat(5), by its number there.
-func (id ID) stat(field int) string {
-	text := id.read("stat")
+func (id ID) stat(field int) string { return statField(id.read("stat"), field) }
+
+func statField(text string, field int) string {
 	fields := strings.Fields(text[strings.LastIndexByte(text, ')')+1:]) // the name may hold spaces
 	if field-3 >= len(fields) {
 		return ""
@@ -35,6 +37,22 @@ func (id ID) stat(field int) string {
 
 // Alive reports whether the process still runs. A zombie does not.
 func (id ID) Alive() bool { return !slices.Contains([]string{"", "Z", "X"}, id.stat(3)) }
+
+// Working reports whether any of the process's threads is running, or ready to.
+func (id ID) Working() bool {
+	return slices.ContainsFunc(names(id.path("task")), func(thread string) bool {
+		return statField(id.read("task/"+thread+"/stat"), 3) == "R"
+	})
+}
+
+// CPUTime is what all of the process's threads have used, in the kernel's steps of 10 ms.
+func (id ID) CPUTime() time.Duration {
+	const user, system, tick = 14, 15, 10 * time.Millisecond
+	text := id.read("stat")
+	var own, kernel time.Duration
+	_, _ = fmt.Sscan(statField(text, user)+" "+statField(text, system), &own, &kernel) // unreadable counts as 0
+	return (own + kernel) * tick
+}
 
 // Birth tells this process from any other that had or will have its id.
 func (id ID) Birth() string {

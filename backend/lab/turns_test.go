@@ -1,0 +1,163 @@
+package lab
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"runtime"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+	"assay/internal/testkit/scripted"
+)
+
+const byPrompt = "[experiment]\nwaves = 2\nturns = \"prompt\"\n[[arms]]\nname = \"a\"\n[[arms]]\nname = \"b\"\n"
+
+// needsProc skips where an engine's memory and CPU time cannot be read.
+func needsProc(t *testing.T) {
+	t.Helper()
+	if runtime.GOOS != "linux" {
+		t.Skip("needs /proc")
+	}
+	t.Parallel()
+}
+
+func TestRotaRunsOnePartyAtATimeInMirroredOrder(t *testing.T) {
+	turns := newRota([]int{2, 2, 2})
+	var order []string
+	var mu sync.Mutex
+	var all sync.WaitGroup
+	for party, seats := range turns.parties {
+		for _, s := range seats {
+			all.Go(func() {
+				defer s.leave()
+				for range []int{4, 2, 4}[party] {
+					_ = s.next(t.Context())
+					mu.Lock()
+					order = append(order, "abc"[party:party+1])
+					mu.Unlock()
+				}
+			})
+		}
+	}
+	all.Wait()
+	if got, want := strings.Join(order, ""), "aabbcc"+"ccbbaa"+"aacc"+"ccaa"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestArmsAlternateByPrompt(t *testing.T) {
+	t.Parallel()
+	var order []string
+	var mu sync.Mutex
+	serve := func(name string) string {
+		engine := scripted.New(scripted.Script{Interval: 200 * time.Microsecond})
+		server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			if strings.HasSuffix(r.URL.Path, "/chat/completions") {
+				mu.Lock()
+				order = append(order, name)
+				mu.Unlock()
+			}
+			engine.ServeHTTP(w, r)
+		}))
+		t.Cleanup(server.Close)
+		return server.URL
+	}
+	run(t, newLab(t), planOf(t, attached(serve("a")), shortDecode, byPrompt, fmt.Sprintf("url = %q", serve("b"))))
+	// In each wave the warm-up comes first, then three prompts.
+	if got, want := strings.Join(order, ""), "ab"+"baabba"+"ba"+"abbaab"; got != want {
+		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestTurnsKeepLaunchesFreshAndTelemetryApart(t *testing.T) {
+	needsProc(t)
+	l := newLab(t)
+	plan := planOf(t, launched(), shortDecode, byPrompt)
+	if preview := lo.Must(l.Outline(t.Context(), plan)); preview.Turns != record.ByPrompt {
+		t.Errorf("the plan takes turns by %q: %v", preview.Turns, preview.Warnings)
+	}
+	results := run(t, l, plan)
+	if got, want := story(results), "1 a valid, 1 b valid, 2 b valid, 2 a valid"; got != want {
+		t.Fatalf("got %s, want %s", got, want)
+	}
+	type event struct {
+		at   time.Time
+		arm  string
+		step int // 1 for a request sent, -1 for its end, 0 for a sample
+	}
+	var events []event
+	for _, summary := range results.Runs {
+		stored := lo.Must(l.store.Run(summary.ID))
+		if turns := stored.Turns; len(turns.With) != 1 || turns.IdleCPUPct == nil || turns.Waited == 0 || stored.Load == nil {
+			t.Errorf("turns: %+v, load %v", turns, stored.Load)
+		}
+		for _, request := range stored.Requests {
+			events = append(events, event{stored.Started.Add(request.Sent), stored.Arm, 1},
+				event{stored.Started.Add(request.Ended), stored.Arm, -1})
+		}
+		for _, sample := range stored.Telemetry {
+			events = append(events, event{stored.Started.Add(sample.At), stored.Arm, 0})
+		}
+		if len(stored.Telemetry) < 2*3 || hasLimit(summary, "turns-by-launch") {
+			t.Errorf("%d samples, limits %v", len(stored.Telemetry), summary.Limits)
+		}
+	}
+	slices.SortFunc(events, func(a, b event) int { return cmp.Or(a.at.Compare(b.at), a.step-b.step) })
+	working := ""
+	for _, e := range events {
+		if working != "" && e.arm != working {
+			t.Fatalf("%s did something (%d) during a request of %s", e.arm, e.step, working)
+		}
+		working = map[int]string{1: e.arm, 0: working}[e.step]
+	}
+}
+
+func TestOneArmsEndLeavesTheOtherItsTurns(t *testing.T) {
+	needsProc(t)
+	for _, args := range []string{`args = ["--die-at", "3"]`, `args = ["--no-such-flag"]`} {
+		results := run(t, newLab(t), planOf(t, launched(), shortDecode, byPrompt, args))
+		if got, want := story(results), "1 a valid, 1 b failed, 2 b failed, 2 a valid"; got != want {
+			t.Errorf("%s: got %s, want %s", args, got, want)
+		}
+	}
+}
+
+func TestPlanSaysWhyTurnsGoByLaunch(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	for reason, tables := range map[string][]string{
+		"a soak":           {launched(), "[workload]\nduration_s = 5\n", byPrompt},
+		"the same address": {attached("http://127.0.0.1:1"), shortDecode, byPrompt},
+		"is not known":     {launched(), shortDecode, byPrompt, `model = "other"`},
+	} {
+		preview := lo.Must(l.Outline(t.Context(), planOf(t, tables...)))
+		if preview.Turns != record.ByLaunch || !strings.Contains(strings.Join(preview.Warnings, ""), reason) {
+			t.Errorf("%s: turns by %q, warnings %q", reason, preview.Turns, preview.Warnings)
+		}
+	}
+}
+
+func TestArmsMustFitTogetherOnEachDevice(t *testing.T) {
+	card := func(id string) []record.Device {
+		return []record.Device{{ID: id, Name: "a card", MemoryBytes: new(uint64(16 << 30))}}
+	}
+	arm := &readyArm{}
+	for _, c := range []struct {
+		bytes  uint64
+		second string
+		fits   bool
+	}{{7 << 30, "one", true}, {8 << 30, "one", false}, {12 << 30, "two", true}} {
+		all := []tenant{{arm, card("one"), c.bytes}, {arm, card(c.second), c.bytes}}
+		if obstacle := overcrowding(all[0], all); (obstacle == "") != c.fits {
+			t.Errorf("%+v: %q", c, obstacle)
+		}
+	}
+}
