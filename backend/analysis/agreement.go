@@ -51,7 +51,7 @@ func selfAgreement(s side) *Agreement {
 	case a.Identical == a.Compared:
 		a.Text = fmt.Sprintf("%s agrees with itself: the same text every time on %s.", s.name, a.share())
 	default:
-		a.Text = fmt.Sprintf("%s does not agree with itself: the same text every time on only %s.%s", s.name, a.share(), lo.Ternary(s.sampled(), sampledText, ""))
+		a.Text = fmt.Sprintf("%s does not agree with itself: the same text every time on only %s.%s", s.name, a.share(), when(s.sampled(), sampledText))
 	}
 	return a
 }

@@ -15,7 +15,7 @@ import (
 type rules struct {
 	experiment string
 	paired     bool
-	headline   Metric
+	lane       LaneSpec
 	guarded    []Metric // compared beside the usual metrics
 	marginPct  float64
 	// rivals is the number of comparisons between arms that share the 5% of false verdicts.
@@ -41,15 +41,19 @@ func newContest(r rules, control, candidate side) contest {
 	parts := lo.CountBy(rows, func(r row) bool { return r.workload != nil })
 	for _, part := range rows {
 		limits := slices.Concat(caveats, joinLimits(control, candidate, part))
-		for _, metric := range lo.Union([]Metric{r.headline, Decode, TTFT, Prefill, JoulesPerToken}, r.guarded) {
+		shares := r.rivals
+		if part.workload != nil {
+			shares *= parts
+		}
+		for _, metric := range lo.Union(r.lane.Compared(), r.guarded) {
 			one := Comparison{
 				Experiment: r.experiment, Control: control.name, Candidate: candidate.name, Metric: metric,
 				Scope: part.scope, Workload: part.workload, Level: part.level, Runs: runs, Paired: r.paired,
-				Headline:   metric == r.headline && part.scope == Development && part.workload == nil,
-				Confidence: 1 - alpha/float64(r.rivals*lo.Ternary(part.workload == nil, 1, parts)),
+				Headline:   metric == r.lane.Headline && part.scope == Development && part.workload == nil,
+				Confidence: 1 - alpha/float64(shares),
 			}
 			measure(part, metric).fill(&one)
-			if one.ChangePct == nil && !one.Headline && !slices.Contains(requestMetrics, metric) {
+			if one.ChangePct == nil && !one.Headline && !metric.Spec().Always {
 				continue // no sensor, or no such figure for this row
 			}
 			one.Verdict = c.verdict(one)
@@ -63,7 +67,7 @@ func newContest(r rules, control, candidate side) contest {
 // verdict lets no arm win, or draw, on the requests that survived.
 func (c contest) verdict(one Comparison) Verdict {
 	verdict := verdictOf(one, c.marginPct)
-	if one.Metric != TTFT && c.control.uncounted() != c.candidate.uncounted() {
+	if !one.Metric.Spec().TimeOnly && c.control.uncounted() != c.candidate.uncounted() {
 		return Inconclusive // chunks a second against tokens a second
 	}
 	if (c.candidate.failures() > 0 && verdict != Worse) || (c.control.failures() > 0 && verdict != Better) {

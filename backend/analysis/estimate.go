@@ -31,44 +31,42 @@ type estimate struct {
 type estimator func(row, Metric) estimate
 
 // launchPair is the two arms' launches in one wave, on the same devices.
-type launchPair struct {
-	control, candidate Summary
-	prompts            []promptPair
-}
-
-// promptPair holds both launches' requests for one prompt: several in a soak.
-type promptPair struct {
-	key                promptKey
-	control, candidate []RequestResult
-}
+type launchPair struct{ control, candidate Summary }
 
 func pairLaunches(control, candidate side) []launchPair {
 	candidates := lo.KeyBy(candidate.counted, cellOf)
 	return lo.FilterMap(control.counted, func(a Summary, _ int) (launchPair, bool) {
 		b, found := candidates[cellOf(a)]
-		theirs := lo.GroupBy(b.Requests, keyOf)
-		prompts := lo.Map(lo.PartitionBy(a.Requests, keyOf), func(ours []RequestResult, _ int) promptPair {
-			return promptPair{keyOf(ours[0]), ours, theirs[keyOf(ours[0])]}
-		})
-		return launchPair{a, b, prompts}, found
+		return launchPair{a, b}, found
 	})
+}
+
+// promptLogs returns a launch's mean log for each prompt of a row: a soak asks one many times.
+func promptLogs(run Summary, r row, metric MetricSpec) ([]promptKey, map[promptKey]float64) {
+	var keys []promptKey
+	values := map[promptKey][]float64{}
+	for _, one := range metric.read(run.Requests) {
+		if r.covers(one.key) {
+			keys, values[one.key] = append(keys, one.key), append(values[one.key], one.value)
+		}
+	}
+	return lo.Uniq(keys), lo.MapValues(values, func(some []float64, _ promptKey) float64 { return meanLog(some) })
 }
 
 // logs returns each launch's mean log over the prompts that both have a value for.
 func (p launchPair) logs(r row, metric Metric) (control, candidate float64, ok bool) {
-	if metric == Aggregate {
+	spec := metric.Spec()
+	if spec.Of == nil {
 		a, b := r.metrics(p.control)[metric].Median, r.metrics(p.candidate)[metric].Median
 		return math.Log(lo.FromPtr(a)), math.Log(lo.FromPtr(b)), a != nil && b != nil
 	}
-	value := func(request RequestResult) *float64 { return request.Value(metric) }
+	keys, a := promptLogs(p.control, r, spec)
+	_, b := promptLogs(p.candidate, r, spec)
 	var ours, theirs tally
-	for _, prompt := range p.prompts {
-		if !r.covers(prompt.key) {
-			continue
-		}
-		if a, b := present(prompt.control, value), present(prompt.candidate, value); len(a) > 0 && len(b) > 0 {
-			ours.add(meanLog(a))
-			theirs.add(meanLog(b))
+	for _, key := range keys {
+		if other, found := b[key]; found {
+			ours.add(a[key])
+			theirs.add(other)
 		}
 	}
 	return ours.sum / float64(ours.n), theirs.sum / float64(theirs.n), ours.n > 0
@@ -185,7 +183,10 @@ func WavesToSettle(c Comparison, changePct float64) int {
 		noise = max(noise, waveVariance(c))
 	}
 	effect := math.Abs(math.Log1p(changePct / 100))
-	level := lo.Ternary(c.Confidence > 0 && c.Confidence < 1, 1-c.Confidence, alpha)
+	level := alpha
+	if c.Confidence > 0 && c.Confidence < 1 {
+		level = 1 - c.Confidence
+	}
 	// The normal approximation is a lower bound, and a place to start.
 	z := mathext.NormalQuantile(1-level/2) + mathext.NormalQuantile(power)
 	least := z * z * noise / (effect * effect)

@@ -22,7 +22,7 @@ func ExpectedLimits(plan record.Plan) []Limit {
 	limits.addIf(plan.Workload.MaxTokens < windowTokens, limitShortOutput, "With a cap of %d, every answer ends before token 100.", plan.Workload.MaxTokens)
 	limits.addIf(some(func(spec record.EngineSpec) bool { return spec.Kind == record.Ollama }), limitCacheUnknown, "Ollama does not say whether it reused prompt tokens.")
 	limits.addIf(attached, limitIdentity, "The binary, flags or model file of an attached server may stay unknown.")
-	limits.addIf(plan.Workload.Lane == record.Soak || (attached && plan.Waves > 1), limitWarmed, "One engine process will see the same prompts more than once.")
+	limits.addIf(LaneOf(plan.Workload.Lane).Cache == Repeated || (attached && plan.Waves > 1), limitWarmed, "One engine process will see the same prompts more than once.")
 	limits.addIf(attached && len(plan.Arms) > 1, limitAttached, "An attached server counts as one launch: the comparison will hold for those processes only, and cannot settle a change of a few percent.")
 	limits.add(limitWorkload, "Will hold for suite %s (%s), with these model files on these devices.", suitePhrase(plan.Suite.SuiteID), settingsPhrase(plan.Workload))
 	limits.add(limitDecodeOnly, decodeOnlyText)

@@ -14,9 +14,13 @@ const freshUses = 3
 func Freshness(uses map[string]int) []Limit {
 	counts := lo.Values(uses)
 	stale := lo.CountBy(counts, func(n int) bool { return n > freshUses })
+	have := " have"
+	if stale == 1 {
+		have = " has"
+	}
 	var limits limitList
 	limits.addIf(stale > 0, limitHeldOutStale,
 		"The held-out work is no longer fresh: %s been consulted for this model in up to %d experiments, and choices may have come to fit. Write new held-out prompts.",
-		format.Count(stale, "prompt")+lo.Ternary(stale == 1, " has", " have"), lo.Max(counts))
+		format.Count(stale, "prompt")+have, lo.Max(counts))
 	return limits
 }

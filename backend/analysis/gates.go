@@ -33,12 +33,15 @@ func (e *evidence) gates() []Gate {
 		return []Gate{gate(gateImported, GateUnchecked, "Measured by %s, so Assay could check none of its gates.", e.run.Imported.Tool)}
 	}
 	var gates []Gate
-	if e.run.Workload.Lane != record.Soak { // a soak repeats its prompts
+	if e.lane.Cache == Cold {
 		gates = append(gates, e.coldGate())
 	}
 	gates = append(gates, e.completeGate(), e.saneGate())
-	if e.run.Workload.Lane == record.LongContext || slices.ContainsFunc(e.timed, func(o *observation) bool { return o.Correct != nil }) {
+	if e.lane.KnownAnswers || slices.ContainsFunc(e.timed, func(o *observation) bool { return o.Correct != nil }) {
 		gates = append(gates, e.answersGate())
+	}
+	for _, check := range e.lane.gates {
+		gates = append(gates, check(e))
 	}
 	gates = append(gates, e.canariesGate())
 	for i, g := range gates {

@@ -38,13 +38,13 @@ func configFacts(run Summary) []fact {
 		{"device", devicesPhrase(identity), true},
 		{"lane", string(run.Lane), true},
 		{"suite", suitePhrase(identity.Suite) + aside(shortHash(identity.Suite.SHA256)), true},
-		{"token cap", fmt.Sprint(run.Workload.MaxTokens) + lo.Ternary(run.Workload.IgnoreEOS, ", forced", ""), true},
+		{"token cap", fmt.Sprint(run.Workload.MaxTokens) + when(run.Workload.IgnoreEOS, ", forced"), true},
 		{"sampling", samplingPhrase(run.Workload.Sampling), true},
 		{"load", loadPhrase(run.Workload), true},
 		{"engine version", engine.Version, false},
 		{"backend", engine.Backend, false},
 		{"engine binary", shortHash(engine.Binary.SHA256), false},
-		{"server", lo.Ternary(engine.Attached, engine.URL, ""), false},
+		{"server", when(engine.Attached, engine.URL), false},
 		{"draft model", modelFile(lo.FromPtr(identity.Draft)), false},
 		{"speculation", engine.Speculation, false},
 	}
@@ -72,7 +72,7 @@ func machineFacts(identity record.Identity) []fact {
 		})},
 		{field: "firmware", value: of(func(d record.Device) string { return lo.FromPtr(d.Firmware) })},
 		{field: "power cap", value: of(func(d record.Device) string {
-			return lo.Ternary(d.PowerCapW == nil, "", fmt.Sprintf("%g W", lo.FromPtr(d.PowerCapW)))
+			return when(d.PowerCapW != nil, fmt.Sprintf("%g W", lo.FromPtr(d.PowerCapW)))
 		})},
 		{field: "CPU", value: identity.Host.CPU},
 		{field: "kernel", value: identity.Host.Kernel},
@@ -84,7 +84,7 @@ func circumstances(run Summary) []fact {
 	return append(mapFacts("env ", lo.PickByKeys(run.Identity.Engine.Env, deviceSelectors)), []fact{
 		{field: "device ids", value: distinct(lo.Map(workingDevices(run.Identity.Devices), func(d record.Device, _ int) string { return d.ID }), ", ")},
 		{field: "operating system", value: run.Identity.Host.OS},
-		{field: "live view", value: lo.Ternary(run.LiveView, "open", "closed")},
+		{field: "live view", value: cmp.Or(when(run.LiveView, "open"), "closed")},
 		{field: "Assay version", value: run.Identity.Assay},
 	}...)
 }

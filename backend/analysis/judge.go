@@ -67,7 +67,7 @@ func judgeSides(experiment record.Experiment, sides []side, rivals int) Outcome 
 		rivals = rivals * (rivals + 1) / 2 // without the control, any pair could have been picked
 	}
 	outcome.settle(sides, rules{
-		experiment: experiment.ID, paired: true, headline: outcome.Headline,
+		experiment: experiment.ID, paired: true, lane: LaneOf(outcome.Lane),
 		marginPct: cmp.Or(plan.MarginPct, defaultMarginPct), rivals: max(rivals, 1),
 		guarded: lo.FilterMap(plan.Guards, func(g record.Guard, _ int) (Metric, bool) { return Metric(g.Metric), g.Metric != "" }),
 	})
@@ -96,20 +96,24 @@ func unfinished(experiment record.Experiment, sides []side) string {
 	case experiment.State == record.Running || experiment.State == record.Queued:
 		return "No verdict before the last wave: " + waves + " done."
 	}
-	return fmt.Sprintf("No verdict before the last wave: the experiment %s%s after %s.", lo.Ternary(over, "", "was "), experiment.State, waves)
+	return fmt.Sprintf("No verdict before the last wave: the experiment %s%s after %s.", when(!over, "was "), experiment.State, waves)
 }
 
 // incomparable says why no verdict can ever be given on these runs.
 func incomparable(sides []side) string {
 	runs := lo.FlatMap(sides, func(s side, _ int) []Summary { return s.runs })
-	lanes := lo.Uniq(lo.Map(runs, func(run Summary, _ int) string { return string(run.Lane) }))
-	// A launch that failed early may not have recorded its suite.
-	measured := lo.Filter(runs, func(run Summary, _ int) bool { return run.Answered > 0 })
-	suites := lo.Map(lo.UniqBy(measured, func(run Summary) string { return run.Identity.Suite.SHA256 }), func(run Summary, _ int) string {
-		return suitePhrase(run.Identity.Suite) + aside(shortHash(run.Identity.Suite.SHA256))
-	})
-	switch {
-	case slices.ContainsFunc(runs, func(run Summary) bool { return run.Imported != nil }):
+	var lanes, suites []string
+	imported, seen := false, map[string]bool{}
+	for _, run := range runs {
+		peers := PeersOf(run, ByVerdict)
+		imported, lanes = imported || peers.Tool != "", append(lanes, string(peers.Lane))
+		// A launch that failed early may not have recorded its suite.
+		if run.Answered > 0 && !seen[peers.Suite] {
+			seen[peers.Suite], suites = true, append(suites, suitePhrase(run.Identity.Suite)+aside(shortHash(peers.Suite)))
+		}
+	}
+	switch lanes = lo.Uniq(lanes); {
+	case imported:
 		return "No verdict: imported results keep their own tool's definitions, and are never ranked."
 	case len(lanes) > 1:
 		return "No verdict across lanes: " + list(lanes) + "."
@@ -134,7 +138,7 @@ func CompareRuns(a, b []Summary) Outcome {
 	if empty, found := lo.Find(sides, func(s side) bool { return len(s.counted) == 0 }); found && outcome.Withheld == "" {
 		outcome.Withheld = "No verdict: " + empty.name + " has no run that came to its end."
 	}
-	outcome.settle(sides, rules{headline: outcome.Headline, marginPct: defaultMarginPct, rivals: 1})
+	outcome.settle(sides, rules{lane: LaneOf(lane), marginPct: defaultMarginPct, rivals: 1})
 	return outcome
 }
 

@@ -2,11 +2,7 @@ package analysis
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/samber/lo"
@@ -61,33 +57,6 @@ type Spread struct {
 	N      int     `json:"n"`
 }
 
-// LedgerKey is equal for runs that may be ranked together: those of one lane,
-// suite, model file, kind and number of devices, token cap, sampling and load.
-// It is empty for an imported run, which is ranked with none.
-func LedgerKey(run Summary) string {
-	if run.Imported != nil {
-		return ""
-	}
-	identity := run.Identity
-	return digest(string(run.Lane), identity.Suite.SHA256, cmp.Or(identity.Model.SHA256, identity.Model.Name),
-		devicesPhrase(identity), lo.Ternary(identity.Engine.Remote, identity.Engine.URL, ""), settingsPhrase(run.Workload))
-}
-
-// ConfigKey is equal for repeats of one identity, on whichever of several like devices.
-func ConfigKey(run Summary) string {
-	facts := byField(configFacts(run))
-	parts := []string{LedgerKey(run)}
-	for _, field := range slices.Sorted(maps.Keys(facts)) {
-		parts = append(parts, field, facts[field])
-	}
-	return digest(parts...)
-}
-
-func digest(parts ...string) string {
-	sum := sha256.Sum256([]byte(strings.Join(parts, "\x00")))
-	return hex.EncodeToString(sum[:12])
-}
-
 // Ledger derives the records from history, the most recently active entry first.
 func Ledger(runs []Summary) []LedgerEntry {
 	// Summaries are large, and there may be very many.
@@ -98,7 +67,7 @@ func Ledger(runs []Summary) []LedgerEntry {
 		}
 	}
 	slices.SortFunc(ranked, func(a, b *Summary) int { return cmp.Or(b.Started.Compare(a.Started), cmp.Compare(b.ID, a.ID)) })
-	return lo.Map(lo.PartitionBy(ranked, func(run *Summary) string { return LedgerKey(*run) }), func(group []*Summary, _ int) LedgerEntry {
+	return lo.Map(lo.PartitionBy(ranked, func(run *Summary) Peers { return PeersOf(*run, ByRecord) }), func(group []*Summary, _ int) LedgerEntry {
 		slices.Reverse(group)
 		return ledgerEntry(group)
 	})
@@ -108,6 +77,13 @@ func (s *Summary) canBeRecord() bool {
 	return s.Status == Valid && s.Curation.Retracted == "" && s.Value() != nil && s.Uncounted == 0 &&
 		slices.ContainsFunc(s.Gates, func(g Gate) bool { return g.Name == gateCanaries && g.Result == GatePassed }) &&
 		!slices.ContainsFunc(s.Gates, func(g Gate) bool { return g.Result == GateWaived })
+}
+
+func (s *Summary) beats(other *Summary) bool {
+	if s.Headline.LowerIsBetter() {
+		return *s.Value() < *other.Value()
+	}
+	return *s.Value() > *other.Value()
 }
 
 // ledgerEntry takes one key's runs, oldest first.
@@ -149,7 +125,7 @@ func ledgerEntry(runs []*Summary) LedgerEntry {
 func recordsOverTime(runs []*Summary) []*Summary {
 	var records []*Summary
 	for _, run := range runs {
-		if run.canBeRecord() && (len(records) == 0 || *run.Value() > *records[len(records)-1].Value()) {
+		if run.canBeRecord() && (len(records) == 0 || run.beats(records[len(records)-1])) {
 			records = append(records, run)
 		}
 	}
@@ -165,7 +141,7 @@ func whyNoRecord(runs []*Summary) string {
 	case len(standing) == 0:
 		return "Every valid run here was retracted."
 	case !slices.ContainsFunc(standing, func(run *Summary) bool { return run.Value() != nil }):
-		return "No valid run here has a " + metricNoun(runs[0].Headline) + "."
+		return "No valid run here has a " + runs[0].Headline.Spec().Noun + "."
 	}
 	return "A record needs canaries that ran and passed, with no check waived, and tokens that the engine counted."
 }

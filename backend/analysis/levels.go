@@ -38,7 +38,7 @@ func CompareLevels(a, b record.Level) int {
 
 // levels is empty for a run that has no axis: one request at a time, at no set depth.
 func (e *evidence) levels() []LevelSummary {
-	hasAxis := e.run.Workload.Lane == record.Concurrency || slices.ContainsFunc(e.timed, func(o *observation) bool {
+	hasAxis := e.lane.Axis == ByLoad || slices.ContainsFunc(e.timed, func(o *observation) bool {
 		return o.Level.Depth > 0 || o.Level.Concurrency > 1 || o.Level.ArrivalRate > 0
 	})
 	if !hasAxis {
@@ -59,11 +59,15 @@ func (e *evidence) level(group observations) LevelSummary {
 		Level: group[0].Level, Metrics: group.scope(false).metrics(),
 		Requests: len(group), Failed: len(group.failed()), Reached: group.reached(),
 		PromptTokens:  median(group.answered().counts(func(o *observation) *int { return o.PromptTokens })),
-		AggregateTokS: ratio(load.tokens(), load.seconds()),
+		AggregateTokS: load.throughput(),
 		TTFT:          Percentiles{percentile(waits, 0.5), percentile(waits, 0.9), percentile(waits, 0.99)},
 		InterToken:    e.gaps[group[0].Level].percentiles(),
 	}
-	level.Metrics[Aggregate] = single(level.AggregateTokS)
+	for _, metric := range MetricSpecs {
+		if metric.ofLoad != nil {
+			level.Metrics[metric.Name] = single(metric.ofLoad(load))
+		}
+	}
 	if known := group.where(func(o *observation) bool { return o.Correct != nil }); len(known) > 0 {
 		level.Correct = new(len(known) - len(known.wrong()))
 	}
@@ -108,14 +112,15 @@ func (all observations) seconds() float64 {
 	return all.busy().Seconds()
 }
 
-// peakAggregate is the throughput at the run's highest load.
-func (e *evidence) peakAggregate(heldOut bool) *float64 {
+func (all observations) throughput() *float64 { return ratio(all.tokens(), all.seconds()) }
+
+// peakLoad returns a scope's requests at the run's highest load.
+func (e *evidence) peakLoad(heldOut bool) observations {
 	if len(e.timed) == 0 {
 		return nil
 	}
 	top := slices.MaxFunc(e.timed, func(a, b *observation) int { return CompareLevels(a.Level, b.Level) }).Level
-	load := e.timed.where(func(o *observation) bool { return o.Level == top }).load(heldOut)
-	return ratio(load.tokens(), load.seconds())
+	return e.timed.where(func(o *observation) bool { return o.Level == top }).load(heldOut)
 }
 
 // reached is the most requests that were between their first and last token at once.

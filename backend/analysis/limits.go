@@ -112,7 +112,7 @@ func (e *evidence) requestLimits(group observations) limitList {
 		limits.add(limitFailedRequests, "%s failed%s. The figures cover the others only.", failed.among(group), aside(*failed[0].Error))
 	}
 	note(group.truncated(), group, limitTruncated, "The context size cut %s.")
-	if cached := answered.where((*observation).cached); len(cached) > 0 {
+	if cached := answered.where((*observation).cached); len(cached) > 0 && e.lane.Cache != OnPurpose {
 		limits.add(limitCached, "The engine reused %s of the prompt on %s, which shortens TTFT.",
 			tokenRange(cached.counts(func(o *observation) *int { return o.CachedTokens })), cached.among(answered))
 	}
@@ -121,12 +121,14 @@ func (e *evidence) requestLimits(group observations) limitList {
 	if short := answered.where(func(o *observation) bool { return o.tokens < windowTokens }); len(short) > 0 {
 		shortest := lo.MinBy(short, func(a, b *observation) bool { return a.tokens < b.tokens }).tokens
 		limits.add(limitShortOutput, "The answer ended before token 100 on %s, the shortest after %s.%s", short.among(answered),
-			format.Count(int(shortest), "token"), lo.Ternary(shortest <= 2, " It takes one streamed token to give a TTFT, and two to give a decode rate.", ""))
+			format.Count(int(shortest), "token"), when(shortest <= 2, " It takes one streamed token to give a TTFT, and two to give a decode rate."))
 	}
 	if estimated := answered.where(func(o *observation) bool { return o.estimated }); len(estimated) > 0 {
-		note(estimated, answered, limitEstimated, lo.Ternary(lo.FromPtr(estimated[0].OutputTokens) == 0,
-			"The engine gave no token count on %s, so the rates take each chunk for one token.",
-			"The engine counted tokens only in total on %s, so the decode rates spread them evenly over the chunks."))
+		text := "The engine counted tokens only in total on %s, so the decode rates spread them evenly over the chunks."
+		if estimated[0].uncounted() {
+			text = "The engine gave no token count on %s, so the rates take each chunk for one token."
+		}
+		note(estimated, answered, limitEstimated, text)
 	}
 	note(answered.where((*observation).buffered), answered, limitBuffered,
 		"The answer arrived at once on %s: no decode rate exists, and TTFT and prefill cover the whole answer.")
@@ -147,7 +149,7 @@ func (e *evidence) gateLimits(s Summary) limitList {
 		case g.Result == GateWaived || (g.Name == gateCanaries && g.Result == GateUnchecked):
 			excused = append(excused, g.Reason)
 		case g.Name == gateCanaries && waives(e.run.Gates, gateCanaries):
-			excused = append(excused, "The recipe waives the canaries."+lo.Ternary(g.Result == GatePassed, " They passed all the same.", ""))
+			excused = append(excused, "The recipe waives the canaries."+when(g.Result == GatePassed, " They passed all the same."))
 		case g.Name == gatePlacement && g.Result == GateUnchecked:
 			limits.add(limitPlacementUnknown, "%s", g.Reason)
 		}
@@ -212,9 +214,9 @@ func (e *evidence) engineLimits(ceiling *Ceiling) limitList {
 	unknown := engine.Unknown
 	if len(unknown) == 0 && len(e.timed) > 0 {
 		unknown = lo.Compact([]string{
-			lo.Ternary(engine.Binary.SHA256 == "", "the engine's binary", ""),
-			lo.Ternary(engine.Attached && len(engine.Command) == 0, "the engine's flags", ""),
-			lo.Ternary(e.run.Identity.Model.SHA256 == "", "the model file", ""),
+			when(engine.Binary.SHA256 == "", "the engine's binary"),
+			when(engine.Attached && len(engine.Command) == 0, "the engine's flags"),
+			when(e.run.Identity.Model.SHA256 == "", "the model file"),
 		})
 	}
 	var limits limitList

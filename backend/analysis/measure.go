@@ -173,24 +173,4 @@ func measure(request record.Request, s stream, text record.TextFacts) RequestRes
 	return result
 }
 
-// Value returns one metric of the request; nil if it has none.
-func (r RequestResult) Value(metric Metric) *float64 {
-	switch metric {
-	case TTFT:
-		return r.TTFTMs
-	case Decode:
-		return r.DecodeTokS
-	case DecodeFull:
-		return r.DecodeFullTokS
-	case Wall:
-		return r.WallTokS
-	case Prefill:
-		return r.PrefillTokS
-	case JoulesPerToken:
-		return r.JoulesPerToken
-	default:
-		return nil
-	}
-}
-
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }

@@ -47,7 +47,14 @@ func (all observations) scope(heldOut bool) observations {
 }
 
 func (all observations) values(metric Metric) []float64 {
-	return present(all, func(o *observation) *float64 { return o.Value(metric) })
+	spec := metric.Spec()
+	switch {
+	case spec.TotalBy != nil:
+		return lo.Map(spec.read(all.results()), func(r reading, _ int) float64 { return r.value })
+	case spec.Of != nil:
+		return present(all, func(o *observation) *float64 { return spec.Of(o.RequestResult) })
+	}
+	return nil
 }
 
 func (all observations) tokens() float64 {
@@ -66,12 +73,13 @@ func groups[K comparable](all observations, key func(*observation) K) []observat
 // evidence is all that is known of a run.
 type evidence struct {
 	run                     record.Run
+	lane                    LaneSpec
 	warmup, timed, canaries observations
 	gaps                    map[record.Level]histogram // of development work
 }
 
 func gather(run record.Run, requests iter.Seq[record.Request]) *evidence {
-	e := &evidence{run: run, gaps: map[record.Level]histogram{}}
+	e := &evidence{run: run, lane: LaneOf(run.Workload.Lane), gaps: map[record.Level]histogram{}}
 	for request := range requests {
 		s, text := readStream(request), ReadText(request)
 		o := &observation{

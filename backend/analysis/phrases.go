@@ -33,6 +33,14 @@ func aside(text string) string {
 	return " (" + lo.Ellipsis(strings.TrimSuffix(line, "."), 200) + ")"
 }
 
+// when returns words that belong in a sentence only if something holds.
+func when(holds bool, words string) string {
+	if holds {
+		return words
+	}
+	return ""
+}
+
 func shortHash(sha string) string { return lo.Substring(sha, 0, 12) }
 
 // tokenRange gives a phrase such as "42 to 310 tokens".
@@ -62,16 +70,25 @@ func modelPhrase(model record.Model) string {
 	return cmp.Or(model.Name, "an unknown model") + aside(strings.Join(lo.Compact([]string{model.Quantization, shortHash(model.SHA256)}), ", "))
 }
 
+// deviceNames lists a run's devices, in order of name.
+func deviceNames(identity record.Identity) []string {
+	var names []string
+	for _, device := range workingDevices(identity.Devices) {
+		names = append(names, cmp.Or(device.Name, string(device.Kind)))
+	}
+	slices.Sort(names)
+	return names
+}
+
 // devicesPhrase gives the kind and number of a run's devices.
 func devicesPhrase(identity record.Identity) string {
-	names := lo.Map(workingDevices(identity.Devices), func(d record.Device, _ int) string { return cmp.Or(d.Name, string(d.Kind)) })
+	names := deviceNames(identity)
 	switch {
 	case identity.Engine.Remote:
 		return "another host's devices"
 	case len(names) == 0:
 		return "an unknown device"
 	}
-	slices.Sort(names)
 	return strings.Join(lo.Map(lo.Uniq(names), func(name string, _ int) string {
 		if n := lo.Count(names, name); n > 1 {
 			return fmt.Sprintf("%d × %s", n, name)

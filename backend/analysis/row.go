@@ -18,12 +18,11 @@ type row struct {
 
 // rowsOf lists the rows that any of the runs has, each scope before its parts.
 func rowsOf(runs []Summary) []row {
-	var names [2][]string
+	names := map[bool][]string{} // by whether they are held out
 	var levels []record.Level
 	for _, run := range runs {
 		for _, workload := range run.Workloads {
-			i := lo.Ternary(workload.HeldOut, 1, 0)
-			names[i] = append(names[i], workload.Name)
+			names[workload.HeldOut] = append(names[workload.HeldOut], workload.Name)
 		}
 		for _, level := range run.Levels {
 			levels = append(levels, level.Level)
@@ -32,15 +31,15 @@ func rowsOf(runs []Summary) []row {
 	scopeRows := func(scope Scope, names []string) []row {
 		return append([]row{{scope: scope}}, lo.Map(lo.Uniq(names), func(name string, _ int) row { return row{scope: scope, workload: &name} })...)
 	}
-	rows := scopeRows(Development, names[0])
+	rows := scopeRows(Development, names[false])
 	if levels = lo.Uniq(levels); len(levels) > 1 {
 		slices.SortFunc(levels, CompareLevels)
 		for _, level := range levels {
 			rows = append(rows, row{Development, new(LevelLabel(level)), &level})
 		}
 	}
-	if len(names[1]) > 0 {
-		rows = append(rows, scopeRows(HeldOut, names[1])...)
+	if len(names[true]) > 0 {
+		rows = append(rows, scopeRows(HeldOut, names[true])...)
 	}
 	return rows
 }

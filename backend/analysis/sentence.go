@@ -25,14 +25,21 @@ func (c contest) gain() float64 {
 func sentence(contests []contest) string {
 	contests = slices.Clone(contests)
 	rank := func(c contest) int {
-		return lo.Ternary(c.headlineComparison().Verdict == Better, 0, 1) + lo.Ternary(c.candidate.failures()+len(c.candidate.failedGates()) > 0, 2, 0)
+		place := 0
+		if c.headlineComparison().Verdict != Better {
+			place++
+		}
+		if c.candidate.faulty() {
+			place += 2
+		}
+		return place
 	}
 	slices.SortStableFunc(contests, func(a, b contest) int { return cmp.Or(cmp.Compare(rank(a), rank(b)), cmp.Compare(b.gain(), a.gain())) })
 	if len(contests) <= 2 {
 		return strings.Join(lo.Map(contests, func(c contest, _ int) string { return c.sentence() }), " ")
 	}
 	others := lo.GroupBy(contests[1:], func(c contest) string {
-		if c.candidate.failures()+len(c.candidate.failedGates()) > 0 {
+		if c.candidate.faulty() {
 			return "failed"
 		}
 		return string(c.headlineComparison().Verdict)
@@ -55,17 +62,20 @@ func (c contest) sentence() string {
 	var text string
 	switch {
 	case headline.ChangePct == nil:
-		text = fmt.Sprintf("%s and %s have no %s to compare", c.candidate.name, c.control.name, metricNoun(c.headline))
+		text = fmt.Sprintf("%s and %s have no %s to compare", c.candidate.name, c.control.name, c.lane.Headline.Spec().Noun)
 	case headline.CILowPct == nil:
 		text = c.unreplicated()
 	default:
-		text = c.candidate.name + lo.Ternary(c.headline == Decode, "", "'s "+metricNoun(c.headline)) + " is " + c.findings()
+		text = c.candidate.name + when(!c.plainSpeed(), "'s "+c.lane.Headline.Spec().Noun) + " is " + c.findings()
 	}
 	if major := lo.FilterMap(c.differences, func(d Difference, _ int) (string, bool) { return d.Field, d.Major }); len(major) > 0 {
 		text = "With a different " + list(major) + ", " + text
 	}
 	return strings.Join(slices.Concat([]string{text}, c.otherLosses(), c.provisos()), "; ") + "."
 }
+
+// plainSpeed says that "faster" needs no noun: it is about the default lane's metric.
+func (c contest) plainSpeed() bool { return c.lane.Headline == Lanes[0].Headline }
 
 func (c contest) findings() string {
 	clauses := slices.Concat(c.clauses(Development), c.clauses(HeldOut))
@@ -78,30 +88,33 @@ func (c contest) findings() string {
 func (c contest) unreplicated() string {
 	var changes []string
 	for _, one := range c.comparisons {
-		if one.Metric == c.headline && one.Workload == nil && one.ChangePct != nil {
+		if one.Metric == c.lane.Headline && one.Workload == nil && one.ChangePct != nil {
 			changes = append(changes, fmt.Sprintf("%s on %s work", format.Change(one.ChangePct), one.Scope))
 		}
 	}
-	return fmt.Sprintf("%s's %s measured %s, but one launch gives no verdict", c.candidate.name, metricNoun(c.headline), list(changes))
+	return fmt.Sprintf("%s's %s measured %s, but one launch gives no verdict", c.candidate.name, c.lane.Headline.Spec().Noun, list(changes))
 }
 
 // clauses gives a scope's verdict, the gain that stands out in it, and its losses.
 func (c contest) clauses(scope Scope) []string {
 	rows := lo.Filter(c.comparisons, func(one Comparison, _ int) bool {
-		return one.Metric == c.headline && one.Scope == scope && one.ChangePct != nil
+		return one.Metric == c.lane.Headline && one.Scope == scope && one.ChangePct != nil
 	})
 	if len(rows) == 0 {
 		return nil
 	}
 	whole, parts := rows[0], rows[1:]
 	name := string(scope) + " work"
-	if scope == Development && len(parts) == 1 && c.headline == Decode {
+	if scope == Development && len(parts) == 1 && c.plainSpeed() {
 		name = cmp.Or(*parts[0].Workload, name)
 	}
 	clauses := []string{c.finding(whole) + " on " + name}
-	if whole.Headline && whole.Verdict == Inconclusive {
-		clauses[0] += lo.Ternary(whole.Pairs == 2, fmt.Sprintf(" (%s, but two launches are too few)", format.Change(whole.ChangePct)),
-			fmt.Sprintf(" (%s to %s)", format.Change(whole.CILowPct), format.Change(whole.CIHighPct)))
+	switch {
+	case !whole.Headline || whole.Verdict != Inconclusive:
+	case whole.Pairs == 2:
+		clauses[0] += fmt.Sprintf(" (%s, but two launches are too few)", format.Change(whole.ChangePct))
+	default:
+		clauses[0] += fmt.Sprintf(" (%s to %s)", format.Change(whole.CILowPct), format.Change(whole.CIHighPct))
 	}
 	notable := func(verdict Verdict) []Comparison {
 		found := lo.Filter(parts, func(one Comparison, _ int) bool {
@@ -113,13 +126,20 @@ func (c contest) clauses(scope Scope) []string {
 	const namedLosses = 3
 	losses := notable(Worse)
 	for _, one := range slices.Concat(lo.Slice(notable(Better), 0, 1), lo.Slice(losses, 0, namedLosses)) {
-		where := lo.Ternary(one.Level != nil, " at ", " on ") + lo.Ternary(scope == HeldOut, "held-out ", "")
-		clauses = append(clauses, c.finding(one)+where+*one.Workload)
+		clauses = append(clauses, c.finding(one)+one.where())
 	}
 	if len(losses) > namedLosses {
 		clauses = append(clauses, fmt.Sprintf("slower on %d more", len(losses)-namedLosses))
 	}
 	return clauses
+}
+
+// where names the workload or the level of a row, after a finding.
+func (c Comparison) where() string {
+	if c.Level != nil {
+		return " at " + *c.Workload
+	}
+	return " on " + when(c.Scope == HeldOut, "held-out ") + *c.Workload
 }
 
 func (c contest) finding(one Comparison) string {
@@ -137,15 +157,21 @@ func (c contest) finding(one Comparison) string {
 
 // otherLosses names the metrics beside the lane's own that got worse.
 func (c contest) otherLosses() []string {
-	losses := lo.Filter(c.comparisons, func(one Comparison, _ int) bool {
-		// Prefill and TTFT tell the same news.
-		twin := one.Metric == lo.Ternary(c.headline == Prefill, TTFT, Prefill)
-		return one.Verdict == Worse && one.Workload == nil && one.Metric != c.headline && !twin
-	})
-	return lo.Map(lo.UniqBy(losses, func(one Comparison) Metric { return one.Metric }), func(one Comparison, _ int) string {
-		return fmt.Sprintf("its %s is %s %s%s", metricNoun(one.Metric), size(one),
-			lo.Ternary(one.Metric.LowerIsBetter(), "higher", "lower"), lo.Ternary(one.Scope == HeldOut, " on held-out work", ""))
-	})
+	var losses []string
+	told := map[Metric]bool{c.lane.Headline: true}
+	for _, one := range c.comparisons {
+		spec := one.Metric.Spec()
+		if one.Verdict != Worse || one.Workload != nil || told[spec.Name] || told[spec.Twin] {
+			continue
+		}
+		told[spec.Name] = true
+		way := "lower"
+		if spec.LowerIsBetter {
+			way = "higher"
+		}
+		losses = append(losses, fmt.Sprintf("its %s is %s %s%s", spec.Noun, size(one), way, when(one.Scope == HeldOut, " on held-out work")))
+	}
+	return losses
 }
 
 func (c contest) provisos() []string {
@@ -162,7 +188,7 @@ func (s side) faults(consequence string) []string {
 		faults = append(faults, fmt.Sprintf("%s had failures in %d of %s%s", s.name, n, format.Count(len(s.runs), "launch"), consequence))
 	}
 	if gates := s.failedGates(); len(gates) > 0 {
-		faults = append(faults, fmt.Sprintf("%s failed the %s %s", s.name, list(gates), lo.Ternary(len(gates) > 1, "gates", "gate")))
+		faults = append(faults, fmt.Sprintf("%s failed the %s %s", s.name, list(gates), "gate"+when(len(gates) > 1, "s")))
 	}
 	return faults
 }
@@ -177,9 +203,9 @@ func aloneSentence(s side, headline Metric) string {
 	}
 	_, unit, _ := Explain(headline)
 	values := present(s.shown(), Summary.Value)
-	text := fmt.Sprintf("%s has no %s", s.name, metricNoun(headline))
+	text := fmt.Sprintf("%s has no %s", s.name, headline.Spec().Noun)
 	if len(values) > 0 {
-		text = fmt.Sprintf("%s's %s is %s %s", s.name, metricNoun(headline), format.Number(median(values)), unit)
+		text = fmt.Sprintf("%s's %s is %s %s", s.name, headline.Spec().Noun, format.Number(median(values)), unit)
 	}
 	switch {
 	case len(s.counted) == 0:
@@ -200,23 +226,18 @@ func soakClause(runs []Summary) []string {
 	}
 	text := "the soak had " + format.Count(lo.SumBy(soaks, func(soak *SoakSummary) int { return soak.Faults }), "fault")
 	if drifts := present(soaks, func(soak *SoakSummary) *float64 { return soak.DriftPct }); len(drifts) > 0 {
-		text += ", and a drift of " + format.Change(new(slices.Min(drifts))) + lo.Ternary(len(drifts) > 1, " at worst", "")
+		text += ", and a drift of " + format.Change(new(slices.Min(drifts))) + when(len(drifts) > 1, " at worst")
 	}
 	return []string{text}
-}
-
-func metricNoun(metric Metric) string {
-	nouns := map[Metric]string{
-		Decode: "decode rate", DecodeFull: "whole-answer decode rate", Wall: "end-to-end rate", TTFT: "TTFT",
-		Prefill: "prefill rate", Aggregate: "aggregate rate", JoulesPerToken: "energy per token",
-	}
-	return cmp.Or(nouns[metric], string(metric))
 }
 
 // size writes a change without its sign, and a large one without decimals.
 func size(c Comparison) string {
 	pct := math.Abs(lo.FromPtr(c.ChangePct))
-	return fmt.Sprintf("%.*f%%", lo.Ternary(pct < 9.95, 1, 0), pct)
+	if pct < 9.95 {
+		return fmt.Sprintf("%.1f%%", pct)
+	}
+	return fmt.Sprintf("%.0f%%", pct)
 }
 
 // series joins clauses with commas, and the last with "and".

@@ -46,7 +46,12 @@ func ids(runs []Summary) []string {
 }
 
 // shown returns the runs that stand for the side: the counted ones, else what there is.
-func (s side) shown() []Summary { return lo.Ternary(len(s.counted) > 0, s.counted, s.runs) }
+func (s side) shown() []Summary {
+	if len(s.counted) > 0 {
+		return s.counted
+	}
+	return s.runs
+}
 
 // launchOf is equal for runs that shared one engine process, and so its luck.
 func launchOf(run Summary) string {
@@ -66,6 +71,8 @@ func (s side) attached() bool {
 func (s side) failures() int {
 	return lo.CountBy(s.runs, func(run Summary) bool { return run.Status == Failed || run.FailedRequests > 0 })
 }
+
+func (s side) faulty() bool { return s.failures() > 0 || len(s.failedGates()) > 0 }
 
 // failedGates leaves out completeness where a failure already tells of it.
 func (s side) failedGates() []string {
@@ -96,7 +103,7 @@ func (s side) outcome() ArmOutcome {
 			arm.HeldOut = overLaunches(runs, r)
 		}
 	}
-	if len(s.counted) > 1 && runs[0].Lane == record.Soak {
+	if len(s.counted) > 1 && LaneOf(runs[0].Lane).Axis == ByTime {
 		arm.Soak = cycles(runs)
 	}
 	return arm
@@ -104,10 +111,11 @@ func (s side) outcome() ArmOutcome {
 
 func overLaunches(runs []Summary, r row) Metrics {
 	metrics := Metrics{}
-	for _, metric := range append(slices.Clone(requestMetrics), Aggregate, JoulesPerToken) {
+	for _, spec := range MetricSpecs {
+		metric := spec.Name
 		stat := describe(present(runs, func(run Summary) *float64 { return r.metrics(run)[metric].Median }))
 		stat.Balanced = median(present(runs, func(run Summary) *float64 { return r.metrics(run)[metric].Balanced }))
-		if stat.N > 0 || slices.Contains(requestMetrics, metric) {
+		if stat.N > 0 || spec.Always {
 			metrics[metric] = stat
 		}
 	}

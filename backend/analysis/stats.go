@@ -52,7 +52,8 @@ func interpolate(n int, share float64, at func(rank int) float64) *float64 {
 
 func median(values []float64) *float64 { return percentile(values, 0.5) }
 
-// mean is NaN for no values.
+// mean is NaN for no values. Gonum's adds in an order that depends on the slice's
+// address, so its last bit varies, and a bundle must verify to the last bit.
 func mean(values []float64) float64 {
 	var sum float64
 	for _, value := range values {

@@ -9,9 +9,6 @@ import (
 	"assay/backend/record"
 )
 
-// requestMetrics are in every Metrics, measured or not.
-var requestMetrics = []Metric{TTFT, Decode, DecodeFull, Wall, Prefill}
-
 // Summarize returns every number of a run, with its gates and limits.
 func Summarize(run record.Run) Summary {
 	return SummarizeStream(run, slices.Values(run.Requests), slices.Values(run.Telemetry))
@@ -27,7 +24,7 @@ func SummarizeStream(run record.Run, requests iter.Seq[record.Request], samples 
 		ID: run.ID, Experiment: run.Experiment, Name: run.Name, Arm: run.Arm, Control: run.Control, Wave: run.Wave, Slot: run.Slot,
 		Lane: run.Workload.Lane, Started: run.Started, ElapsedS: run.Elapsed.Seconds(), LiveView: run.LiveView,
 		Workload: run.Workload, Identity: run.Identity, Origin: run.Origin, Imported: run.Imported,
-		Curation: run.Curation, Warnings: run.Warnings, Headline: HeadlineOf(run.Workload.Lane),
+		Curation: run.Curation, Warnings: run.Warnings, Headline: e.lane.Headline,
 		Answered: len(e.timed.answered()), FailedRequests: len(e.timed.failed()), Error: e.firstError(),
 		Uncounted: len(e.timed.where((*observation).uncounted)),
 	}
@@ -35,8 +32,8 @@ func SummarizeStream(run record.Run, requests iter.Seq[record.Request], samples 
 	s.Telemetry = sensors.summary()
 	s.Requests, s.Canaries = e.timed.results(), e.canaries.results()
 	e.addMetrics(&s)
-	if run.Workload.Lane == record.Soak {
-		s.Soak = e.soak(sensors)
+	if e.lane.summarize != nil {
+		e.lane.summarize(e, sensors, &s)
 	}
 	if run.Imported != nil {
 		s.Answered, s.FailedRequests = lo.FromPtrOr(run.Imported.Completed, s.Answered), lo.FromPtrOr(run.Imported.Failed, s.FailedRequests)
@@ -73,8 +70,8 @@ func (e *evidence) addMetrics(s *Summary) {
 
 func (e *evidence) scopeMetrics(heldOut bool) Metrics {
 	metrics := e.timed.scope(heldOut).metrics()
-	if e.run.Workload.Lane == record.Concurrency {
-		metrics[Aggregate] = single(e.peakAggregate(heldOut))
+	if headline := e.lane.Headline.Spec(); headline.ofLoad != nil {
+		metrics[headline.Name] = single(headline.ofLoad(e.peakLoad(heldOut)))
 	}
 	return metrics
 }
@@ -92,10 +89,11 @@ func workloadOf(o *observation) string { return o.Workload }
 func (all observations) metrics() Metrics {
 	metrics := Metrics{}
 	workloads := groups(all, workloadOf)
-	for _, metric := range append(slices.Clone(requestMetrics), JoulesPerToken) {
+	for _, spec := range MetricSpecs {
+		metric := spec.Name
 		stat := describe(all.values(metric))
 		stat.Balanced = median(present(workloads, func(group observations) *float64 { return median(group.values(metric)) }))
-		if metric != JoulesPerToken || stat.N > 0 {
+		if spec.Always || stat.N > 0 {
 			metrics[metric] = stat
 		}
 	}

@@ -47,10 +47,10 @@ func (s *sensors) missing(summary Summary) string {
 		return "energy and telemetry (no device of the run was sampled during its requests)"
 	}
 	absent := lo.Compact([]string{
-		lo.Ternary(telemetry.MeanPowerW == nil, "power", ""),
-		lo.Ternary(telemetry.JoulesPerToken == nil, "energy", ""),
-		lo.Ternary(telemetry.PeakTemperatureC == nil, "temperature", ""),
-		lo.Ternary(telemetry.PeakMemoryBytes == nil || (summary.Soak != nil && summary.Soak.MemoryGrowthBytes == nil), "memory", ""),
+		when(telemetry.MeanPowerW == nil, "power"),
+		when(telemetry.JoulesPerToken == nil, "energy"),
+		when(telemetry.PeakTemperatureC == nil, "temperature"),
+		when(telemetry.PeakMemoryBytes == nil || (summary.Soak != nil && summary.Soak.MemoryGrowthBytes == nil), "memory"),
 	})
 	if len(absent) == 0 {
 		return ""

@@ -81,7 +81,7 @@ func writeSummary(tx *sql.Tx, run *storedRun, summary analysis.Summary) error {
 	}
 	started, facets := run.Started.UnixMicro(), facetsOf(run.Run, summary.Status)
 	_, err = tx.Exec(`INSERT INTO listing VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
-		run.n, started, strings.ToLower(run.Name), strings.ToLower(run.Arm), strings.ToLower(run.Identity.Model.Name), summary.Status, peers(run.Run),
+		run.n, started, strings.ToLower(run.Name), strings.ToLower(run.Arm), strings.ToLower(run.Identity.Model.Name), summary.Status, peers(summary),
 		summary.Metrics[analysis.Decode].Median, summary.Metrics[analysis.TTFT].Median, summary.Metrics[analysis.Prefill].Median,
 		searchWords(run.Run, facets))
 	if err != nil {
@@ -136,14 +136,13 @@ func searchWords(run record.Run, facets []facet) string {
 	return strings.ToLower(strings.Join(words, "\n"))
 }
 
-// peers keeps a sort by a number from ranking unlike things: other lanes,
-// suites or model files, or another tool's definitions.
-func peers(run record.Run) string {
-	tool := "assay"
-	if run.Imported != nil {
-		tool = "/" + run.Imported.Tool // sorts below
+// peers keeps a sort by a number from ranking unlike things.
+func peers(run analysis.Summary) string {
+	p, tool := analysis.PeersOf(run, analysis.BySort), "assay"
+	if p.Tool != "" {
+		tool = "/" + p.Tool // sorts below
 	}
-	return strings.Join([]string{tool, string(run.Workload.Lane), modelKey(run.Identity.Model), run.Identity.Suite.SHA256}, " ")
+	return strings.Join([]string{tool, string(p.Lane), p.Model, p.Suite}, " ")
 }
 
 func modelKey(model record.Model) string { return cmp.Or(model.SHA256, model.Name) }

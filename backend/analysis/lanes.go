@@ -1,0 +1,110 @@
+package analysis
+
+import (
+	"slices"
+
+	"assay/backend/record"
+)
+
+// Lanes lists every lane, in the order in which they are offered. The first is the default.
+var Lanes = []LaneSpec{
+	shortDecodeLane,
+	longContextLane,
+	concurrencyLane,
+	soakLane,
+}
+
+// LaneSpec is all that Assay knows of one lane.
+type LaneSpec struct {
+	Name record.Lane
+	// Label is its title, Hint says what it is for, and Untested what a report without it leaves open.
+	Label, Hint, Untested string
+	Headline              Metric
+	Axis                  Axis
+
+	Cache CacheRule
+	// KnownAnswers says that a run is not valid without known answers that came back.
+	KnownAnswers bool
+	// gates are checked beside those that every lane has.
+	gates []func(*evidence) Gate
+	// summarize adds the figures that only this lane has.
+	summarize func(*evidence, *sensors, *Summary)
+
+	// Keys are the keys of [workload] that belong to this lane, in the order of its form.
+	Keys []string
+	// Suite is the built-in suite that it takes by default; empty for the everyday one.
+	Suite string
+	// Concurrency and Depths are its levels where the recipe gives none.
+	Concurrency, Depths []int
+	// Starts holds the values that the editor writes for the keys that it cannot do without.
+	Starts map[string]string
+}
+
+// Axis is what a lane's levels are.
+type Axis int
+
+// The axes.
+const (
+	NoAxis  Axis = iota
+	ByDepth      // prompt tokens
+	ByLoad       // chats at once, or arrivals a second
+	ByTime       // one load, held for a duration
+)
+
+// CacheRule says what a lane makes of prompt tokens that the engine reused.
+type CacheRule int
+
+// The rules.
+const (
+	Cold      CacheRule = iota // reuse fails the cold gate
+	Repeated                   // its prompts repeat, so reuse is allowed, with a limit
+	OnPurpose                  // reuse is what it measures: no cold gate, and no limit
+)
+
+var (
+	shortDecodeLane = LaneSpec{
+		Name: record.ShortDecode, Label: "Short decode", Headline: Decode,
+		Hint:     "Each prompt once, one at a time: the rate that one user sees.",
+		Untested: "Decoding short chats, one at a time.",
+	}
+	longContextLane = LaneSpec{
+		Name: record.LongContext, Label: "Long context", Headline: Prefill, Axis: ByDepth, KnownAnswers: true,
+		Hint:     "Prompts of growing length, with planted facts that must come back.",
+		Untested: "Long contexts: no ladder of depths was run.",
+		Keys:     []string{"depths"}, Suite: "ladder", Depths: []int{512, 2048, 8192, 32768},
+	}
+	concurrencyLane = LaneSpec{
+		Name: record.Concurrency, Label: "Concurrency", Headline: Aggregate, Axis: ByLoad,
+		Hint:        "Many chats at once, or arriving at random at a set rate.",
+		Untested:    "Several users at once.",
+		Keys:        []string{"concurrency", "arrival_rates", "ttft_target_ms", "tpot_target_ms"},
+		Concurrency: []int{1, 2, 4, 8},
+	}
+	soakLane = LaneSpec{
+		Name: record.Soak, Label: "Soak", Headline: Decode, Axis: ByTime, Cache: Repeated,
+		Hint:     "Hours of requests, to find faults, drift and memory growth.",
+		Untested: "Stability over hours, or over many loads: no soak was run.",
+		Keys:     []string{"duration_s", "concurrency", "arrival_rates"}, Starts: map[string]string{"duration_s": "1h"},
+
+		summarize: func(e *evidence, sensors *sensors, s *Summary) { s.Soak = e.soak(sensors) },
+	}
+)
+
+// LaneOf returns a lane's row. One from another tool or a newer Assay is judged as the default lane is.
+func LaneOf(lane record.Lane) LaneSpec {
+	if i := slices.IndexFunc(Lanes, func(spec LaneSpec) bool { return spec.Name == lane }); i >= 0 {
+		return Lanes[i]
+	}
+	return LaneSpec{Name: lane, Label: string(lane), Headline: Lanes[0].Headline}
+}
+
+// HeadlineOf returns the metric by which a lane is judged.
+func HeadlineOf(lane record.Lane) Metric { return LaneOf(lane).Headline }
+
+// Takes says whether a key of [workload] is one of the lane's own.
+func (l LaneSpec) Takes(key string) bool { return slices.Contains(l.Keys, key) }
+
+// Compared lists the metrics that get a verdict in the lane, its headline first.
+func (l LaneSpec) Compared() []Metric {
+	return append([]Metric{l.Headline}, MetricsWhere(func(m MetricSpec) bool { return m.Compared && m.Name != l.Headline })...)
+}
