@@ -36,6 +36,7 @@ type collector struct {
 	ids        map[string]place
 	byWorkload map[string]placedPrompt // the first of each
 	problems   []error
+	remarks    remarks
 }
 
 func newCollector(path string) *collector {
@@ -74,6 +75,14 @@ func (c *collector) report(at place, err error) {
 }
 
 func (c *collector) add(at place, raw map[string]any) {
+	raw, err := translate(raw)
+	if reason, ok := errors.AsType[leftOut](err); ok {
+		c.remarks.leftOut = append(c.remarks.leftOut, string(reason))
+		return
+	} else if err != nil {
+		c.report(at, err)
+		return
+	}
 	fields, err := recognise(raw)
 	if err != nil {
 		c.report(at, err)
@@ -85,10 +94,8 @@ func (c *collector) add(at place, raw map[string]any) {
 		c.report(at, fields.problem)
 		return
 	}
-	if prompt.ID == "" {
-		prompt.ID = defaultID(len(c.suite.Prompts))
-	}
-	if first, taken := c.ids[prompt.ID]; taken {
+	c.remarks.read(raw, fields)
+	if first, taken := c.ids[prompt.ID]; taken && prompt.ID != "" {
 		c.fail(at, fmt.Sprintf("the id %q is already used %s", prompt.ID, first), "give each prompt its own id, or none")
 	}
 	c.ids[prompt.ID] = at
@@ -107,18 +114,31 @@ func (c *collector) add(at place, raw map[string]any) {
 	c.suite.Prompts = append(c.suite.Prompts, prompt)
 }
 
-func defaultID(index int) string { return fmt.Sprint("prompt-", index+1) }
+// number gives each prompt without an ID that of its place, or the next that is free.
+func (c *collector) number() {
+	next := 0
+	for i := range c.suite.Prompts {
+		for prompt := &c.suite.Prompts[i]; prompt.ID == ""; {
+			next = max(next, i) + 1
+			id := fmt.Sprint("prompt-", next)
+			if _, taken := c.ids[id]; !taken {
+				prompt.ID = id
+			}
+		}
+	}
+}
 
 func (c *collector) finish() (record.Suite, error) {
 	switch {
 	case len(c.suite.Prompts) > MaxPrompts:
 		c.fail(c.line(0), fmt.Sprintf("the suite has more than the limit of %d prompts", MaxPrompts), "keep a sample of them")
 	case len(c.suite.Prompts) == 0 && len(c.problems) == 0:
-		c.fail(c.line(0), "the suite has no prompts", "add at least one")
+		c.fail(c.line(0), "the suite has no prompts that can be sent", "add at least one")
 	}
 	if len(c.problems) > 0 {
 		return record.Suite{}, errors.Join(c.problems...)
 	}
-	c.suite.SHA256 = hashPrompts(c.suite.Prompts)
+	c.number()
+	c.suite.SHA256, c.suite.Notes = hashPrompts(c.suite.Prompts), c.remarks.notes()
 	return c.suite, nil
 }

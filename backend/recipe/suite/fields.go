@@ -2,10 +2,8 @@ package suite
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -17,17 +15,24 @@ import (
 
 // The fields of a prompt.
 const (
-	keyID        = "id"
-	keyWorkload  = "workload"
-	keyHeldOut   = "held_out"
-	keyPrompt    = "prompt"
-	keySystem    = "system"
-	keyMessages  = "messages"
-	keyExpect    = "expect"
-	keyMatch     = "match"
-	keySynthetic = "synthetic"
+	keyID         = "id"
+	keyWorkload   = "workload"
+	keyHeldOut    = "held_out"
+	keyPrompt     = "prompt"
+	keySystem     = "system"
+	keyMessages   = "messages"
+	keyExpect     = "expect"
+	keyMatch      = "match"
+	keySynthetic  = "synthetic"
+	keyTurns      = "turns"
+	keyTools      = "tools"
+	keyToolChoice = "tool_choice"
+)
 
-	roleUser = "user"
+// The workloads of prompts that name none.
+const (
+	unnamedWorkload = "general"
+	unnamedHeldOut  = "held-out"
 )
 
 // spellings lists each field's names, best first.
@@ -41,6 +46,9 @@ var spellings = [][]string{
 	{keyExpect, "expected", "expected_answer", "expected_output", "answer"},
 	{keyMatch},
 	{keySynthetic},
+	{keyTurns},
+	{keyTools},
+	{keyToolChoice},
 }
 
 type spelling struct {
@@ -64,6 +72,8 @@ func fieldOf(key string) spelling { return spellingOf[suggest.Fold(strings.Trim(
 type fields struct {
 	values  map[string]any
 	problem *fault.Input
+	// answered says that the prompt ended in a recorded answer.
+	answered bool
 }
 
 // recognise ignores the other columns that data sets carry, but not one that
@@ -85,6 +95,9 @@ func recognise(raw map[string]any) (*fields, error) {
 		}
 	}
 	for _, key := range others {
+		if isMedia(key, raw[key]) {
+			return nil, &fault.Input{Problem: fmt.Sprintf("%q cannot be sent: %s", key, textOnly), Fix: removeMedia}
+		}
 		if meant := slipFor(key); meant != "" && taken[meant] == "" {
 			return nil, &fault.Input{Problem: fmt.Sprintf("unknown field %q", key), Fix: fmt.Sprintf("did you mean %q?", meant)}
 		}
@@ -109,16 +122,26 @@ func (f *fields) fail(problem, fix string) {
 
 func (f *fields) prompt() record.Prompt {
 	prompt := record.Prompt{
-		ID:       strings.TrimSpace(f.text(keyID)),
-		HeldOut:  f.flag(keyHeldOut),
-		Messages: f.messages(),
-		Expect:   f.expect(),
+		ID:         strings.TrimSpace(f.text(keyID)),
+		HeldOut:    f.flag(keyHeldOut),
+		Tools:      f.tools(f.values[keyTools]),
+		ToolChoice: f.toolChoice(),
 	}
-	unnamed := "general"
+	unnamed := unnamedWorkload
 	if prompt.HeldOut {
-		unnamed = "held-out"
+		unnamed = unnamedHeldOut
 	}
 	prompt.Workload = cmp.Or(strings.TrimSpace(f.text(keyWorkload)), unnamed)
+
+	turns := f.turns(prompt.Tools != "")
+	if len(turns) == 0 || !slices.ContainsFunc(turns[0].Messages, isQuestion) {
+		f.fail("the prompt is missing or empty", `give its text as "prompt", or a chat with a user's turn as "messages"`)
+		return prompt
+	}
+	prompt.Messages, prompt.Expect, prompt.Tools = turns[0].Messages, turns[0].Expect, cmp.Or(turns[0].Tools, prompt.Tools)
+	if len(turns) > 1 {
+		prompt.Turns = turns[1:]
+	}
 	return prompt
 }
 
@@ -153,95 +176,4 @@ func (f *fields) flag(key string) bool {
 		f.fail(fmt.Sprintf("%s is %q, which is neither true nor false", key, text), "write true or false")
 	}
 	return false
-}
-
-func (f *fields) messages() []record.Message {
-	var messages []record.Message
-	if system := f.text(keySystem); strings.TrimSpace(system) != "" {
-		messages = append(messages, record.Message{Role: "system", Content: system})
-	}
-	if _, isChat := f.values[keyPrompt].([]any); isChat && f.values[keyMessages] == nil {
-		f.values[keyMessages], f.values[keyPrompt] = f.values[keyPrompt], nil
-	}
-	chat := f.chat()
-	if text := f.text(keyPrompt); strings.TrimSpace(text) != "" {
-		// Some data sets give the last turn in both forms.
-		if last := (record.Message{Role: roleUser, Content: text}); len(chat) == 0 || chat[len(chat)-1] != last {
-			chat = append(chat, last)
-		}
-	}
-	if !slices.ContainsFunc(chat, func(m record.Message) bool { return m.Role == roleUser && strings.TrimSpace(m.Content) != "" }) {
-		f.fail("the prompt is missing or empty", `give its text as "prompt", or a chat with a user's turn as "messages"`)
-	}
-	return append(messages, chat...)
-}
-
-func (f *fields) chat() []record.Message {
-	const example = `write it as [{"role": "user", "content": "..."}], with the roles system, user and assistant`
-	value := f.values[keyMessages]
-	encoded, isText := value.(string)
-	if !isText {
-		raw, _ := json.Marshal(value) // what fails here fails to decode below
-		encoded = string(raw)
-	} else if encoded == "" {
-		return nil
-	}
-	var chat []record.Message
-	if json.Unmarshal([]byte(encoded), &chat) != nil {
-		f.fail("messages is not a list of turns of text", example)
-	}
-	for i, turn := range chat {
-		chat[i].Role = strings.ToLower(strings.TrimSpace(turn.Role))
-		if !slices.Contains([]string{"system", "developer", roleUser, "assistant", "tool"}, chat[i].Role) {
-			f.fail(fmt.Sprintf("turn %d has the unknown role %q", i+1, turn.Role), example)
-		}
-	}
-	return chat
-}
-
-func (f *fields) expect() *record.Expect {
-	match, value := f.text(keyMatch), f.values[keyExpect]
-	if table, ok := value.(map[string]any); ok && match == "" {
-		match, value = unwrapExpect(table)
-	}
-	text, isScalar := scalar(value)
-	if !isScalar {
-		raw, _ := json.Marshal(value) // checked below
-		text, match = string(raw), cmp.Or(match, string(record.MatchJSON))
-	}
-	if strings.TrimSpace(text) == "" {
-		return nil
-	}
-	expect := &record.Expect{Match: record.Match(cmp.Or(suggest.Fold(match), string(record.MatchExact))), Value: text}
-	switch expect.Match {
-	case record.MatchExact:
-	case record.MatchRegex:
-		if _, err := regexp.Compile(text); err != nil {
-			f.fail("the expected answer is not a valid pattern: "+err.Error(), "use RE2 syntax, or match exactly")
-		}
-	case record.MatchJSON:
-		if !json.Valid([]byte(text)) {
-			f.fail("the expected answer is not valid JSON", "mend it, or match exactly")
-		}
-	default:
-		f.fail(fmt.Sprintf("unknown match %q", match), "use exact, regex or json")
-	}
-	return expect
-}
-
-// unwrapExpect reads {"match": M, "value": V} and {M: V}. Any other object is itself the answer.
-func unwrapExpect(table map[string]any) (match string, value any) {
-	folded := map[string]any{}
-	for key, entry := range table {
-		folded[suggest.Fold(key)] = entry
-	}
-	if match, ok := folded[keyMatch].(string); ok && folded["value"] != nil {
-		return match, folded["value"]
-	}
-	for _, match := range []record.Match{record.MatchExact, record.MatchRegex, record.MatchJSON} {
-		if value := folded[string(match)]; value != nil && len(table) == 1 {
-			return string(match), value
-		}
-	}
-	return "", table
 }

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -19,6 +20,12 @@ const maxValueBytes = 8 << 20
 // readJSON reads objects one after another: a line each, indented, or in an array.
 func (c *collector) readJSON(text string) {
 	const example = `write one object a line, such as {"prompt": "..."}`
+	if texts := []string{}; len(text) <= maxValueBytes && json.Unmarshal([]byte(text), &texts) == nil {
+		for _, prompt := range texts {
+			c.addItem(c.line(0), prompt, nil)
+		}
+		return
+	}
 	line := 1
 	advance := func(n int) {
 		line += strings.Count(text[:n], "\n")
@@ -54,32 +61,45 @@ func (c *collector) readJSON(text string) {
 			c.fail(c.line(line), "this is not valid JSON: "+err.Error(), example+`, with straight double quotes and \n for a line break`)
 			skipLine()
 		default:
-			c.addObject(c.line(line), object)
+			c.addObject(object, func(string, int) place { return c.line(line) })
 			advance(int(decoder.InputOffset()))
 		}
 	}
 }
 
-// addObject adds a prompt, or those of a whole suite written as {"prompts": [...]}.
-func (c *collector) addObject(at place, object map[string]any) {
-	list, isSuite := object["prompts"].([]any)
-	if !isSuite {
-		c.add(at, object)
+// addObject adds a prompt, or those of a whole suite such as {"prompts": [...]}.
+// placeOf finds an item of the list under a key, or with no key the object itself.
+func (c *collector) addObject(object map[string]any, placeOf func(key string, index int) place) {
+	key := listKey(object)
+	if key == "" {
+		c.add(placeOf("", 0), object)
 		return
 	}
 	c.suite.Synthetic = c.suite.Synthetic || object[keySynthetic] == true
-	for _, item := range list {
-		if !c.full() {
-			c.add(at, asPrompt(item))
+	common := commonFields(object)
+	for i, item := range object[key].([]any) {
+		if key == keyScenarios {
+			item = scenario(item)
 		}
+		c.addItem(placeOf(key, i), item, common)
 	}
 }
 
-func asPrompt(item any) map[string]any {
-	if object, ok := item.(map[string]any); ok {
-		return object
+// addItem adds an object or a bare text, with those of its suite's common fields that it lacks.
+func (c *collector) addItem(at place, item any, common map[string]any) {
+	if c.full() {
+		return
 	}
-	return map[string]any{keyPrompt: item}
+	object, ok := item.(map[string]any)
+	if !ok {
+		object = map[string]any{keyPrompt: item}
+	}
+	for key, value := range common {
+		if !hasField(object, fieldOf(key).field) {
+			object[key] = value
+		}
+	}
+	c.add(at, object)
 }
 
 func (c *collector) readTOML(text string) {
@@ -103,9 +123,7 @@ func (c *collector) readTOML(text string) {
 			c.suite.Synthetic = c.suite.Synthetic || entry.String() != "false"
 		case "prompts", keyPrompt:
 			for _, item := range entry.Items() {
-				if !c.full() {
-					c.add(c.line(item.Line), asPrompt(item.Value()))
-				}
+				c.addItem(c.line(item.Line), item.Value(), nil)
 			}
 		default:
 			if !c.full() {
@@ -117,7 +135,10 @@ func (c *collector) readTOML(text string) {
 }
 
 func (c *collector) readCSV(text string) {
-	rows, err := rowsFromHeader(text)
+	rows, err := rowsFromHeader(text, namesPrompt)
+	if rows == nil && err == nil {
+		rows, err = rowsFromHeader(text, namesForeignPrompt)
+	}
 	if err != nil {
 		c.report(c.line(0), err)
 		return
@@ -161,13 +182,13 @@ func (c *collector) addRow(header, row userfile.Row) {
 
 // rowsFromHeader returns the header and what follows, or nil. Prose is full of
 // commas, so the delimiter is the one under which the header names most fields.
-func rowsFromHeader(text string) (rows []userfile.Row, err error) {
+func rowsFromHeader(text string, isPrompt func(column string) bool) (rows []userfile.Row, err error) {
 	const headerWithin = 50 // lines
 	bestScore, delimiter, start, skipped := 0, byte(0), 0, 0
 	offset, number := 0, 0
 	for line := range strings.Lines(text) {
 		for _, candidate := range []byte(userfile.Delimiters) {
-			if score := headerScore(line, candidate); score > bestScore {
+			if score := headerScore(line, candidate, isPrompt); score > bestScore {
 				bestScore, delimiter, start, skipped = score, candidate, offset, number
 			}
 		}
@@ -189,8 +210,13 @@ func rowsFromHeader(text string) (rows []userfile.Row, err error) {
 
 const pointsAField = 2
 
+func namesPrompt(column string) bool {
+	field := cmp.Or(fieldOf(column).field, slipFor(column))
+	return field == keyPrompt || field == keyMessages
+}
+
 // headerScore prefers a column named "prompt" to a title that reads "Prompts".
-func headerScore(line string, delimiter byte) int {
+func headerScore(line string, delimiter byte, isPrompt func(column string) bool) int {
 	const longestHeader = 1 << 16
 	if len(line) > longestHeader {
 		return 0
@@ -201,17 +227,13 @@ func headerScore(line string, delimiter byte) int {
 	}
 	score, hasPrompt := 0, false
 	for _, cell := range rows[0].Cells {
-		field := fieldOf(cell).field
-		if field == "" {
-			field = slipFor(cell)
-		}
-		if field != "" {
+		if fieldOf(cell).field != "" || slipFor(cell) != "" || isPrompt(cell) {
 			score += pointsAField
 		}
 		if fieldOf(cell) == (spelling{keyPrompt, 0}) {
 			score++
 		}
-		hasPrompt = hasPrompt || field == keyPrompt || field == keyMessages
+		hasPrompt = hasPrompt || isPrompt(cell)
 	}
 	if !hasPrompt {
 		return 0

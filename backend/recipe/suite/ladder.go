@@ -171,7 +171,7 @@ func (l *shipLog) prompt(facts, words int) record.Prompt {
 	text.WriteString(strings.Join(l.words[written:words], " ") + "\n\n" + ladderTask + "{" + strings.Join(form, ", ") + "}")
 
 	filled := l.base
-	filled.Messages = []record.Message{{Role: roleUser, Content: text.String()}}
+	filled.Messages = []record.Message{{Role: record.RoleUser, Content: text.String()}}
 	filled.Expect = &record.Expect{Match: record.MatchJSON, Value: "{" + strings.Join(answer, ", ") + "}"}
 	return filled
 }

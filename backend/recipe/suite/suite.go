@@ -1,14 +1,10 @@
 // Package suite reads lists of prompts: the built-in ones, and users' own in
-// JSON Lines, TOML, CSV or a folder. A suite's hash covers its prompts as
-// parsed, so it is the same however the file was saved.
+// JSON, YAML, TOML, CSV or a folder, also as other tools lay them out. A suite's
+// hash covers its prompts as parsed, so it is the same however the file was saved.
 package suite
 
 import (
-	"cmp"
-	"crypto/sha256"
 	_ "embed" // the built-in suites
-	"encoding/hex"
-	"fmt"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -97,6 +93,8 @@ func Parse(text, path string) (record.Suite, error) {
 		c.readJSON(text)
 	case extension == ".csv" || extension == ".tsv":
 		c.readCSV(text)
+	case (extension == ".yaml" || extension == ".yml") && !strings.HasPrefix(strings.TrimSpace(text), "{"):
+		c.readYAML(text)
 	case extension == ".toml" || tomlTable.MatchString(text):
 		c.readTOML(text)
 	case strings.IndexAny(strings.TrimSpace(text), "{[") == 0:
@@ -114,23 +112,4 @@ func withoutFence(text string) string {
 		return body[firstLine:]
 	}
 	return text
-}
-
-// HashPrompt identifies what a prompt asks, whatever its ID or workload.
-func HashPrompt(prompt record.Prompt) string {
-	hash := sha256.New()
-	for _, message := range prompt.Messages {
-		fmt.Fprintf(hash, "%s %d\n%s\n", message.Role, len(message.Content), message.Content)
-	}
-	return hex.EncodeToString(hash.Sum(nil))
-}
-
-func hashPrompts(prompts []record.Prompt) string {
-	hash := sha256.New()
-	for _, prompt := range prompts {
-		expect, workload := cmp.Or(prompt.Expect, &record.Expect{}), strings.ToLower(prompt.Workload)
-		fmt.Fprintf(hash, "%d:%s %d:%s %t %s %s %d:%s\n", len(prompt.ID), prompt.ID, len(workload), workload,
-			prompt.HeldOut, HashPrompt(prompt), expect.Match, len(expect.Value), expect.Value)
-	}
-	return hex.EncodeToString(hash.Sum(nil))
 }

@@ -3,6 +3,7 @@ package suite
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"maps"
 	"path/filepath"
 	"reflect"
@@ -26,23 +27,66 @@ func JSONLines(s record.Suite) (string, error) {
 	return text.String(), nil
 }
 
+type writtenTurn struct {
+	Messages []record.Message `json:"messages,omitempty"`
+	Add      []record.Message `json:"add,omitempty"`
+	Tools    json.RawMessage  `json:"tools,omitempty"`
+	Expect   *record.Expect   `json:"expect,omitempty"`
+}
+
 func jsonLine(prompt record.Prompt, synthetic bool) (string, error) {
 	line := struct {
-		ID        string           `json:"id,omitempty"`
-		Workload  string           `json:"workload,omitempty"`
-		HeldOut   bool             `json:"held_out"`
-		Prompt    string           `json:"prompt,omitempty"`
-		Messages  []record.Message `json:"messages,omitempty"`
-		Expect    *record.Expect   `json:"expect,omitempty"`
-		Synthetic bool             `json:"synthetic,omitempty"`
-	}{prompt.ID, prompt.Workload, prompt.HeldOut, "", prompt.Messages, prompt.Expect, synthetic}
-	if len(prompt.Messages) == 1 && prompt.Messages[0].Role == roleUser {
-		line.Prompt, line.Messages = prompt.Messages[0].Content, nil
+		ID         string           `json:"id,omitempty"`
+		Workload   string           `json:"workload,omitempty"`
+		HeldOut    bool             `json:"held_out"`
+		Prompt     string           `json:"prompt,omitempty"`
+		Messages   []record.Message `json:"messages,omitempty"`
+		Turns      []any            `json:"turns,omitempty"`
+		Tools      json.RawMessage  `json:"tools,omitempty"`
+		ToolChoice json.RawMessage  `json:"tool_choice,omitempty"`
+		Expect     *record.Expect   `json:"expect,omitempty"`
+		Synthetic  bool             `json:"synthetic,omitempty"`
+	}{
+		ID: prompt.ID, Workload: prompt.Workload, HeldOut: prompt.HeldOut, Synthetic: synthetic,
+		Tools: json.RawMessage(prompt.Tools), ToolChoice: json.RawMessage(prompt.ToolChoice),
 	}
+	switch {
+	case len(prompt.Turns) > 0:
+		first := record.Turn{Messages: prompt.Messages, Expect: prompt.Expect, Whole: !isBareQuestion(prompt.Messages)}
+		for _, turn := range append([]record.Turn{first}, prompt.Turns...) {
+			line.Turns = append(line.Turns, writeTurn(turn))
+		}
+	case isBareQuestion(prompt.Messages):
+		line.Prompt, line.Expect = prompt.Messages[0].Content, prompt.Expect
+	default:
+		line.Messages, line.Expect = prompt.Messages, prompt.Expect
+	}
+	return encode(line)
+}
+
+func writeTurn(turn record.Turn) any {
+	written := writtenTurn{Tools: json.RawMessage(turn.Tools), Expect: turn.Expect}
+	switch {
+	case turn.Whole:
+		written.Messages = turn.Messages
+	case isBareQuestion(turn.Messages) && turn.Tools == "" && turn.Expect == nil:
+		return turn.Messages[0].Content
+	default:
+		written.Add = turn.Messages
+	}
+	return written
+}
+
+func isBareQuestion(messages []record.Message) bool {
+	return len(messages) == 1 && messages[0] == userMessage(messages[0].Content)
+}
+
+// encode writes JSON on one line, and leaves <, > and & as they are.
+func encode(value any) (string, error) {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	err := encoder.Encode(line)
+	err := encoder.Encode(value)
 	return strings.TrimSpace(text.String()), err
 }
 
@@ -83,7 +127,8 @@ func Rewrite(s record.Suite, text string, prompts []*record.Prompt) (string, err
 			}
 			if i >= len(s.Prompts) || !reflect.DeepEqual(*prompts[i], s.Prompts[i]) {
 				var err error
-				if line, err = changedLine(line, *prompts[i], i, s.Synthetic); err != nil {
+				sameID := i < len(s.Prompts) && prompts[i].ID == s.Prompts[i].ID
+				if line, err = changedLine(line, *prompts[i], sameID, s.Synthetic); err != nil {
 					return "", err
 				}
 			}
@@ -94,20 +139,34 @@ func Rewrite(s record.Suite, text string, prompts []*record.Prompt) (string, err
 	return result.String(), err
 }
 
-func changedLine(old string, prompt record.Prompt, index int, synthetic bool) (string, error) {
-	var others map[string]json.RawMessage
-	if err := json.Unmarshal([]byte(old), &others); err != nil {
+func changedLine(old string, prompt record.Prompt, sameID, synthetic bool) (string, error) {
+	var others map[string]any
+	if err := decode(old, &others); err != nil {
+		return "", err
+	}
+	others, err := translate(others)
+	if err != nil {
 		return "", err
 	}
 	// An ID that only numbers the prompt must go on doing so.
-	if others[keyID] == nil && prompt.ID == defaultID(index) {
+	if sameID && !hasField(others, keyID) {
 		prompt.ID = ""
 	}
 	line, err := jsonLine(prompt, synthetic)
-	maps.DeleteFunc(others, func(key string, _ json.RawMessage) bool { return fieldOf(key).field != "" })
+	maps.DeleteFunc(others, func(key string, _ any) bool { return fieldOf(key).field != "" })
 	if err != nil || len(others) == 0 {
 		return line, err
 	}
-	rest, err := json.Marshal(others)
-	return strings.TrimSuffix(line, "}") + "," + strings.TrimPrefix(string(rest), "{"), err
+	rest, err := encode(others)
+	return strings.TrimSuffix(line, "}") + "," + strings.TrimPrefix(rest, "{"), err
+}
+
+// decode reads JSON, and keeps the digits of its numbers.
+func decode(text string, into any) error {
+	if !json.Valid([]byte(text)) {
+		return errors.New("this is not valid JSON")
+	}
+	decoder := json.NewDecoder(strings.NewReader(text))
+	decoder.UseNumber()
+	return decoder.Decode(into)
 }
