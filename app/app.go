@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"assay/backend/service"
 	"assay/internal/fault"
 	"assay/internal/home"
 )
@@ -71,6 +72,23 @@ func (c *cli) prepare(command *cobra.Command, _ []string) (err error) {
 	c.parsed = true
 	c.home, err = home.Find(c.homeFlag)
 	return err
+}
+
+// withService opens the home for the time of use. Its engines are gone on return.
+func (c *cli) withService(use func(*service.Service) error) error {
+	s, err := service.Open(c.home)
+	if err != nil {
+		return err
+	}
+	return errors.Join(use(s), s.Close())
+}
+
+// failUnless makes a command that has printed its account exit 1.
+func failUnless(ok bool) error {
+	if ok {
+		return nil
+	}
+	return errReported
 }
 
 func (c *cli) exitStatus(command *cobra.Command, err error) int {

@@ -10,7 +10,7 @@ import (
 	"assay/backend/lab"
 	"assay/backend/recipe"
 	"assay/backend/record"
-	"assay/backend/store"
+	"assay/backend/service"
 	"assay/internal/format"
 )
 
@@ -34,8 +34,8 @@ func checkCommand(c *cli) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			return c.withLab(func(_ *store.Store, bench *lab.Lab) error {
-				preview, err := bench.Preview(command.Context(), plan)
+			return c.withService(func(s *service.Service) error {
+				preview, err := s.Preview(command.Context(), plan)
 				if err != nil {
 					return err
 				}
@@ -55,10 +55,16 @@ func checkCommand(c *cli) *cobra.Command {
 func writePlanHead(w io.Writer, plan record.Plan, preview lab.Preview) {
 	line := func(text string, args ...any) { _, _ = fmt.Fprintln(w, format.Plain(fmt.Sprintf(text, args...))) }
 	heldOut := lo.CountBy(plan.Suite.Prompts, func(prompt record.Prompt) bool { return prompt.HeldOut })
+	unrun, work := "", format.Count(preview.Requests, "timed request")
+	if plan.SkipHeldOut && heldOut > 0 {
+		unrun = " and left unrun"
+	}
+	if preview.Requests == 0 {
+		work = "requests for " + format.Seconds(plan.Workload.DurationS) + " each"
+	}
 	line("%s", plan.Name)
 	line("  Lane %s, suite %s (%s, %d held out%s; sha256 %.12s)", plan.Workload.Lane, plan.Suite.Name,
-		format.Count(len(plan.Suite.Prompts), "prompt"), heldOut, lo.Ternary(plan.SkipHeldOut && heldOut > 0, " and left unrun", ""), plan.Suite.SHA256)
-	work := lo.Ternary(preview.Requests > 0, format.Count(preview.Requests, "timed request"), "requests for "+format.Seconds(plan.Workload.DurationS)+" each")
+		format.Count(len(plan.Suite.Prompts), "prompt"), heldOut, unrun, plan.Suite.SHA256)
 	line("  %s in %s: %s, %s", format.Count(len(plan.Arms), "arm"), format.Count(plan.Waves, "wave"), format.Count(preview.Launches, "launch"), work)
 	if preview.Seconds == nil {
 		line("  Expected time unknown: %s", preview.Basis)

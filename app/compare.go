@@ -2,19 +2,17 @@ package app
 
 import (
 	"fmt"
-	"slices"
 
-	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
-	"assay/backend/store"
+	"assay/backend/service"
 	"assay/internal/fault"
 	"assay/internal/format"
 )
 
 func compareCommand(c *cli) *cobra.Command {
-	var failOn []string
+	var gate service.Gate
 	var settlePct float64
 	command := &cobra.Command{
 		Use:   "compare A B",
@@ -30,38 +28,30 @@ or when a run of B failed or broke a gate.`,
 		Example: "  assay compare control \"ubatch 1024\"\n  assay compare e-7k2m last --fail-on worse",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if odd := lo.Without(failOn, string(analysis.Worse), string(analysis.Inconclusive)); len(odd) > 0 {
-				return &fault.Input{Problem: fmt.Sprintf("--fail-on does not know %q", odd[0]), Fix: "give worse, inconclusive, or worse,inconclusive"}
+			if err := gate.Check(); err != nil {
+				return err
 			}
 			if !(settlePct >= 0 && settlePct <= 1000) {
 				return &fault.Input{Problem: fmt.Sprintf("--settle is %g", settlePct), Fix: "give a difference in percent, such as 2"}
 			}
-			return c.withStore(func(history *store.Store) error {
-				outcome, runs, err := history.Compare(args[0], args[1])
+			return c.withService(func(s *service.Service) error {
+				compared, err := s.Compare(args[0], args[1])
 				if err != nil {
 					return err
 				}
-				if err := c.printCompared(c.sized(outcome, settlePct), runs); err != nil {
+				if settlePct > 0 && !compared.SizeFor(settlePct) {
+					c.notef("At this noise, settling %g%% would take over 1,000 waves.", settlePct)
+				}
+				if err := c.printCompared(compared.Outcome, compared.Runs); err != nil {
 					return err
 				}
-				return c.gate(outcome, runs, failOn)
+				return c.applyGate(gate, compared)
 			})
 		},
 	}
-	command.Flags().StringSliceVar(&failOn, "fail-on", nil, "exit 1 on this `verdict`: worse, inconclusive or both")
+	command.Flags().StringSliceVar((*[]string)(&gate), "fail-on", nil, "exit 1 on this `verdict`: worse, inconclusive or both")
 	command.Flags().Float64Var(&settlePct, "settle", 0, "size a fresh experiment that would settle a difference of this `percent`")
 	return command
-}
-
-// sized replaces the offered experiment by one for the user's own difference.
-func (c *cli) sized(outcome analysis.Outcome, pct float64) analysis.Outcome {
-	if headline, found := lo.Find(outcome.Comparisons, func(row analysis.Comparison) bool { return row.Headline }); found && pct > 0 {
-		arm := &outcome.Arms[1]
-		if arm.WavesToSettle, arm.SettlePct = analysis.WavesToSettle(headline, pct), pct; arm.WavesToSettle == 0 {
-			c.notef("At this noise, settling %g%% would take over 1,000 waves.", pct)
-		}
-	}
-	return outcome
 }
 
 func (c *cli) printCompared(outcome analysis.Outcome, runs []analysis.Summary) error {
@@ -72,34 +62,13 @@ func (c *cli) printCompared(outcome analysis.Outcome, runs []analysis.Summary) e
 	return nil
 }
 
-func (c *cli) gate(outcome analysis.Outcome, runs []analysis.Summary, failOn []string) error {
-	if len(failOn) == 0 {
-		return nil
-	}
-	if reason := regression(outcome, runs, failOn); reason != "" {
+func (c *cli) applyGate(gate service.Gate, compared service.Compared) error {
+	if reason := gate.Regression(compared); reason != "" {
 		c.notef("assay: --fail-on: %s", format.Line(reason))
 		return errReported
 	}
-	if outcome.Comparisons[0].CILowPct == nil {
+	if gate.Toothless(compared) {
 		c.notef("assay: --fail-on could not have failed: a verdict takes at least two launches on each side.")
 	}
 	return nil
-}
-
-// regression says why a comparison does not pass --fail-on; "" if it does.
-// A gate that let a crash or a refused comparison through would guard nothing.
-func regression(outcome analysis.Outcome, runs []analysis.Summary, failOn []string) string {
-	if outcome.Withheld != "" {
-		return outcome.Withheld
-	}
-	candidate := outcome.Arms[1]
-	if run, found := lo.Find(runs, func(run analysis.Summary) bool { return run.Violated() && slices.Contains(candidate.Runs, run.ID) }); found {
-		return fmt.Sprintf("run %s of %s failed, or broke a gate.", run.ID, candidate.Name)
-	}
-	for _, scope := range []analysis.Scope{analysis.Development, analysis.HeldOut} {
-		if row := outcome.Find(candidate.Name, outcome.Headline, scope); row != nil && slices.Contains(failOn, string(row.Verdict)) {
-			return fmt.Sprintf("%s is %s on %s work (%s).", row.Metric, row.Verdict, scope, format.Change(row.ChangePct))
-		}
-	}
-	return ""
 }

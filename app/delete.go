@@ -5,7 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"assay/backend/store"
+	"assay/backend/service"
 	"assay/internal/format"
 )
 
@@ -15,18 +15,15 @@ func deleteCommand(c *cli) *cobra.Command {
 		Short: "Take runs out of history; they can be restored for 30 days",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, ids []string) error {
-			return c.withStore(func(history *store.Store) error {
-				selection, err := history.Select(ids...)
+			return c.withService(func(s *service.Service) error {
+				deleted, err := s.Delete(ids...)
 				if err != nil {
 					return err
 				}
-				if err := history.Delete(selection.RunIDs); err != nil {
-					return err
-				}
 				if c.json {
-					return c.printJSON(map[string]any{"deleted": selection.RunIDs})
+					return c.printJSON(map[string]any{"deleted": deleted})
 				}
-				c.say("Deleted %s. To undo: assay restore %s", format.Count(len(selection.RunIDs), "run"), strings.Join(selection.RunIDs, " "))
+				c.say("Deleted %s. To undo: assay restore %s", format.Count(len(deleted), "run"), strings.Join(deleted, " "))
 				return nil
 			})
 		},
@@ -39,8 +36,8 @@ func restoreCommand(c *cli) *cobra.Command {
 		Short: "Bring deleted runs back, by their whole IDs",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, ids []string) error {
-			return c.withStore(func(history *store.Store) error {
-				if err := history.Restore(ids); err != nil {
+			return c.withService(func(s *service.Service) error {
+				if err := s.Restore(ids...); err != nil {
 					return err
 				}
 				if c.json {

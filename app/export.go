@@ -12,10 +12,8 @@ import (
 	"assay/backend/bundle"
 	"assay/backend/record"
 	"assay/backend/service"
-	"assay/backend/store"
 	"assay/internal/fault"
 	"assay/internal/format"
-	"assay/internal/userfile"
 )
 
 // standardOutput is the name of the file that is no file.
@@ -32,7 +30,7 @@ the results and a page that opens without Assay. With --format, save them as
 CSV, as JSON or as a LocalMaxxing submission.
 
 Secrets, user names, home folders, host names and serial numbers are removed,
-and so is each line of service.txt in Assay's home.`,
+and so is each line of redact.txt in Assay's home.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, ids []string) (err error) {
 			request.IDs = ids
@@ -65,28 +63,20 @@ type exported struct {
 }
 
 func (c *cli) export(request service.ExportRequest, path string) error {
-	return c.withStore(func(history *store.Store) error {
-		e, err := service.PrepareExport(history, c.home, request)
+	return c.withService(func(s *service.Service) error {
+		e, err := s.PrepareExport(request)
 		if err != nil {
 			return err
 		}
 		if path == standardOutput {
 			return c.exportToOutput(e)
 		}
-		if path = cmp.Or(path, e.Name()); c.isHistory(path) {
-			return &fault.Input{File: path, Problem: "this file is Assay's history", Fix: "export to another file"}
-		}
-		if err := userfile.Write(path, e.Write); err != nil {
+		path = cmp.Or(path, e.Name())
+		if err := s.SaveFile(path, e.Write); err != nil {
 			return err
 		}
 		return c.printExported(e, path)
 	})
-}
-
-func (c *cli) isHistory(path string) bool {
-	target, err := os.Stat(path)
-	database, _ := os.Stat(c.home.Database())
-	return err == nil && os.SameFile(target, database)
 }
 
 func (c *cli) exportToOutput(e *service.Export) error {

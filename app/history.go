@@ -3,21 +3,18 @@ package app
 import (
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
 	"assay/backend/service"
-	"assay/backend/store"
-	"assay/internal/fault"
 )
 
 const historyRows = 50
 
 func historyCommand(c *cli) *cobra.Command {
-	var query store.Query
+	var query service.Query
 	var since, until string
 	var csv bool
 	command := &cobra.Command{
@@ -25,20 +22,17 @@ func historyCommand(c *cli) *cobra.Command {
 		Short: "List runs with their numbers and limits, the newest first",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if query.Since, err = parseDay("--since", since, 0); err != nil {
-				return err
-			}
-			if query.Until, err = parseDay("--until", until, 1); err != nil {
+			if query.Since, query.Until, err = service.Days(since, until); err != nil {
 				return err
 			}
 			if !c.json && !csv && !command.Flags().Changed("limit") {
 				query.Limit = historyRows
 			}
-			return c.withStore(func(history *store.Store) error {
+			return c.withService(func(s *service.Service) error {
 				if csv && !c.json {
-					return service.ExportHistory(c.stdout, history, c.home, query, service.CSV)
+					return s.ExportHistory(c.stdout, query, service.CSV)
 				}
-				return c.printHistory(history, query)
+				return c.printHistory(s, query)
 			})
 		},
 	}
@@ -60,32 +54,20 @@ func historyCommand(c *cli) *cobra.Command {
 	return command
 }
 
-// parseDay returns the local midnight so many days after the date; the zero time for "".
-func parseDay(flag, date string, daysAfter int) (time.Time, error) {
-	if date == "" {
-		return time.Time{}, nil
-	}
-	day, err := time.ParseInLocation(time.DateOnly, date, time.Local)
-	if err != nil {
-		return day, &fault.Input{Problem: fmt.Sprintf("%s %q is not a date", flag, date), Fix: "write year, month and day, as in 2026-01-31"}
-	}
-	return day.AddDate(0, 0, daysAfter), nil
-}
-
-func (c *cli) printHistory(history *store.Store, query store.Query) error {
-	page, err := history.History(query)
-	if err != nil {
-		return err
-	}
+func (c *cli) printHistory(s *service.Service, query service.Query) error {
 	if c.json {
-		results, err := history.Judged(page.Runs)
+		results, err := s.JudgedHistory(query)
 		if err != nil {
 			return err
 		}
 		return c.printJSON(results)
 	}
+	page, err := s.History(query)
+	if err != nil {
+		return err
+	}
 	if len(page.Runs) == 0 {
-		if query != (store.Query{Sort: query.Sort, Ascending: query.Ascending, Limit: query.Limit}) {
+		if query != (service.Query{Sort: query.Sort, Ascending: query.Ascending, Limit: query.Limit}) {
 			c.printf("No run matches. Filters match exactly; --search takes any part of a word.")
 			return nil
 		}

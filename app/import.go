@@ -9,7 +9,6 @@ import (
 
 	"assay/backend/analysis"
 	"assay/backend/service"
-	"assay/backend/store"
 )
 
 func importCommand(c *cli) *cobra.Command {
@@ -39,18 +38,18 @@ If a file cannot be read (exit 2), or a bundle does not verify (exit 1), none is
 				c.notef("Nothing was imported.")
 				return c.printVerification(*refused.Verification)
 			}
-			return c.withStore(func(history *store.Store) error {
-				if err := service.Import(history, files...); err != nil {
+			return c.withService(func(s *service.Service) error {
+				if err := s.Import(files...); err != nil {
 					return err
 				}
-				return c.printImports(history, files)
+				return c.printImports(s, files)
 			})
 		},
 	}
 }
 
-func (c *cli) printImports(history *store.Store, files []*service.ImportedFile) error {
-	results, err := history.Results(slices.Concat(lo.Map(files, func(f *service.ImportedFile, _ int) []string { return f.Runs })...)...)
+func (c *cli) printImports(s *service.Service, files []*service.ImportedFile) error {
+	results, err := s.Results(slices.Concat(lo.Map(files, func(f *service.ImportedFile, _ int) []string { return f.Runs })...)...)
 	if err != nil {
 		return err
 	}

@@ -7,7 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
-	"assay/backend/store"
+	"assay/backend/service"
 	"assay/internal/format"
 )
 
@@ -18,20 +18,18 @@ func ledgerCommand(c *cli) *cobra.Command {
 		Long: `Show the record for each lane, suite, model file, kind and number of devices,
 token cap, sampling and load. Words keep the entries that mention them all.`,
 		RunE: func(_ *cobra.Command, words []string) error {
-			return c.withStore(func(history *store.Store) error {
-				entries, err := history.Ledger()
+			return c.withService(func(s *service.Service) error {
+				entries, _, err := s.Ledger(words...)
 				if err != nil {
 					return err
 				}
-				entries = lo.Filter(entries, func(entry analysis.LedgerEntry, _ int) bool {
-					text := strings.ToLower(entry.Title + " " + ledgerScope(entry))
-					return lo.EveryBy(words, func(word string) bool { return strings.Contains(text, strings.ToLower(word)) })
-				})
 				if c.json {
 					return c.printJSON(map[string]any{"ledger": entries})
 				}
-				if len(entries) == 0 {
-					c.printf("%s", lo.Ternary(len(words) > 0, "No entry of the ledger mentions that.", "The ledger is empty. 'assay run RECIPE' measures something."))
+				if len(entries) == 0 && len(words) > 0 {
+					c.printf("No entry of the ledger mentions that.")
+				} else if len(entries) == 0 {
+					c.printf("The ledger is empty. 'assay run RECIPE' measures something.")
 				}
 				for _, entry := range entries {
 					c.printLedgerEntry(entry)

@@ -76,7 +76,11 @@ func (c *cli) printMachine(machine *hardware.Machine) {
 	for _, sheet := range machine.Sheets() {
 		c.printf("%s  %s  (%s)", sheet.Device.ID, sheet.Device.Name, strings.ToUpper(string(sheet.Device.Kind)))
 		for _, fact := range slices.Concat(sheet.Facts, sheet.Readings) {
-			c.printf("  %-14s %s%s", fact.Label, cmp.Or(fact.Value, format.Unknown), lo.Ternary(fact.Note == "", "", " ("+fact.Note+")"))
+			value := cmp.Or(fact.Value, format.Unknown)
+			if fact.Note != "" {
+				value += " (" + fact.Note + ")"
+			}
+			c.printf("  %-14s %s", fact.Label, value)
 		}
 		c.printf("")
 	}

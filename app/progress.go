@@ -11,15 +11,16 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/lab"
 	"assay/backend/record"
+	"assay/backend/service"
 	"assay/internal/format"
 )
 
 // showProgress follows the lab on standard error until stop is called: a bar
 // in a terminal, and a line for each step elsewhere.
-func (c *cli) showProgress(ctx context.Context, bench *lab.Lab) (stop func()) {
+func (c *cli) showProgress(ctx context.Context, s *service.Service) (stop func()) {
 	// After Ctrl-C there is still the engine's stopping to show.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
-	watcher := bench.Watch(false)
+	watcher := s.Watch(false)
 	display := &progressDisplay{out: c.stderr, ended: map[string]bool{}}
 	var following sync.WaitGroup
 	following.Go(func() {

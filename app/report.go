@@ -3,11 +3,9 @@ package app
 import (
 	"cmp"
 
-	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/backend/service"
-	"assay/backend/store"
 	"assay/internal/fault"
 	"assay/internal/format"
 )
@@ -24,11 +22,14 @@ With --check, read a post and hold each of its figures against the runs that it
 cites, from history or from a bundle beside the post. That exits 1 if a figure
 has no source, or rests on a diagnostic, retracted or inconclusive result.`,
 		Args: func(command *cobra.Command, args []string) error {
-			return lo.Ternary(post == "", cobra.MinimumNArgs(1), cobra.ExactArgs(0))(command, args)
+			if post != "" {
+				return cobra.ExactArgs(0)(command, args)
+			}
+			return cobra.MinimumNArgs(1)(command, args)
 		},
 		RunE: func(_ *cobra.Command, ids []string) (err error) {
 			if post != "" {
-				return c.withStore(func(history *store.Store) error { return c.checkPost(history, post) })
+				return c.withService(func(s *service.Service) error { return c.checkPost(s, post) })
 			}
 			request.IDs = ids
 			if request.Format, err = service.FormatOf(kind, path, service.Markdown); err != nil {
@@ -52,8 +53,8 @@ has no source, or rests on a diagnostic, retracted or inconclusive result.`,
 	return command
 }
 
-func (c *cli) checkPost(history *store.Store, path string) error {
-	checked, err := service.NewPostChecker(history).CheckFile(path)
+func (c *cli) checkPost(s *service.Service, path string) error {
+	checked, err := s.PostChecker().CheckFile(path)
 	if err != nil {
 		return err
 	}
@@ -65,5 +66,5 @@ func (c *cli) checkPost(history *store.Store, path string) error {
 	} else if err := c.printJSON(checked); err != nil {
 		return err
 	}
-	return lo.Ternary(checked.OK, nil, errReported)
+	return failUnless(checked.OK)
 }

@@ -14,10 +14,7 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/bundle"
 	"assay/backend/bundle/reproduce"
-	"assay/backend/lab"
-	"assay/backend/record"
-	"assay/backend/store"
-	"assay/internal/fault"
+	"assay/backend/service"
 	"assay/internal/format"
 )
 
@@ -47,12 +44,12 @@ first, and nothing runs until you agree.`,
 				c.notef("Nothing was run.")
 				return c.printVerification(b.Verification)
 			}
-			claim, err := chooseClaim(b.Set, r.experiment)
+			claim, err := service.ClaimIn(b, r.experiment)
 			if err != nil {
 				return err
 			}
-			return c.withLab(func(history *store.Store, bench *lab.Lab) error {
-				return c.reproduce(command.Context(), history, bench, claim, r)
+			return c.withService(func(s *service.Service) error {
+				return c.reproduce(command.Context(), s, claim, r)
 			})
 		},
 	}
@@ -69,26 +66,16 @@ first, and nothing runs until you agree.`,
 	return command
 }
 
-// chooseClaim narrows a bundle to the one experiment that is to be run again.
-func chooseClaim(set analysis.Set, prefix string) (analysis.Set, error) {
-	chosen := lo.Filter(set.Experiments, func(e record.Experiment, _ int) bool { return strings.HasPrefix(e.ID, prefix) })
-	if len(chosen) != 1 {
-		names := lo.Map(set.Experiments, func(e record.Experiment, _ int) string { return fmt.Sprintf("%s (%.60q)", e.ID, e.Plan.Name) })
-		return set, &fault.Input{Problem: "the bundle holds " + strings.Join(names, ", "), Fix: "name one of them with --experiment"}
-	}
-	return set.Only(chosen[0].ID), nil
-}
-
-func (c *cli) reproduce(ctx context.Context, history *store.Store, bench *lab.Lab, claim analysis.Set, r reproduction) error {
-	claimed := claim.Results()
-	folders, _ := history.Setting(store.ModelFolders) // those added in the recipe editor; without them, fewer are searched
-	r.Folders = lo.Compact(strings.Split(folders, "\n"))
-	proposal, err := reproduce.Propose(ctx, c.home, bench.Machine(), claim.Experiments[0], claimed.Runs, r.Choices)
+func (c *cli) reproduce(ctx context.Context, s *service.Service, claim service.Claim, r reproduction) error {
+	proposal, err := s.Propose(ctx, claim, r.Choices)
 	if err != nil {
 		return err
 	}
 	// With --json, what the user must read is no part of the result.
-	shown := &cli{stdout: lo.Ternary(c.json, c.stderr, c.stdout)}
+	shown := c
+	if c.json {
+		shown = &cli{stdout: c.stderr}
+	}
 	shown.printProposal(proposal)
 	switch {
 	case r.dryRun && c.json:
@@ -98,24 +85,18 @@ func (c *cli) reproduce(ctx context.Context, history *store.Store, bench *lab.La
 	case !r.yes && !c.confirm(ctx, "Run this?"):
 		return errors.New("nothing was run; to run these commands, answer y or add --yes")
 	}
-	id, err := bench.Submit(proposal.Plan)
+	id, err := s.Reproduce(proposal, proposal.Digest())
 	if err != nil {
 		return err
 	}
-	stop := c.showProgress(ctx, bench)
-	err = bench.Attend(ctx, id)
-	stop()
+	measured, err := c.follow(ctx, s, id)
 	if err != nil {
 		return err
 	}
-	measured, err := history.Results(id)
-	if err != nil {
+	if err := c.printBeside(id, proposal, claim.Results, measured); err != nil {
 		return err
 	}
-	if err := c.printBeside(id, proposal, claimed, measured); err != nil {
-		return err
-	}
-	return lo.Ternary(ctx.Err() != nil || slices.ContainsFunc(measured.Runs, analysis.Summary.Violated), errReported, nil)
+	return failUnless(ctx.Err() == nil && !slices.ContainsFunc(measured.Runs, analysis.Summary.Violated))
 }
 
 func (c *cli) printProposal(p *reproduce.Proposal) {

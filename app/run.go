@@ -7,10 +7,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
-	"assay/backend/lab"
 	"assay/backend/recipe"
 	"assay/backend/record"
-	"assay/backend/store"
+	"assay/backend/service"
 	"assay/internal/format"
 )
 
@@ -27,15 +26,15 @@ Exits 1 if a run failed, a gate was violated or the experiment was cancelled.`,
 			if err != nil {
 				return err
 			}
-			return c.withLab(func(history *store.Store, bench *lab.Lab) error {
-				if err := c.announce(command.Context(), bench, plan); err != nil {
+			return c.withService(func(s *service.Service) error {
+				if err := c.announce(command.Context(), s, plan); err != nil {
 					return err
 				}
-				id, err := bench.Submit(plan)
+				id, err := s.Submit(plan)
 				if err != nil {
 					return err
 				}
-				return c.attend(command.Context(), history, bench, id)
+				return c.attend(command.Context(), s, id)
 			})
 		},
 	}
@@ -47,24 +46,20 @@ func resumeCommand(c *cli) *cobra.Command {
 		Short: "Run the launches that an interrupted or cancelled experiment still lacks",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			return c.withLab(func(history *store.Store, bench *lab.Lab) error {
-				selection, err := history.Select(args[0])
+			return c.withService(func(s *service.Service) error {
+				id, err := s.Resume(args[0])
 				if err != nil {
 					return err
 				}
-				id := selection.Experiments[0].ID
-				if err := bench.Resume(id); err != nil {
-					return err
-				}
-				return c.attend(command.Context(), history, bench, id)
+				return c.attend(command.Context(), s, id)
 			})
 		},
 	}
 }
 
 // announce shows the plan before anything starts.
-func (c *cli) announce(ctx context.Context, bench *lab.Lab, plan record.Plan) error {
-	preview, err := bench.Preview(ctx, plan)
+func (c *cli) announce(ctx context.Context, s *service.Service, plan record.Plan) error {
+	preview, err := s.Preview(ctx, plan)
 	if err != nil {
 		return err
 	}
@@ -78,14 +73,8 @@ func (c *cli) announce(ctx context.Context, bench *lab.Lab, plan record.Plan) er
 }
 
 // attend follows an experiment to its end, and prints its results.
-func (c *cli) attend(ctx context.Context, history *store.Store, bench *lab.Lab, id string) error {
-	stop := c.showProgress(ctx, bench)
-	err := bench.Attend(ctx, id)
-	stop()
-	if err != nil {
-		return err
-	}
-	results, err := history.Results(id)
+func (c *cli) attend(ctx context.Context, s *service.Service, id string) error {
+	results, err := c.follow(ctx, s, id)
 	if err != nil {
 		return err
 	}
@@ -96,8 +85,11 @@ func (c *cli) attend(ctx context.Context, history *store.Store, bench *lab.Lab, 
 		c.notef("Cancelled. 'assay resume %s' carries on.", id)
 		return errReported
 	}
-	if slices.ContainsFunc(results.Runs, analysis.Summary.Violated) {
-		return errReported
-	}
-	return nil
+	return failUnless(!slices.ContainsFunc(results.Runs, analysis.Summary.Violated))
+}
+
+// follow shows an experiment's progress until it ends.
+func (c *cli) follow(ctx context.Context, s *service.Service, id string) (analysis.Results, error) {
+	defer c.showProgress(ctx, s)()
+	return s.Attend(ctx, id)
 }

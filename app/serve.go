@@ -6,8 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"assay/backend/lab"
-	"assay/backend/store"
+	"assay/backend/service"
 	"assay/frontend"
 )
 
@@ -30,7 +29,7 @@ listens on loopback only. Reach a machine without a screen through SSH.`,
 
 // serve returns when a signal has ended ctx and the engines are gone.
 func (c *cli) serve(ctx context.Context, listen string) error {
-	return c.withServer(frontend.Config{Listen: listen}, func(url string, bench *lab.Lab) error {
+	return c.withServer(frontend.Config{Listen: listen}, func(url string, s *service.Service) error {
 		c.notef("Open this address in a browser, and keep it to yourself. Ctrl-C stops Assay.")
 		if !c.json {
 			c.printf("%s", url)
@@ -38,7 +37,7 @@ func (c *cli) serve(ctx context.Context, listen string) error {
 			return err
 		}
 		<-ctx.Done()
-		if bench.Busy() {
+		if s.Busy() {
 			c.notef("Cancelling the experiment; what was measured is kept.")
 		}
 		return nil
@@ -46,13 +45,13 @@ func (c *cli) serve(ctx context.Context, listen string) error {
 }
 
 // withServer serves the home's pages for the time of use.
-func (c *cli) withServer(config frontend.Config, use func(url string, bench *lab.Lab) error) error {
-	return c.withLab(func(history *store.Store, bench *lab.Lab) error {
-		config.Home, config.Store, config.Lab = c.home, history, bench
+func (c *cli) withServer(config frontend.Config, use func(url string, s *service.Service) error) error {
+	return c.withService(func(s *service.Service) error {
+		config.Service = s
 		server, err := frontend.Start(config)
 		if err != nil {
 			return err
 		}
-		return errors.Join(use(server.URL(), bench), server.Close())
+		return errors.Join(use(server.URL(), s), server.Close())
 	})
 }

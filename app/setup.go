@@ -8,12 +8,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"assay/backend/engine"
 	"assay/backend/lab"
-	"assay/backend/model"
-	"assay/backend/record"
+	"assay/backend/service"
 	"assay/internal/fault"
-	"assay/internal/setup"
 )
 
 func setupCommand(c *cli) *cobra.Command {
@@ -34,32 +31,11 @@ func setupCommand(c *cli) *cobra.Command {
 	return command
 }
 
-// llamaServer returns the llama-server that a recipe gets by default, or "".
-func (c *cli) llamaServer() string {
-	command, err := engine.Find(record.EngineSpec{Kind: record.LlamaCpp}, c.home)
-	if err != nil {
-		return ""
-	}
-	return command[0]
-}
-
 // agreeToSetUp says what is about to be installed, and asks unless the answer is known.
 func (c *cli) agreeToSetUp(ctx context.Context, yes, withModel bool) error {
-	var steps []string
-	if c.llamaServer() == "" {
-		plan, err := setup.EnginePlan(c.home)
-		if err != nil {
-			return err
-		}
-		steps = append(steps, plan)
-	}
-	if library := model.NewLibrary(c.home); withModel {
-		if _, present := library.Peek(model.StarterRef); !present {
-			steps = append(steps, library.StarterPlan())
-		}
-	}
+	steps, err := service.Setup{Home: c.home}.Steps(withModel)
 	if len(steps) == 0 {
-		return nil
+		return err
 	}
 	c.notef("Set-up is about to:\n  - %s", strings.Join(steps, "\n  - "))
 	if yes || c.confirm(ctx, "Go ahead?") {
@@ -89,17 +65,20 @@ func (c *cli) confirm(ctx context.Context, question string) bool {
 }
 
 func (c *cli) setUp(ctx context.Context, withModel bool) error {
-	if c.llamaServer() == "" {
-		if err := setup.InstallEngine(ctx, c.home, c.stderr); err != nil {
-			return err
-		}
+	setup := service.Setup{Home: c.home}
+	if err := setup.InstallEngine(ctx, c.stderr); err != nil {
+		return err
 	}
 	ready := struct {
 		Engine string `json:"engine"`
 		Model  string `json:"model,omitempty"`
-	}{Engine: c.llamaServer()}
+	}{Engine: setup.Engine()}
 	if withModel {
-		starter, err := c.getStarterModel(ctx)
+		display := &progressDisplay{out: c.stderr}
+		starter, err := setup.InstallModel(ctx, func(activity string, done, total int64) {
+			display.show(lab.Update{Queue: []lab.Progress{{Activity: activity, BytesDone: done, BytesTotal: total}}})
+		})
+		display.erase()
 		if err != nil {
 			return err
 		}
@@ -113,15 +92,4 @@ func (c *cli) setUp(ctx context.Context, withModel bool) error {
 		c.say("model:  %s", ready.Model)
 	}
 	return nil
-}
-
-func (c *cli) getStarterModel(ctx context.Context) (record.Model, error) {
-	if err := c.home.Create(); err != nil {
-		return record.Model{}, err
-	}
-	display := &progressDisplay{out: c.stderr}
-	defer display.erase()
-	return model.NewLibrary(c.home).Get(ctx, model.StarterRef, func(activity string, done, total int64) {
-		display.show(lab.Update{Queue: []lab.Progress{{Activity: activity, BytesDone: done, BytesTotal: total}}})
-	})
 }

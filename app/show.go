@@ -3,7 +3,7 @@ package app
 import (
 	"github.com/spf13/cobra"
 
-	"assay/backend/store"
+	"assay/backend/service"
 	"assay/internal/format"
 )
 
@@ -18,11 +18,11 @@ Wherever Assay takes an ID, its unique beginning will do. "last" is the newest
 experiment, and EXPERIMENT:ARM is the runs of one arm.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, ids []string) error {
-			return c.withStore(func(history *store.Store) error {
+			return c.withService(func(s *service.Service) error {
 				if log {
-					return c.printLogs(history, ids)
+					return c.printLogs(s, ids)
 				}
-				results, err := history.Results(ids...)
+				results, err := s.Results(ids...)
 				if err != nil {
 					return err
 				}
@@ -34,14 +34,14 @@ experiment, and EXPERIMENT:ARM is the runs of one arm.`,
 	return command
 }
 
-func (c *cli) printLogs(history *store.Store, ids []string) error {
-	selection, err := history.Select(ids...)
+func (c *cli) printLogs(s *service.Service, ids []string) error {
+	selection, err := s.Select(ids...)
 	if err != nil {
 		return err
 	}
 	logs := map[string]string{}
 	for _, id := range selection.RunIDs {
-		run, err := history.Run(id)
+		run, err := s.Run(id)
 		if err != nil {
 			return err
 		}

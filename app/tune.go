@@ -4,14 +4,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
-	"assay/backend/lab"
 	"assay/backend/recipe"
 	"assay/backend/record"
-	"assay/backend/store"
+	"assay/backend/service"
 	"assay/backend/tune"
 	"assay/internal/format"
 )
@@ -33,14 +31,14 @@ Exits 0 whether or not there is a gain, and 1 if the tuning failed or was cancel
 			if err != nil {
 				return err
 			}
-			return c.withLab(func(history *store.Store, bench *lab.Lab) error {
-				stop := c.showProgress(command.Context(), bench)
-				report, err := tune.Run(command.Context(), tune.Config{Lab: bench, Store: history, Plan: plan, Budget: budget, OnReport: c.noteStage})
+			return c.withService(func(s *service.Service) error {
+				stop := c.showProgress(command.Context(), s)
+				report, err := s.Tune(command.Context(), tune.Config{Plan: plan, Budget: budget, OnReport: c.noteStage})
 				stop()
 				if err != nil {
 					return err
 				}
-				if err := c.printTuning(history, report); err != nil || report.State == record.Finished {
+				if err := c.printTuning(s, report); err != nil || report.State == record.Finished {
 					return err
 				}
 				return errReported
@@ -62,14 +60,8 @@ func (c *cli) noteStage(report tune.Report) {
 	c.notef("%s%s", eraseBar, format.Line(report.Sentence))
 }
 
-func (c *cli) printTuning(history *store.Store, report tune.Report) error {
-	var confirmations []string
-	for _, stage := range report.Stages {
-		if stage.Kind == tune.Confirm {
-			confirmations = append(confirmations, stage.Experiment)
-		}
-	}
-	results, err := history.Results(confirmations...)
+func (c *cli) printTuning(s *service.Service, report tune.Report) error {
+	results, err := s.Confirmation(report)
 	if err != nil {
 		return err
 	}
@@ -99,7 +91,11 @@ func (c *cli) printStages(stages []tune.Stage) {
 
 func (c *cli) printConclusion(report tune.Report) {
 	for _, guard := range report.Guards {
-		c.paragraph("  ", "Guard "+guard.Name+lo.Ternary(guard.Passed, " passed: ", " rejects it: ")+guard.Reason)
+		verdict := " rejects it: "
+		if guard.Passed {
+			verdict = " passed: "
+		}
+		c.paragraph("  ", "Guard "+guard.Name+verdict+guard.Reason)
 	}
 	if report.HeldOutUses > 0 {
 		c.say("  The held-out prompts have been consulted for this model in %s.", format.Count(report.HeldOutUses, "experiment"))

@@ -1,7 +1,6 @@
 package app
 
 import (
-	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/backend/bundle"
@@ -34,7 +33,7 @@ func (c *cli) printVerification(v bundle.Verification) error {
 	} else if err := c.printJSON(v); err != nil {
 		return err
 	}
-	return lo.Ternary(v.OK, nil, errReported)
+	return failUnless(v.OK)
 }
 
 func (c *cli) describeVerification(v bundle.Verification) {

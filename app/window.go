@@ -17,7 +17,7 @@ import (
 	"github.com/wailsapp/wails/v2/pkg/options/linux"
 	"github.com/wailsapp/wails/v2/pkg/runtime"
 
-	"assay/backend/lab"
+	"assay/backend/service"
 	"assay/build"
 	"assay/frontend"
 )
@@ -48,9 +48,9 @@ func (c *cli) showPages(ctx context.Context, w *window) error {
 		return err
 	}
 	defer release()
-	return c.withServer(frontend.Config{Desktop: w}, func(url string, bench *lab.Lab) error {
+	return c.withServer(frontend.Config{Desktop: w}, func(url string, s *service.Service) error {
 		// Under Wails' own scheme, cookies, redirects and websockets do not work, so its one page leaves for the server.
-		return w.run(ctx, fmt.Sprintf("<script>location.replace(%q)</script>", url), bench.Busy)
+		return w.run(ctx, fmt.Sprintf("<script>location.replace(%q)</script>", url), s.Busy)
 	})
 }
 

@@ -4,21 +4,34 @@ import (
 	"net/http"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/present"
 	"assay/backend/record"
+	"assay/backend/service"
 	"assay/frontend/view"
-	"assay/internal/fault"
 )
 
 // comparisonOf loads the experiment that the address names, or else the two sides that it chooses.
-func (s *Server) comparisonOf(r *http.Request) (view.Comparison, error) {
-	if r.PathValue("id") != "" {
-		return s.experimentComparison(r)
+func (s *Server) comparisonOf(r *http.Request) (page view.Comparison, compared service.Compared, err error) {
+	query := r.URL.Query()
+	if id := r.PathValue("id"); id != "" {
+		compared, err = s.service.Judge(id)
+		page = view.Comparison{Path: "/experiments/" + url.PathEscape(compared.Outcome.ID), Query: url.Values{}, Whole: true}
+	} else {
+		a, b := strings.Join(query["a"], ","), strings.Join(query["b"], ",")
+		compared, err = s.service.Compare(a, b)
+		page = view.Comparison{Path: "/compare", Query: url.Values{"a": {a}, "b": {b}}}
 	}
-	return s.chosenComparison(r)
+	if err != nil {
+		return page, compared, err
+	}
+	page.Experiment = compared.Experiment
+	return layOutComparison(page, compared.Outcome, compared.Runs, query), compared, nil
 }
 
 func (s *Server) showComparison(w http.ResponseWriter, r *http.Request) error {
@@ -26,48 +39,15 @@ func (s *Server) showComparison(w http.ResponseWriter, r *http.Request) error {
 	if r.PathValue("id") == "" && (query.Get("a") == "" || query.Get("b") == "") {
 		return s.render(w, r, view.ComparisonChoice(query.Get("a"), query.Get("b")))
 	}
-	comparison, err := s.comparisonOf(r)
+	page, compared, err := s.comparisonOf(r)
 	if err != nil {
 		return err
 	}
-	comparison.Offer = settleOffer(comparison, query)
-	return s.render(w, r, view.ComparisonPage(comparison))
-}
-
-func (s *Server) experimentComparison(r *http.Request) (view.Comparison, error) {
-	id := r.PathValue("id")
-	selection, err := s.store.Select(id)
-	if err != nil {
-		return view.Comparison{}, err
+	if page.Board.Judged {
+		ranked := lo.Map(page.Board.Arms[1:], func(arm present.Arm, _ int) analysis.ArmOutcome { return arm.ArmOutcome })
+		page.Offer = compared.Offer(ranked, query.Get("settle"))
 	}
-	experiment := selection.Experiments[0]
-	if !selection.Whole[experiment.ID] {
-		return view.Comparison{}, &fault.Input{Problem: id + " is not a whole experiment", Fix: "open " + experiment.ID + " instead", NotFound: true}
-	}
-	runs, err := s.store.Summaries(selection.RunIDs)
-	if err != nil {
-		return view.Comparison{}, err
-	}
-	comparison := view.Comparison{Path: "/experiments/" + url.PathEscape(experiment.ID), Query: url.Values{}, Experiment: &experiment, Whole: true}
-	return layOutComparison(comparison, analysis.Judge(experiment, runs), runs, r.URL.Query()), nil
-}
-
-func (s *Server) chosenComparison(r *http.Request) (view.Comparison, error) {
-	query := r.URL.Query()
-	a, b := strings.Join(query["a"], ","), strings.Join(query["b"], ",")
-	outcome, runs, err := s.store.Compare(a, b)
-	if err != nil {
-		return view.Comparison{}, err
-	}
-	comparison := view.Comparison{Path: "/compare", Query: url.Values{"a": {a}, "b": {b}}}
-	if outcome.ID != "" {
-		experiment, err := s.store.Experiment(outcome.ID)
-		if err != nil {
-			return view.Comparison{}, err
-		}
-		comparison.Experiment = &experiment
-	}
-	return layOutComparison(comparison, outcome, runs, query), nil
+	return s.render(w, r, view.ComparisonPage(page))
 }
 
 func layOutComparison(c view.Comparison, outcome analysis.Outcome, runs []analysis.Summary, query url.Values) view.Comparison {
@@ -90,7 +70,7 @@ func layOutComparison(c view.Comparison, outcome analysis.Outcome, runs []analys
 // refreshWhenEnded is polled by the page of a running experiment. It reads no
 // run, so that a page left open costs the measurement next to nothing.
 func (s *Server) refreshWhenEnded(w http.ResponseWriter, r *http.Request) error {
-	experiment, err := s.store.Experiment(r.PathValue("id"))
+	experiment, err := s.service.ExperimentOf(r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -99,4 +79,14 @@ func (s *Server) refreshWhenEnded(w http.ResponseWriter, r *http.Request) error 
 	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
+}
+
+func (s *Server) settle(w http.ResponseWriter, r *http.Request) error {
+	r.Body = http.MaxBytesReader(w, r.Body, 1<<20)
+	waves, _ := strconv.Atoi(r.PostFormValue("waves")) // 0 is refused
+	id, err := s.service.Settle(r.PathValue("id"), r.PostFormValue("control"), r.PostFormValue("arm"), waves)
+	if err != nil {
+		return err
+	}
+	return redirect(w, r, livePath(id))
 }

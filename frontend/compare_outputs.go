@@ -14,7 +14,7 @@ import (
 
 // showOutputs lists a row's requests, and sets the two outputs of one side by side.
 func (s *Server) showOutputs(w http.ResponseWriter, r *http.Request) error {
-	c, err := s.comparisonOf(r)
+	c, _, err := s.comparisonOf(r)
 	if err != nil {
 		return err
 	}
@@ -28,7 +28,7 @@ func (s *Server) showOutputs(w http.ResponseWriter, r *http.Request) error {
 	}
 	page.Chosen = lo.FindOrElse(page.Prompts, page.Prompts[0], func(p present.Prompt) bool { return p.Key == query.Get("prompt") })
 	for i, answer := range chooseAnswers(page.Chosen, query.Get("left"), query.Get("right")) {
-		request, err := s.store.Request(answer.Run.ID, answer.Request.Seq)
+		request, err := s.service.Request(answer.Run.ID, answer.Request.Seq)
 		if err != nil {
 			return err
 		}

@@ -7,8 +7,6 @@ import (
 	"net/url"
 	"os"
 	"time"
-
-	"assay/internal/userfile"
 )
 
 // deliver gives the user the file that write produces: as a download in a
@@ -39,7 +37,7 @@ func (s *Server) saveThroughDialog(w http.ResponseWriter, name string, write fun
 		return err
 	}
 	if path != "" {
-		if err := userfile.Write(path, write); err != nil {
+		if err := s.service.SaveFile(path, write); err != nil {
 			return err
 		}
 		notify(w, "Saved "+path)

@@ -5,8 +5,6 @@ import (
 	"net/http"
 	"strings"
 
-	"github.com/samber/lo"
-
 	"assay/backend/report"
 	"assay/backend/service"
 	"assay/frontend/view"
@@ -20,10 +18,10 @@ func (s *Server) showExport(w http.ResponseWriter, r *http.Request, fallback ser
 	if form.Format, err = service.FormatOf(r.FormValue("format"), "", fallback); err != nil {
 		return err
 	}
-	if form.Selection, err = s.store.Select(form.IDs...); err != nil {
+	if form.Selection, err = s.service.Select(form.IDs...); err != nil {
 		return err
 	}
-	if form.List, err = service.RedactionList(s.home); err != nil {
+	if form.List, err = s.service.RedactionList(); err != nil {
 		return err
 	}
 	return s.render(w, r, view.Export(form))
@@ -36,7 +34,7 @@ func (s *Server) prepareExport(r *http.Request) (*service.Export, error) {
 		return nil, err
 	}
 	if list := r.FormValue("list"); !sameList(list, r.FormValue("saved_list")) {
-		if err := service.SetRedactionList(s.home, list); err != nil {
+		if err := s.service.SetRedactionList(list); err != nil {
 			return nil, err
 		}
 	}
@@ -47,9 +45,9 @@ func (s *Server) prepareExport(r *http.Request) (*service.Export, error) {
 	}
 	if request.Front.Matter {
 		request.Front.Summary = r.FormValue("summary")
-		request.Front.Tags = lo.Compact(lo.Map(strings.Split(r.FormValue("tags"), ","), func(tag string, _ int) string { return strings.TrimSpace(tag) }))
+		request.Front.Tags = splitTags(r.FormValue("tags"))
 	}
-	return service.PrepareExport(s.store, s.home, request)
+	return s.service.PrepareExport(request)
 }
 
 func (s *Server) saveExport(w http.ResponseWriter, r *http.Request) error {
@@ -99,7 +97,7 @@ func (s *Server) exportHistory(format service.Format) handler {
 			return err
 		}
 		return s.deliver(w, r, "assay-history."+string(format), func(file io.Writer) error {
-			return service.ExportHistory(file, s.store, s.home, query, format)
+			return s.service.ExportHistory(file, query, format)
 		})
 	}
 }

@@ -16,7 +16,10 @@ import (
 // testApp is the real server on an empty home.
 type testApp struct {
 	*Server
-	t *testing.T
+	t     *testing.T
+	home  home.Dir
+	store *store.Store
+	lab   *lab.Lab
 }
 
 func startApp(t *testing.T) *testApp { return startAppWith(t, nil) }
@@ -44,7 +47,7 @@ func startAppWith(t *testing.T, desktop Desktop) *testApp {
 		runner.Close()
 		_ = history.Close()
 	})
-	return &testApp{server, t}
+	return &testApp{server, t, dir, history, runner}
 }
 
 type fakeDesktop struct {

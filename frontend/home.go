@@ -5,43 +5,31 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/backend/engine"
-	"assay/backend/model"
-	"assay/backend/recipe"
-	"assay/backend/record"
+	"assay/backend/service"
 	"assay/frontend/view"
 )
 
 const homeRecentExperiments = 6
 
-func starterPlan() (record.Plan, error) { return recipe.Parse(recipe.Starter(model.StarterRef), "") }
-
-// starterEngine is the command of the llama-server that the starter recipe would launch, or nil.
-func (s *Server) starterEngine() []string {
-	command, err := engine.Find(record.EngineSpec{Kind: record.LlamaCpp}, s.home)
-	return lo.Ternary(err == nil, command, nil)
-}
-
 func (s *Server) showHome(w http.ResponseWriter, r *http.Request) error {
-	starter, err := starterPlan()
+	starter, err := service.StarterPlan()
 	if err != nil {
 		return err
 	}
-	recent, err := s.store.Experiments(homeRecentExperiments, 0)
+	recent, err := s.service.RecentExperiments(homeRecentExperiments)
 	if err != nil {
 		return err
 	}
-	_, hasModel := model.NewLibrary(s.home).Peek(model.StarterRef)
-	machine := s.lab.Machine()
+	machine, setup := s.service.Machine(), s.service.Setup()
 	return s.render(w, r, view.Home(view.HomeView{
-		Starter: starter, HasEngine: s.starterEngine() != nil, HasModel: hasModel,
+		Starter: starter, HasEngine: setup.Engine() != "", HasModel: setup.HasModel(),
 		Host: machine.Host, Devices: machine.Devices, Advice: len(machine.Advice), Recent: recent,
 	}))
 }
 
 // showHomeOutcome is apart from the page because it reads all of an experiment's raw events.
 func (s *Server) showHomeOutcome(w http.ResponseWriter, r *http.Request) error {
-	results, err := s.store.Results(r.PathValue("id"))
+	results, err := s.service.Results(r.PathValue("id"))
 	if err != nil {
 		return err
 	}
@@ -49,20 +37,12 @@ func (s *Server) showHomeOutcome(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) runStarter(w http.ResponseWriter, r *http.Request) error {
-	if s.starterEngine() == nil {
+	if s.service.Setup().Engine() == "" {
 		return redirect(w, r, "/setup?starter=1")
 	}
-	id, err := s.submitStarter()
+	id, err := s.service.RunStarter()
 	if err != nil {
 		return err
 	}
 	return redirect(w, r, livePath(id))
-}
-
-func (s *Server) submitStarter() (experimentID string, err error) {
-	plan, err := starterPlan()
-	if err != nil {
-		return "", err
-	}
-	return s.lab.Submit(plan)
 }

@@ -6,19 +6,17 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/bundle"
-	"assay/backend/record"
 	"assay/backend/service"
 	"assay/frontend/view"
 )
 
 func (s *Server) showImport(w http.ResponseWriter, r *http.Request) error {
-	const searched, shown = 200, 20
-	recent, err := s.store.Experiments(searched, 0)
+	const shown = 20
+	imported, err := s.service.RecentImports(shown)
 	if err != nil {
 		return err
 	}
-	imported := lo.Filter(recent, func(e record.Experiment, _ int) bool { return e.Origin != nil })
-	return s.render(w, r, view.Import(lo.Slice(imported, 0, shown)))
+	return s.render(w, r, view.Import(imported))
 }
 
 // importFiles takes each file on its own, so that one bad file of a dropped handful costs only itself.
@@ -27,7 +25,7 @@ func (s *Server) importFiles(w http.ResponseWriter, r *http.Request) error {
 		return s.render(w, r, view.Imported(lo.Map(uploads, func(u upload, _ int) view.ImportedFile {
 			file, err := service.ReadImport(u.name, u, u.Size())
 			if err == nil {
-				err = service.Import(s.store, file)
+				err = s.service.Import(file)
 			}
 			return view.ImportedFile{File: file, Problem: err}
 		})))

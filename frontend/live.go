@@ -9,6 +9,7 @@ import (
 
 	"github.com/gorilla/websocket"
 
+	"assay/backend/service"
 	"assay/frontend/view"
 )
 
@@ -25,10 +26,10 @@ func (s *Server) showLive(w http.ResponseWriter, r *http.Request) error {
 	live := view.LiveView{
 		Experiment: r.FormValue("experiment"),
 		Then:       localPath(r.FormValue("then"), ""),
-		Quiet:      s.setting(quietSetting) != "",
+		Quiet:      s.service.Preference(service.Quiet) != "",
 		Devices:    map[string]string{},
 	}
-	for _, device := range s.lab.Machine().Devices {
+	for _, device := range s.service.Machine().Devices {
 		live.Devices[device.ID] = device.Name
 	}
 	return s.render(w, r, view.Live(live))
@@ -58,7 +59,7 @@ func (s *Server) streamUpdates(w http.ResponseWriter, r *http.Request) error {
 		cancel()
 	}()
 
-	watcher := s.lab.Watch(true)
+	watcher := s.service.Watch(true)
 	defer watcher.Close()
 	for {
 		update, err := watcher.Next(ctx)
@@ -70,11 +71,9 @@ func (s *Server) streamUpdates(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) cancelExperiment(w http.ResponseWriter, r *http.Request) error {
-	experiment, err := s.store.Experiment(r.FormValue("experiment"))
-	if err != nil {
+	if err := s.service.Cancel(r.FormValue("experiment")); err != nil {
 		return err
 	}
-	s.lab.Cancel(experiment.ID)
 	notify(w, "Cancelling. What was measured is kept.")
 	w.WriteHeader(http.StatusNoContent)
 	return nil

@@ -14,7 +14,6 @@ import (
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/frontend/view"
-	"assay/hardware"
 	"assay/internal/home"
 )
 
@@ -32,7 +31,7 @@ type recipeChoices struct {
 	Empty   string         `json:"empty"` // what to do when none fits
 }
 
-func (p *recipePages) sendChoices(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) sendChoices(w http.ResponseWriter, r *http.Request) error {
 	state, err := readRecipeState(w, r)
 	if err != nil {
 		return err
@@ -45,13 +44,13 @@ func (p *recipePages) sendChoices(w http.ResponseWriter, r *http.Request) error 
 	var list recipeChoices
 	switch r.PathValue("of") {
 	case "flags":
-		list = recipeFlagChoices(p.awaitFlags(r.Context(), opened.Program(table, dir)))
+		list = recipeFlagChoices(s.service.Flags(r.Context(), opened.Program(table, dir)))
 	case "models":
-		list = p.modelChoices(opened, table)
+		list = s.modelChoices(opened, table)
 	case "programs":
-		list = p.programChoices(opened.Kind(table))
+		list = s.programChoices(opened.Kind(table))
 	case "suites":
-		list = p.suiteChoices(dir)
+		list = s.suiteChoices(dir)
 	default:
 		return noSuchPage(r)
 	}
@@ -80,9 +79,9 @@ func recipeFlagChoices(known []engine.Flag) recipeChoices {
 	return list
 }
 
-func (p *recipePages) programChoices(kind record.EngineKind) recipeChoices {
+func (s *Server) programChoices(kind record.EngineKind) recipeChoices {
 	list := recipeChoices{Empty: "None is on PATH. Type a program's path, or a wrapper and then the program."}
-	for _, program := range engine.Installed(p.home) {
+	for _, program := range s.service.Programs() {
 		if program.Kind == kind || kind == record.OpenAI {
 			list.Choices = append(list.Choices, recipeChoice{
 				Value: edit.FileChange("", "command", program.Path).Value, Label: home.Abbreviate(program.Path), Chip: string(program.Kind),
@@ -92,14 +91,13 @@ func (p *recipePages) programChoices(kind record.EngineKind) recipeChoices {
 	return list
 }
 
-func (p *recipePages) modelChoices(opened *edit.Recipe, table string) recipeChoices {
+func (s *Server) modelChoices(opened *edit.Recipe, table string) recipeChoices {
 	kind := opened.Kind(table)
 	list := recipeChoices{Empty: "Type a path, hf:OWNER/REPO/FILE or a name that the server knows, or add a folder to search."}
 	if kind == record.Lemonade {
 		return list
 	}
-	capacity := p.capacityFor(opened.Devices("engine"))
-	for _, found := range p.models.Discover(p.remembered(modelFoldersSetting)) {
+	for _, found := range s.service.Models() {
 		choice := recipeChoice{Value: home.Abbreviate(found.Ref), Label: cmp.Or(found.OllamaName, found.Model.Name)}
 		if kind == record.Ollama {
 			choice.Value = cmp.Or(found.OllamaName, choice.Value)
@@ -108,7 +106,7 @@ func (p *recipePages) modelChoices(opened *edit.Recipe, table string) recipeChoi
 			choice.Detail, choice.Chip, choice.Tone = found.Problem, "unusable", "bad"
 		} else {
 			choice.Detail = view.RecipeModelFacts(found.Model) + " · " + home.Abbreviate(found.Source)
-			choice.Chip, choice.Tone = view.RecipeFit(model.Fit(found.Model, recipeContextTokens(opened), capacity))
+			choice.Chip, choice.Tone = view.RecipeFit(s.service.Fit(found.Model, opened))
 		}
 		list.Choices = append(list.Choices, choice)
 	}
@@ -120,27 +118,17 @@ func (p *recipePages) modelChoices(opened *edit.Recipe, table string) recipeChoi
 	return list
 }
 
-// capacityFor is the memory of the named devices; without any, of the GPUs, or else of the host.
-func (p *recipePages) capacityFor(ids []string) uint64 {
-	machine := p.lab.Machine()
-	devices, _ := machine.Select(ids) // an unknown ID is reported at its own field
-	for _, kind := range []record.DeviceKind{record.GPU, record.CPU} {
-		if len(devices) == 0 {
-			devices = lo.Filter(machine.Devices, func(device record.Device, _ int) bool { return device.Kind == kind })
-		}
-	}
-	return hardware.Capacity(devices)
-}
-
-func (p *recipePages) suiteChoices(recipeFolder string) recipeChoices {
+func (s *Server) suiteChoices(recipeFolder string) recipeChoices {
 	list := recipeChoices{Empty: "Type the path of a JSON Lines, TOML or CSV file, or of a folder."}
-	for _, entry := range p.listSuites() {
+	for _, entry := range s.service.Suites() {
 		choice := recipeChoice{Value: entry.Suite.Name, Label: entry.Suite.Name, Detail: view.SuiteFacts(entry.Suite), Chip: "built in"}
 		if path := entry.Suite.Path; path != "" {
 			choice.Value, choice.Chip = home.Abbreviate(path), ""
 			if relative, err := filepath.Rel(recipeFolder, path); err == nil && filepath.IsLocal(relative) {
-				_, shadowed := suite.BuiltIn(relative)
-				choice.Value = lo.Ternary(shadowed, "./"+relative, relative)
+				choice.Value = relative
+				if _, shadowed := suite.BuiltIn(relative); shadowed {
+					choice.Value = "./" + relative
+				}
 			}
 		}
 		if entry.Problem == nil {

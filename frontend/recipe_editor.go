@@ -2,29 +2,24 @@ package frontend
 
 import (
 	"bytes"
+	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"net/http"
 	"net/url"
-	"os"
 	"path/filepath"
 
 	"assay/backend/recipe"
 	"assay/backend/recipe/edit"
+	"assay/backend/service"
 	"assay/frontend/view"
 	"assay/internal/fault"
-	"assay/internal/home"
 )
 
 // recipeState is what the editor's page holds. Every action takes it, and gives it back with the page redrawn.
 type recipeState struct {
-	edit.Draft
-	// Experiment is the past one that the recipe was opened from.
-	Experiment string `json:"experiment"`
-	// Touched says that the user has changed the text, which is then worth keeping.
-	Touched bool        `json:"touched"`
-	Change  edit.Change `json:"change"` // the action's argument
+	service.Editing
+	Change edit.Change `json:"change"` // the action's argument
 
 	next   string // the page to go on to
 	notice string
@@ -39,14 +34,14 @@ type recipeReply struct {
 }
 
 // editorAction answers one of the editor's actions with the page redrawn.
-func (p *recipePages) editorAction(action func(*recipeState) error) handler {
-	return func(w http.ResponseWriter, r *http.Request) error { return p.act(w, r, action) }
+func (s *Server) editorAction(action func(*recipeState) error) handler {
+	return func(w http.ResponseWriter, r *http.Request) error { return s.act(w, r, action) }
 }
 
-func changeRecipe(state *recipeState) error { return state.apply(state.Change) }
+func changeRecipe(state *recipeState) error { return state.Apply(state.Change) }
 
-func (p *recipePages) dropModelFolder(state *recipeState) error {
-	return p.forget(modelFoldersSetting, state.Change.Name)
+func (s *Server) dropModelFolder(state *recipeState) error {
+	return s.service.DropModelFolder(state.Change.Name)
 }
 
 func readRecipeState(w http.ResponseWriter, r *http.Request) (state recipeState, err error) {
@@ -54,23 +49,21 @@ func readRecipeState(w http.ResponseWriter, r *http.Request) (state recipeState,
 	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, jsonOverhead*recipe.MaxBytes)).Decode(&state); err != nil {
 		return state, errors.Join(&fault.Input{Problem: "the editor's request cannot be read", Fix: "reload the page"}, err)
 	}
-	state.Path, err = recipeFilePath(state.Path)
+	state.Path, err = service.FullPath(state.Path)
 	return state, err
 }
 
-func (p *recipePages) act(w http.ResponseWriter, r *http.Request, action func(*recipeState) error) error {
+func (s *Server) act(w http.ResponseWriter, r *http.Request, action func(*recipeState) error) error {
 	state, err := readRecipeState(w, r)
 	if err != nil {
 		return err
 	}
 	// The text is kept whether or not the action worked.
-	if err = action(&state); state.Touched {
-		err = errors.Join(err, p.files.Keep(state.Draft))
-	}
-	if err != nil {
+	err = action(&state)
+	if err := errors.Join(err, s.service.KeepDraft(state.Editing)); err != nil {
 		return err
 	}
-	editor := p.inspect(r.Context(), state)
+	editor := s.inspect(r.Context(), state.Editing)
 	var html bytes.Buffer
 	if err := view.RecipeEditorBody(editor).Render(r.Context(), &html); err != nil {
 		return err
@@ -81,149 +74,91 @@ func (p *recipePages) act(w http.ResponseWriter, r *http.Request, action func(*r
 	return sendJSON(w, recipeReply{state, state.next, html.String(), editor.BadLines()})
 }
 
-func (state *recipeState) apply(change edit.Change) error {
-	source, err := edit.Apply(state.Source, change)
-	if err == nil {
-		state.Source, state.Touched = source, true
+func (s *Server) inspect(ctx context.Context, e service.Editing) view.RecipeEditor {
+	editor := s.service.InspectRecipe(ctx, e)
+	editor.Desktop = s.desktop != nil
+	return view.RecipeEditor(editor)
+}
+
+func (s *Server) followOutsideChange(state *recipeState) error {
+	loaded, err := s.service.FollowFile(&state.Editing)
+	if loaded {
+		state.notice = filepath.Base(state.Path) + " was changed outside Assay, and has been loaded again."
 	}
 	return err
 }
 
-// followOutsideChange loads a file that changed while the editor had nothing unsaved.
-func (p *recipePages) followOutsideChange(state *recipeState) error {
-	if saved, _ := edit.Read(state.Path, recipe.MaxBytes); state.Unsaved() || saved.Revision == "" || saved.Revision == state.Base {
-		return nil
-	}
-	state.notice = filepath.Base(state.Path) + " was changed outside Assay, and has been loaded again."
-	return p.revertRecipe(state)
+func (s *Server) saveRecipe(state *recipeState) error { return s.service.SaveRecipe(&state.Editing) }
+
+func (s *Server) approvePrograms(state *recipeState) error {
+	return s.service.ApprovePrograms(state.Editing)
 }
 
-// saveRecipe names a new recipe's file after the name that it has by now.
-func (p *recipePages) saveRecipe(state *recipeState) error {
-	if state.Base != "" {
-		return p.writeRecipe(state, state.Path, state.Base)
-	}
-	if err := p.files.Discard(state.Path); err != nil {
-		return err
-	}
-	state.Touched = true
-	return p.writeRecipe(state, p.newDraft(filepath.Dir(state.Path), state.Source).Path, "")
+func (s *Server) restoreSuite(state *recipeState) error {
+	return s.service.RestoreSuite(&state.Editing)
 }
 
-func (p *recipePages) writeRecipe(state *recipeState, path, base string) error {
-	err := edit.Write(path, state.Source, base, recipe.MaxBytes)
-	if errors.Is(err, edit.ErrChanged) {
-		return &fault.Input{File: path, Problem: "the file was changed outside Assay, so it was not overwritten", Fix: "load that version, keep yours, or save under another name"}
-	} else if err != nil {
-		return err
-	}
-	if err := errors.Join(p.files.Discard(state.Path), p.remember(recentRecipesSetting, path)); err != nil {
-		return err
-	}
-	state.Path = path
-	return p.revertRecipe(state)
-}
-
-func (p *recipePages) saveRecipeAs(state *recipeState) error {
-	if state.Change.Value == "" && p.desktop != nil {
-		path, err := p.desktop.SaveFile("Save the recipe", filepath.Base(state.Path))
+func (s *Server) saveRecipeAs(state *recipeState) error {
+	if state.Change.Value == "" && s.desktop != nil {
+		path, err := s.desktop.SaveFile("Save the recipe", filepath.Base(state.Path))
 		if err != nil || path == "" {
 			return err
 		}
-		return p.replaceRecipe(state, path) // the dialog has asked about a file that is there
+		return s.service.ReplaceRecipe(&state.Editing, path) // the dialog has asked about a file that is there
 	}
-	path, err := recipeFilePath(state.Change.Value)
-	if err != nil {
-		return err
-	}
-	if _, err := os.Stat(path); err == nil && path != state.Path {
-		return &fault.Input{File: path, Problem: "something is already there", Fix: "choose another name"}
-	}
-	if path == state.Path {
-		return p.writeRecipe(state, path, state.Base)
-	}
-	return p.writeRecipe(state, path, "")
-}
-
-func (p *recipePages) replaceRecipe(state *recipeState, path string) error {
-	saved, err := edit.Read(path, recipe.MaxBytes)
-	if err != nil {
-		return err
-	}
-	return p.writeRecipe(state, path, saved.Revision)
+	return s.service.SaveRecipeAs(&state.Editing, state.Change.Value)
 }
 
 // overwriteRecipe replaces the outside version that the user was shown, and no later one.
-func (p *recipePages) overwriteRecipe(state *recipeState) error {
-	return p.writeRecipe(state, state.Path, state.Change.Name)
+func (s *Server) overwriteRecipe(state *recipeState) error {
+	return s.service.WriteRecipe(&state.Editing, state.Path, state.Change.Name)
 }
 
-func (p *recipePages) revertRecipe(state *recipeState) error {
-	saved, err := edit.Read(state.Path, recipe.MaxBytes)
-	if err != nil {
-		return err
-	}
-	if state.Touched = false; saved.Revision == "" {
+func (s *Server) revertRecipe(state *recipeState) error {
+	loaded, err := s.service.RevertRecipe(&state.Editing)
+	if !loaded {
 		state.next = "/recipes"
-	} else {
-		state.Source, state.Base = saved.Text, saved.Revision
 	}
-	return p.files.Discard(state.Path)
-}
-
-func (p *recipePages) runRecipe(state *recipeState) error {
-	if err := p.saveRecipe(state); err != nil {
-		return err
-	}
-	plan, err := recipe.Parse(state.Source, state.Path)
-	if err != nil {
-		return err
-	}
-	if err := p.approvePrograms(state); err != nil {
-		return err
-	}
-	id, err := p.lab.Submit(plan)
-	state.next = "/live?experiment=" + url.QueryEscape(id)
 	return err
 }
 
-func (p *recipePages) tuneRecipe(state *recipeState) error {
-	err := p.saveRecipe(state)
+func (s *Server) runRecipe(state *recipeState) error {
+	id, err := s.service.RunRecipe(&state.Editing)
+	state.next = livePath(id)
+	return err
+}
+
+func (s *Server) tuneRecipe(state *recipeState) error {
+	err := s.saveRecipe(state)
 	state.next = "/tune?recipe=" + url.QueryEscape(state.Path)
 	return err
 }
 
 // browseForField fills a field from the window's file dialog.
-func (p *recipePages) browseForField(state *recipeState) error {
-	if p.desktop == nil {
+func (s *Server) browseForField(state *recipeState) error {
+	if s.desktop == nil {
 		return &fault.Input{Problem: "only the window has a file dialog", Fix: "type the path"}
 	}
-	path, err := p.desktop.OpenFile("Choose the " + state.Change.Key)
+	path, err := s.desktop.OpenFile("Choose the " + state.Change.Key)
 	if err != nil || path == "" {
 		return err
 	}
-	return state.apply(edit.FileChange(state.Change.Table, state.Change.Key, path))
+	return state.Apply(edit.FileChange(state.Change.Table, state.Change.Key, path))
 }
 
-func (p *recipePages) addModelFolder(state *recipeState) (err error) {
+func (s *Server) addModelFolder(state *recipeState) (err error) {
 	folder := state.Change.Value
-	if folder == "" && p.desktop != nil {
-		if folder, err = p.desktop.OpenFolder("Choose a folder of models"); err != nil || folder == "" {
+	if folder == "" && s.desktop != nil {
+		if folder, err = s.desktop.OpenFolder("Choose a folder of models"); err != nil || folder == "" {
 			return err
 		}
 	}
-	if folder, err = recipeFilePath(folder); err != nil {
-		return err
-	}
-	if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-		return &fault.Input{Problem: fmt.Sprintf("there is no folder %s", home.Abbreviate(folder)), Fix: "check the path"}
-	}
-	return p.remember(modelFoldersSetting, folder)
+	return s.service.AddModelFolder(folder)
 }
 
 // awaitOutsideChange answers when the file changes, so that an open editor costs nothing until then.
-func (p *recipePages) awaitOutsideChange(w http.ResponseWriter, r *http.Request) error {
-	path, err := recipeFilePath(r.URL.Query().Get("path"))
+func (s *Server) awaitOutsideChange(w http.ResponseWriter, r *http.Request) error {
+	path, err := service.FullPath(r.URL.Query().Get("path"))
 	if err != nil {
 		return err
 	}

@@ -17,7 +17,9 @@ import (
 	"assay/backend/engine"
 	"assay/backend/recipe"
 	"assay/backend/recipe/edit"
+	"assay/backend/recipe/suite"
 	"assay/backend/record"
+	"assay/backend/service"
 	"assay/backend/store"
 	"assay/frontend/view"
 	"assay/internal/flags"
@@ -178,7 +180,7 @@ func TestSavingRefusesAFileThatChanged(t *testing.T) {
 	draft.Source += "# unsaved\n"
 	writeRecipeFile(t, path, "# theirs")
 	for _, action := range []string{"save", "run"} {
-		app.editRecipe(action, recipeState{Draft: draft, Touched: true}).expect(t, 400, "changed outside Assay")
+		app.editRecipe(action, recipeState{Editing: service.Editing{Draft: draft, Touched: true}}).expect(t, 400, "changed outside Assay")
 	}
 	if got := readRecipeFile(t, path); got != "# theirs" {
 		t.Errorf("the file now holds %q", got)
@@ -191,7 +193,7 @@ func TestOpeningARecipeRunsNothingUntilApproved(t *testing.T) {
 	mark := filepath.Join(dir, "ran")
 	writeRecipeFile(t, filepath.Join(dir, "engine"), "#!/bin/sh\ntouch "+mark+"\necho '--speed N    how fast'\n")
 	source := "name = 'n'\n[engine]\nkind = 'llama.cpp'\nmodel = 'm.gguf'\ncommand = './engine'\n"
-	state := recipeState{Draft: edit.Draft{Path: writeRecipeFile(t, filepath.Join(dir, "r.toml"), source), Source: source}, Change: edit.Change{Table: "engine"}}
+	state := recipeState{Editing: service.Editing{Draft: edit.Draft{Path: writeRecipeFile(t, filepath.Join(dir, "r.toml"), source), Source: source}}, Change: edit.Change{Table: "engine"}}
 	choices := func() reply {
 		body, _ := json.Marshal(state)
 		return app.send(app.request(http.MethodPost, "/recipes/choices/flags", bytes.NewReader(body)))
@@ -222,7 +224,7 @@ func TestLlamaServerKnowsTheTemplatesFlags(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, template := range append(recipe.Templates(), recipe.Template{ID: starterTemplate, Source: recipe.Starter("m.gguf")}) {
+	for _, template := range append(recipe.Templates(), recipe.Template{ID: "starter", Source: recipe.Starter("m.gguf")}) {
 		plan, err := recipe.Parse(template.Source, "")
 		if err != nil {
 			t.Fatal(err)
@@ -256,7 +258,7 @@ func TestAPastRunOpensWithThePromptsThatItRan(t *testing.T) {
 	writeRecipeFile(t, prompts, `{"prompt": "Changed since"}`)
 	app.get("/recipes/from/past-run").expect(t, 200, "Restore them")
 
-	state := recipeState{Draft: edit.Draft{Path: filepath.Join(dir, "again.toml"), Source: plan.Recipe}, Experiment: past.ID}
+	state := recipeState{Editing: service.Editing{Draft: edit.Draft{Path: filepath.Join(dir, "again.toml"), Source: plan.Recipe}, Experiment: past.ID}}
 	restored := app.editRecipe("restore-suite", state).expect(t, 200)
 	if err := json.Unmarshal([]byte(restored.body), &state); err != nil {
 		t.Fatal(err)
@@ -269,7 +271,7 @@ func TestAPastRunOpensWithThePromptsThatItRan(t *testing.T) {
 func TestWindowPicksFilesNatively(t *testing.T) {
 	app, desktop := startWindowApp(t)
 	desktop.chosen = "/models/picked.gguf"
-	state := recipeState{Draft: edit.Draft{Path: filepath.Join(app.home.Recipes(), "r.toml"), Source: recipeSample}, Change: edit.Change{Table: "engine", Key: "model"}}
+	state := recipeState{Editing: service.Editing{Draft: edit.Draft{Path: filepath.Join(app.home.Recipes(), "r.toml"), Source: recipeSample}}, Change: edit.Change{Table: "engine", Key: "model"}}
 	app.editRecipe("browse", state).expect(t, 200, `model = \"/models/picked.gguf\" # served`)
 	app.editRecipe("save-as", state).expect(t, 200)
 	if got := readRecipeFile(t, filepath.Join(desktop.saveFolder, "r.toml")); got != recipeSample {
@@ -295,7 +297,7 @@ func TestEditASuite(t *testing.T) {
 	b.waitText("main", "Plan <b>lunch</b>.")
 	b.audit("suite")
 
-	edited, err := loadSuite(filepath.Join(app.home.Recipes(), "suites", "mine.jsonl"))
+	edited, err := suite.Load(filepath.Join(app.home.Recipes(), "suites", "mine.jsonl"))
 	b.must(err)
 	if last := edited.Prompts[1]; !last.HeldOut || last.Messages[0] != (record.Message{Role: "user", Content: "Plan <b>lunch</b>.\nBriefly."}) {
 		t.Errorf("the new prompt is %+v", last)

@@ -1,68 +1,63 @@
 package frontend
 
 import (
-	"assay/backend/model"
-	"assay/backend/recipe/edit"
 	"assay/backend/service"
 )
 
 // routes lists every address. One that changes anything must not be a GET: see comesFromAnotherPage.
 func (s *Server) routes() map[string]handler {
-	e := &engineSetup{Server: s}
-	p := &recipePages{Server: s, files: edit.Files{Home: s.home}, models: model.NewLibrary(s.home)}
-	t := &tuner{Server: s, started: map[string]*tuning{}}
 	return map[string]handler{
 		"GET /{$}":               s.showHome,
 		"GET /home/outcome/{id}": s.showHomeOutcome,
 		"POST /starter":          s.runStarter,
-		"GET /setup":             e.show,
-		"POST /setup":            e.begin,
+		"GET /setup":             s.showSetup,
+		"POST /setup":            s.beginSetup,
 		"GET /machine":           s.showMachine,
 		"POST /machine/capture":  s.captureMachine,
 
-		"GET /recipes":               p.showRecipes,
-		"GET /recipes/new":           p.showNewRecipe,
-		"GET /recipes/edit":          p.showRecipe,
-		"GET /recipes/from/{run}":    p.showRunAsRecipe,
-		"GET /recipes/changed":       p.awaitOutsideChange,
-		"POST /recipes/paste":        p.pasteCommand,
-		"POST /recipes/open":         p.openRecipe,
-		"POST /recipes/remove":       p.removeRecipe,
-		"POST /recipes/choices/{of}": p.sendChoices,
+		"GET /recipes":               s.showRecipes,
+		"GET /recipes/new":           s.showNewRecipe,
+		"GET /recipes/edit":          s.showRecipe,
+		"GET /recipes/from/{run}":    s.showRunAsRecipe,
+		"GET /recipes/changed":       s.awaitOutsideChange,
+		"POST /recipes/paste":        s.pasteCommand,
+		"POST /recipes/open":         s.openRecipe,
+		"POST /recipes/remove":       s.removeRecipe,
+		"POST /recipes/choices/{of}": s.sendChoices,
 
-		"POST /recipes/editor/check":         p.editorAction(p.followOutsideChange),
-		"POST /recipes/editor/change":        p.editorAction(changeRecipe),
-		"POST /recipes/editor/save":          p.editorAction(p.saveRecipe),
-		"POST /recipes/editor/save-as":       p.editorAction(p.saveRecipeAs),
-		"POST /recipes/editor/revert":        p.editorAction(p.revertRecipe),
-		"POST /recipes/editor/overwrite":     p.editorAction(p.overwriteRecipe),
-		"POST /recipes/editor/run":           p.editorAction(p.runRecipe),
-		"POST /recipes/editor/tune":          p.editorAction(p.tuneRecipe),
-		"POST /recipes/editor/browse":        p.editorAction(p.browseForField),
-		"POST /recipes/editor/approve":       p.editorAction(p.approvePrograms),
-		"POST /recipes/editor/restore-suite": p.editorAction(p.restoreSuite),
-		"POST /recipes/editor/add-folder":    p.editorAction(p.addModelFolder),
-		"POST /recipes/editor/drop-folder":   p.editorAction(p.dropModelFolder),
+		"POST /recipes/editor/check":         s.editorAction(s.followOutsideChange),
+		"POST /recipes/editor/change":        s.editorAction(changeRecipe),
+		"POST /recipes/editor/save":          s.editorAction(s.saveRecipe),
+		"POST /recipes/editor/save-as":       s.editorAction(s.saveRecipeAs),
+		"POST /recipes/editor/revert":        s.editorAction(s.revertRecipe),
+		"POST /recipes/editor/overwrite":     s.editorAction(s.overwriteRecipe),
+		"POST /recipes/editor/run":           s.editorAction(s.runRecipe),
+		"POST /recipes/editor/tune":          s.editorAction(s.tuneRecipe),
+		"POST /recipes/editor/browse":        s.editorAction(s.browseForField),
+		"POST /recipes/editor/approve":       s.editorAction(s.approvePrograms),
+		"POST /recipes/editor/restore-suite": s.editorAction(s.restoreSuite),
+		"POST /recipes/editor/add-folder":    s.editorAction(s.addModelFolder),
+		"POST /recipes/editor/drop-folder":   s.editorAction(s.dropModelFolder),
 
-		"GET /suites":              p.showSuites,
-		"GET /suites/view":         p.showSuite,
-		"POST /suites/open":        p.openSuite,
-		"POST /suites/new":         p.newSuite,
-		"POST /suites/copy":        p.copySuite,
-		"POST /suites/remove":      p.removeSuite,
-		"POST /suites/prompt":      p.savePrompt,
-		"POST /suites/drop-prompt": p.changeSuite(dropSuitePrompt),
-		"POST /suites/hold-out":    p.changeSuite(holdOutWorkload),
+		"GET /suites":              s.showSuites,
+		"GET /suites/view":         s.showSuite,
+		"POST /suites/open":        s.openSuite,
+		"POST /suites/new":         s.newSuite,
+		"POST /suites/copy":        s.copySuite,
+		"POST /suites/remove":      s.removeSuite,
+		"POST /suites/prompt":      s.savePrompt,
+		"POST /suites/drop-prompt": s.dropPrompt,
+		"POST /suites/hold-out":    s.holdOutWorkload,
 
 		"GET /live":         s.showLive,
 		"GET /live/updates": s.streamUpdates,
 		"POST /live/cancel": s.cancelExperiment,
 
-		"GET /tune":              t.showNew,
-		"POST /tune":             t.start,
-		"POST /tune/browse":      t.browse,
-		"GET /tune/{id}":         t.show,
-		"POST /tune/{id}/cancel": t.cancel,
+		"GET /tune":              s.showNewTuning,
+		"POST /tune":             s.startTuning,
+		"POST /tune/browse":      s.browseForTuning,
+		"GET /tune/{id}":         s.showTuning,
+		"POST /tune/{id}/cancel": s.cancelTuning,
 
 		"GET /experiments/{id}":         s.showComparison,
 		"GET /experiments/{id}/outputs": s.showOutputs,

@@ -1,37 +1,33 @@
 package frontend
 
 import (
-	"fmt"
 	"net/http"
 	"net/url"
 	"slices"
 	"strconv"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/present"
-	"assay/backend/record"
+	"assay/backend/service"
 	"assay/frontend/view"
 	"assay/internal/chart"
 	"assay/internal/fault"
 )
 
-const (
-	runRequestsPerPage = 100
-	maxCurationChars   = 20_000
-)
+const runRequestsPerPage = 100
 
 func runAddress(id string) string { return "/runs/" + url.PathEscape(id) }
 
 func (s *Server) armIndexOf(run analysis.Summary) int {
-	return view.RunArmIndex(lo.FirstOrEmpty(s.knownExperiments([]string{run.Experiment})), run.Arm)
+	experiment, _ := s.service.ExperimentOf(run.Experiment) // without it, the run only lacks its arm's colour
+	return view.RunArmIndex(experiment, run.Arm)
 }
 
 func (s *Server) showRun(w http.ResponseWriter, r *http.Request) error {
-	run, err := s.store.Run(r.PathValue("id"))
+	run, err := s.service.Run(r.PathValue("id"))
 	if err != nil {
 		return s.findByPrefix(w, r, err)
 	}
@@ -52,7 +48,7 @@ func (s *Server) showRun(w http.ResponseWriter, r *http.Request) error {
 // findByPrefix lets the address take the IDs that the command line takes.
 func (s *Server) findByPrefix(w http.ResponseWriter, r *http.Request, notFound error) error {
 	id := r.PathValue("id")
-	selection, err := s.store.Select(id)
+	selection, err := s.service.Select(id)
 	switch {
 	case err != nil:
 		return err
@@ -70,52 +66,54 @@ func (s *Server) showRunRequest(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return noSuchPage(r)
 	}
-	run, err := s.store.Summary(r.PathValue("id"))
+	run, err := s.service.Summary(r.PathValue("id"))
 	if err != nil {
 		return err
 	}
-	request, err := s.store.Request(run.ID, seq)
+	request, err := s.service.Request(run.ID, seq)
 	if err != nil {
 		return err
 	}
-	_, noNext := s.store.Request(run.ID, seq+1)
+	_, noNext := s.service.Request(run.ID, seq+1)
 	return s.render(w, r, view.RunRequestPage(view.RunRequestView{Run: run, Arm: s.armIndexOf(run), Request: request, HasNext: noNext == nil}))
 }
 
 func (s *Server) noteRun(w http.ResponseWriter, r *http.Request) error {
-	note, tags := formText(r, "note"), formText(r, "tags")
-	return s.curateRun(w, r, note+tags, func(curation *record.Curation) {
-		curation.Note = note
-		curation.Tags = lo.Uniq(lo.Compact(lo.Map(strings.Split(tags, ","), func(tag string, _ int) string { return strings.TrimSpace(tag) })))
-	})
+	note, tags := formText(r, "note"), splitTags(formText(r, "tags"))
+	// A form too large to parse reads as empty, which would erase what is stored.
+	if len(r.PostForm) == 0 {
+		return &fault.Input{Problem: "the form is missing, or too large", Fix: "shorten the text"}
+	}
+	if err := s.service.Annotate(r.PathValue("id"), note, tags); err != nil {
+		return err
+	}
+	return backToRun(w, r)
 }
 
 // markRun closes a run's idea as negative or retracts the run, or takes either back.
 func (s *Server) markRun(w http.ResponseWriter, r *http.Request) error {
-	reason, mark := formText(r, "reason"), r.PathValue("mark")
-	if mark != "negative" && mark != "retracted" {
+	reason, mark := formText(r, "reason"), service.Remark(r.PathValue("mark"))
+	if mark != service.Negative && mark != service.Retracted {
 		return noSuchPage(r)
 	}
-	if reason == "" && r.FormValue("undo") == "" {
+	if reason == "" && (r.FormValue("undo") == "" || len(r.PostForm) == 0) {
 		return &fault.Input{Key: "reason", Problem: "the reason is empty", Fix: "say in a few words why, for whoever finds this run later"}
 	}
-	return s.curateRun(w, r, reason, func(curation *record.Curation) {
-		*lo.Ternary(mark == "negative", &curation.Negative, &curation.Retracted) = reason
-	})
-}
-
-func (s *Server) curateRun(w http.ResponseWriter, r *http.Request, text string, change func(*record.Curation)) error {
-	// A form too large to parse reads as empty, which would erase what is stored.
-	if len(r.PostForm) == 0 || utf8.RuneCountInString(text) > maxCurationChars {
-		return &fault.Input{Problem: fmt.Sprintf("the form is missing, or holds over %d characters", maxCurationChars), Fix: "shorten the text"}
-	}
-	if err := s.store.Curate([]string{r.PathValue("id")}, change); err != nil {
+	if _, err := s.service.SetRemark(r.PathValue("id"), mark, reason); err != nil {
 		return err
 	}
+	return backToRun(w, r)
+}
+
+func backToRun(w http.ResponseWriter, r *http.Request) error {
 	notify(w, "Saved.")
 	return redirect(w, r, runAddress(r.PathValue("id")))
 }
 
 func formText(r *http.Request, name string) string {
 	return strings.TrimSpace(strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n"))
+}
+
+func splitTags(text string) []string {
+	return lo.Compact(lo.Map(strings.Split(text, ","), func(tag string, _ int) string { return strings.TrimSpace(tag) }))
 }

@@ -15,14 +15,18 @@ import (
 	"time"
 
 	"assay/backend/lab"
+	"assay/backend/service"
 	"assay/backend/store"
 	"assay/hardware"
 	"assay/internal/fault"
 	"assay/internal/home"
 )
 
-// Config is what a Server needs. The caller closes Store and Lab, after the Server.
+// Config is what a Server needs: a Service, or else the Home, Store and Lab
+// to make one of. The caller closes what it gives, after the Server.
 type Config struct {
+	Service *service.Service
+
 	Home  home.Dir
 	Store *store.Store
 	Lab   *lab.Lab
@@ -42,11 +46,10 @@ type Desktop interface {
 
 // Server is the running app.
 type Server struct {
-	home    home.Dir
-	store   *store.Store
-	lab     *lab.Lab
-	desktop Desktop
-	probe   func() (machine *hardware.Machine, fresh bool)
+	service     *service.Service
+	ownsService bool
+	desktop     Desktop
+	probe       func() (machine *hardware.Machine, fresh bool)
 
 	guard   guard
 	mux     *http.ServeMux
@@ -65,11 +68,14 @@ func Start(config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		home: config.Home, store: config.Store, lab: config.Lab, desktop: config.Desktop,
+		service: config.Service, ownsService: config.Service == nil, desktop: config.Desktop,
 		guard: newGuard(), mux: http.NewServeMux(), address: listener.Addr(),
 	}
 	s.lifetime, s.stop = context.WithCancel(context.Background())
-	s.probe = s.probeMachine
+	if s.ownsService {
+		s.service = service.New(config.Home, config.Store, config.Lab)
+	}
+	s.probe = s.service.Probe
 	for pattern, answer := range s.routes() {
 		s.handle(pattern, answer)
 	}
@@ -88,17 +94,15 @@ func (s *Server) URL() string {
 	return fmt.Sprintf("http://%s/?%s=%s", s.address, tokenParameter, s.guard.token)
 }
 
-// Close stops serving, and waits for the work that pages started in the background.
+// Close stops serving.
 func (s *Server) Close() error {
 	s.stop()
 	err := s.http.Close()
 	s.jobs.Wait()
+	if s.ownsService {
+		return errors.Join(err, s.service.Close())
+	}
 	return err
-}
-
-// background runs work that outlives its request. Close cancels it and waits for it.
-func (s *Server) background(work func(context.Context)) {
-	s.jobs.Go(func() { work(s.lifetime) })
 }
 
 func listen(address string) (net.Listener, error) {

@@ -8,7 +8,6 @@ import (
 	"net/http"
 	"net/url"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"assay/internal/fault"
@@ -17,19 +16,7 @@ import (
 //go:embed static
 var staticFiles embed.FS
 
-const (
-	themeSetting = "theme"
-	quietSetting = "quiet"
-
-	maxSavedBytes = 64 << 20
-)
-
-// settingValues lists what a page may set. Settings are in the store because
-// the port, and with it the browser's own storage, changes with each start.
-var settingValues = map[string][]string{
-	themeSetting: {"", "light", "dark"},
-	quietSetting: {"", "on"},
-}
+const maxSavedBytes = 64 << 20
 
 func showNothing(_ http.ResponseWriter, r *http.Request) error { return noSuchPage(r) }
 
@@ -49,18 +36,8 @@ func serveStatic(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-// setting gives the default when the store fails, so that the page saying so can still be drawn.
-func (s *Server) setting(key string) string {
-	value, _ := s.store.Setting(key)
-	return value
-}
-
 func (s *Server) changeSetting(w http.ResponseWriter, r *http.Request) error {
-	key, value := r.PathValue("key"), r.FormValue("value")
-	if !slices.Contains(settingValues[key], value) {
-		return &fault.Input{Problem: fmt.Sprintf("%q is not a value of the setting %q", value, key)}
-	}
-	if err := s.store.SetSetting(key, value); err != nil {
+	if err := s.service.SetPreference(r.PathValue("key"), r.FormValue("value")); err != nil {
 		return err
 	}
 	w.WriteHeader(http.StatusNoContent)

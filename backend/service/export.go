@@ -1,11 +1,10 @@
-// Package service is what a user can do. Commands and pages parse their
-// input, call it and render its answer.
 package service
 
 import (
 	"cmp"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -18,9 +17,8 @@ import (
 	"assay/backend/internal/redact"
 	"assay/backend/record"
 	"assay/backend/report"
-	"assay/backend/store"
 	"assay/internal/fault"
-	"assay/internal/home"
+	"assay/internal/userfile"
 )
 
 // Format is a kind of file.
@@ -73,12 +71,12 @@ type Export struct {
 }
 
 // PrepareExport reads and redacts what a request names.
-func PrepareExport(history *store.Store, h home.Dir, request ExportRequest) (*Export, error) {
-	redactor, err := redact.ForHome(h)
+func (s *Service) PrepareExport(request ExportRequest) (*Export, error) {
+	redactor, err := redact.ForHome(s.home)
 	if err != nil {
 		return nil, err
 	}
-	selection, err := history.Select(request.IDs...)
+	selection, err := s.Select(request.IDs...)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +85,7 @@ func PrepareExport(history *store.Store, h home.Dir, request ExportRequest) (*Ex
 	}
 	set := analysis.Set{Whole: selection.Whole}
 	for _, id := range selection.RunIDs {
-		run, err := history.Run(id)
+		run, err := s.Run(id)
 		if err != nil {
 			return nil, err
 		}
@@ -132,7 +130,20 @@ var notInName = regexp.MustCompile(`[^a-z0-9]+`)
 func (e *Export) Name() string {
 	first := e.Set.Runs[0]
 	slug := strings.Trim(lo.Substring(notInName.ReplaceAllString(strings.ToLower(first.Name), "-"), 0, 40), "-")
-	return cmp.Or(slug, "assay") + "-" + lo.Ternary(e.Set.Whole[first.Experiment] && len(e.Set.Runs) > 1, first.Experiment, first.ID) + extensions[e.Format]
+	id := first.ID
+	if e.Set.Whole[first.Experiment] && len(e.Set.Runs) > 1 {
+		id = first.Experiment
+	}
+	return cmp.Or(slug, "assay") + "-" + id + extensions[e.Format]
+}
+
+// SaveFile writes a file for the user, whole or not at all, and never over history.
+func (s *Service) SaveFile(path string, write func(io.Writer) error) error {
+	target, err := os.Stat(path)
+	if database, _ := os.Stat(s.home.Database()); err == nil && os.SameFile(target, database) {
+		return &fault.Input{File: path, Problem: "this file is Assay's history", Fix: "export to another file"}
+	}
+	return userfile.Write(path, write)
 }
 
 // LeaveOut names the parts of a run that an export omits.
@@ -142,7 +153,7 @@ type LeaveOut = redact.LeaveOut
 type Removal = redact.Removal
 
 // RedactionList returns the user's own words that every export removes, one a line.
-func RedactionList(h home.Dir) (string, error) { return redact.ReadList(h) }
+func (s *Service) RedactionList() (string, error) { return redact.ReadList(s.home) }
 
 // SetRedactionList replaces those words.
-func SetRedactionList(h home.Dir, list string) error { return redact.WriteList(h, list) }
+func (s *Service) SetRedactionList(list string) error { return redact.WriteList(s.home, list) }

@@ -1,27 +1,25 @@
 package service
 
 import (
+	"cmp"
 	"io"
 	"math"
-
-	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/internal/redact"
 	"assay/backend/record"
 	"assay/backend/report"
 	"assay/backend/store"
-	"assay/internal/home"
 )
 
 // ExportHistory writes the runs that a query lists, as CSV or JSON. It redacts
 // history's own summaries, since a view can be too long for its raw events to be read.
-func ExportHistory(w io.Writer, history *store.Store, h home.Dir, query store.Query, format Format) error {
-	redactor, err := redact.ForHome(h)
+func (s *Service) ExportHistory(w io.Writer, query Query, format Format) error {
+	redactor, err := redact.ForHome(s.home)
 	if err != nil {
 		return err
 	}
-	view := view{history: history, redactor: redactor, query: query, learned: map[string]bool{}}
+	view := view{history: s.store, redactor: redactor, query: query, learned: map[string]bool{}}
 	if format == JSON {
 		return report.JSONRuns(w, view.runs)
 	}
@@ -38,7 +36,7 @@ type view struct {
 // runs reads a page at a time, so that memory does not grow with history.
 func (v view) runs(yield func(analysis.Summary, error) bool) {
 	const pageRuns = 2000
-	query, left := v.query, lo.Ternary(v.query.Limit > 0, v.query.Limit, math.MaxInt)
+	query, left := v.query, cmp.Or(max(v.query.Limit, 0), math.MaxInt)
 	for more := true; more && left > 0; {
 		query.Limit = min(left, pageRuns)
 		page, err := v.history.History(query)

@@ -22,17 +22,16 @@ import (
 	"assay/internal/testkit/staged"
 )
 
-func openHome(t *testing.T, redactions string) (home.Dir, *store.Store) {
-	h := home.Dir(t.TempDir())
-	history := lo.Must(store.Open(h))
-	t.Cleanup(func() { lo.Must0(history.Close()) })
-	lo.Must0(os.WriteFile(h.Redactions(), []byte(redactions), 0o600))
-	return h, history
+func openHome(t *testing.T, redactions string) *Service {
+	s := lo.Must(Open(home.Dir(t.TempDir())))
+	t.Cleanup(func() { lo.Must0(s.Close()) })
+	lo.Must0(os.WriteFile(s.home.Redactions(), []byte(redactions), 0o600))
+	return s
 }
 
-func exported(history *store.Store, h home.Dir, request ExportRequest) []byte {
+func exported(s *Service, request ExportRequest) []byte {
 	var file bytes.Buffer
-	lo.Must0(lo.Must(PrepareExport(history, h, request)).Write(&file))
+	lo.Must0(lo.Must(s.PrepareExport(request)).Write(&file))
 	return file.Bytes()
 }
 
@@ -88,19 +87,19 @@ func drawSet(t *rapid.T, name string) analysis.Set {
 }
 
 func TestExportThenImportChangesNoNumber(t *testing.T) {
-	h, here := openHome(t, "fastfuse\nprose\nanswer\n")
-	_, there := openHome(t, "")
+	here := openHome(t, "fastfuse\nprose\nanswer\n")
+	there := openHome(t, "")
 	trial := 0
 	rapid.Check(t, func(t *rapid.T) {
 		trial++
 		set := drawSet(t, fmt.Sprint("trial ", trial))
 		id := set.Experiments[0].ID
-		lo.Must(here.Import(set.Experiments, set.Runs))
+		lo.Must(here.store.Import(set.Experiments, set.Runs))
 		leave := redact.LeaveOut{Prompts: rapid.Bool().Draw(t, "no prompts"), Outputs: rapid.Bool().Draw(t, "no outputs"), Logs: rapid.Bool().Draw(t, "no logs")}
-		packed := exported(here, h, ExportRequest{IDs: []string{id}, Format: Bundle, LeaveOut: leave})
+		packed := exported(here, ExportRequest{IDs: []string{id}, Format: Bundle, LeaveOut: leave})
 
 		file := lo.Must(ReadImport("b.zip", bytes.NewReader(packed), int64(len(packed))))
-		lo.Must0(Import(there, file))
+		lo.Must0(there.Import(file))
 		if !file.Verification.OK || len(file.Added) != len(set.Runs) {
 			t.Fatalf("%s %+v", file.Sentence(), file.Verification)
 		}
@@ -112,7 +111,7 @@ func TestExportThenImportChangesNoNumber(t *testing.T) {
 }
 
 func TestEveryKindOfExportIsRedacted(t *testing.T) {
-	h, history := openHome(t, "fastfuse\n")
+	s := openHome(t, "fastfuse\n")
 	script := staged.Lookup()
 	script.Name = "fastfuse"
 	script.Change = func(run *record.Run) {
@@ -120,17 +119,17 @@ func TestEveryKindOfExportIsRedacted(t *testing.T) {
 		run.Identity.Engine.Args, run.Identity.Engine.Command, run.Curation.Note = args, args, "evelyn tried opensesame"
 	}
 	set := staged.Set(script.Stage())
-	lo.Must(history.Import(set.Experiments, set.Runs))
+	lo.Must(s.store.Import(set.Experiments, set.Runs))
 
 	files := map[string][]byte{}
 	for _, format := range []Format{Markdown, HTML, CSV, JSON, LocalMaxxing} {
 		request := ExportRequest{IDs: []string{lo.Ternary(format == LocalMaxxing, set.Runs[0].ID, set.Experiments[0].ID)}, Format: format, HubID: "owner/repo"}
 		request.Front.Title = "On fastfuse"
-		files[string(format)] = exported(history, h, request)
+		files[string(format)] = exported(s, request)
 	}
 	for _, format := range []Format{CSV, JSON} {
 		var file bytes.Buffer
-		lo.Must0(ExportHistory(&file, history, h, store.Query{}, format))
+		lo.Must0(s.ExportHistory(&file, store.Query{}, format))
 		files["history as "+string(format)] = file.Bytes()
 	}
 	for name, file := range files {
@@ -141,12 +140,12 @@ func TestEveryKindOfExportIsRedacted(t *testing.T) {
 }
 
 func TestHistoryFollowsItsQuery(t *testing.T) {
-	h, history := openHome(t, "")
+	s := openHome(t, "")
 	set := staged.Set(staged.Lookup().Stage())
-	lo.Must(history.Import(set.Experiments, set.Runs))
+	lo.Must(s.store.Import(set.Experiments, set.Runs))
 	for query, want := range map[store.Query]int{{}: 12, {Search: "plain"}: 6, {Limit: 5, Offset: 9}: 3, {Limit: 2}: 2, {Model: "none"}: 0} {
 		var file bytes.Buffer
-		lo.Must0(ExportHistory(&file, history, h, query, JSON))
+		lo.Must0(s.ExportHistory(&file, query, JSON))
 		var results analysis.Results
 		if err := json.Unmarshal(file.Bytes(), &results); err != nil || len(results.Runs) != want || want > 0 && len(results.Runs[0].Limits) == 0 {
 			t.Errorf("%+v gives %d runs, want %d: %v", query, len(results.Runs), want, err)

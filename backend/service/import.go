@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"slices"
 
 	"github.com/samber/lo"
 
 	"assay/backend/bundle"
 	"assay/backend/importer"
 	"assay/backend/record"
-	"assay/backend/store"
 	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/userfile"
@@ -47,7 +47,10 @@ func ReadImport(name string, r io.ReaderAt, size int64) (*ImportedFile, error) {
 	head := make([]byte, 4)
 	n, _ := r.ReadAt(head, 0) // a file that cannot be read fails below
 	f := &ImportedFile{Name: filepath.Base(name), Added: []string{}}
-	read := lo.Ternary(bundle.Sniff(head[:n]), f.readBundle, f.readResults)
+	read := f.readResults
+	if bundle.Sniff(head[:n]) {
+		read = f.readBundle
+	}
 	if err := read(name, r, size); err != nil {
 		return nil, err
 	}
@@ -95,8 +98,8 @@ func (f *ImportedFile) Refused() bool {
 }
 
 // Import adds the runs of files to history: all of them, or on an error none.
-func Import(history *store.Store, files ...*ImportedFile) error {
-	added, err := history.Import(
+func (s *Service) Import(files ...*ImportedFile) error {
+	added, err := s.store.Import(
 		lo.FlatMap(files, func(f *ImportedFile, _ int) []record.Experiment { return f.Experiments }),
 		lo.FlatMap(files, func(f *ImportedFile, _ int) []record.Run { return f.runs }))
 	fresh := lo.Keyify(added)
@@ -109,6 +112,14 @@ func Import(history *store.Store, files ...*ImportedFile) error {
 		}
 	}
 	return err
+}
+
+// RecentImports lists the newest experiments that came from elsewhere.
+func (s *Service) RecentImports(most int) ([]record.Experiment, error) {
+	const searched = 200
+	recent, err := s.RecentExperiments(searched)
+	imported := slices.DeleteFunc(recent, func(e record.Experiment) bool { return e.Origin == nil })
+	return lo.Slice(imported, 0, most), err
 }
 
 // Sentence says what importing the file did.

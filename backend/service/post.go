@@ -11,6 +11,7 @@ import (
 	"assay/backend/report/post"
 	"assay/backend/store"
 	"assay/internal/fault"
+	"assay/internal/format"
 	"assay/internal/userfile"
 )
 
@@ -29,8 +30,8 @@ type PostChecker struct {
 	notes   []string
 }
 
-// NewPostChecker returns a PostChecker that knows history alone.
-func NewPostChecker(history *store.Store) *PostChecker { return &PostChecker{history: history} }
+// PostChecker returns one that knows history alone.
+func (s *Service) PostChecker() *PostChecker { return &PostChecker{history: s.store} }
 
 // AddBundle makes a bundle's runs citable, if it verifies.
 func (c *PostChecker) AddBundle(name string, r io.ReaderAt, size int64) {
@@ -62,6 +63,23 @@ func (c *PostChecker) CheckFile(path string) (CheckedPost, error) {
 		}
 	}
 	return c.Check(path, markdown)
+}
+
+// CheckUpload checks a post that came as a file without a folder.
+func (c *PostChecker) CheckUpload(name string, file *io.SectionReader) (CheckedPost, error) {
+	if file.Size() > post.MaxBytes {
+		problem := "the post is larger than " + format.Bytes(post.MaxBytes)
+		return CheckedPost{}, &fault.Input{File: name, Problem: problem, Fix: "split it, and check each part"}
+	}
+	raw, err := io.ReadAll(file)
+	if err != nil {
+		return CheckedPost{}, err
+	}
+	markdown, err := userfile.Decode(raw)
+	if err != nil {
+		return CheckedPost{}, err
+	}
+	return c.Check(name, markdown)
 }
 
 // Check checks a post's text.

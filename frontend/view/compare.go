@@ -35,17 +35,6 @@ type Comparison struct {
 	Offer       *SettleOffer
 }
 
-// SettleOffer is a fresh experiment of two arms, sized to settle a difference of Pct.
-type SettleOffer struct {
-	Control, Arm string
-	// Confirms says that the arm led a sweep, rather than being inconclusive.
-	Confirms bool
-	Pct      float64
-	Waves    int
-	Duration float64 // expected, in seconds
-	Problem  string
-}
-
 // address is the page's own, or that of a page below it, with some parameters set: name, value, name, value.
 func (c Comparison) address(below string, pairs ...string) templ.SafeURL {
 	query := maps.Clone(c.Query)

@@ -17,54 +17,15 @@ import (
 	"assay/backend/recipe"
 	"assay/backend/recipe/edit"
 	"assay/backend/record"
+	"assay/backend/service"
 	"assay/internal/fault"
 	"assay/internal/flags"
 	"assay/internal/format"
 	"assay/internal/suggest"
 )
 
-// RecipeGallery is the user's recipes, and the templates by whether this machine has what they need.
-type RecipeGallery struct {
-	Folder          string
-	Recipes         []edit.Entry
-	Fitting, Others []recipe.Template
-}
-
 // RecipeEditor is all that the editor shows about one text.
-type RecipeEditor struct {
-	edit.Draft
-	Saved      edit.Saved
-	Unreadable error // why the file cannot be read
-	Desktop    bool
-
-	Recipe   *edit.Recipe // nil while the text is not TOML
-	Plan     *record.Plan // nil while it is not a recipe
-	Preview  lab.Preview
-	Problems []*fault.Input
-
-	Installed []engine.Program
-	Help      map[string]RecipeFlagHelp // by table
-	Model     *record.Model
-	Folders   []string
-	Devices   []RecipeDevice
-
-	// Experiment is the past one that the recipe was opened from.
-	Experiment         string
-	Foreign, LostSuite bool
-}
-
-// RecipeFlagHelp is what a program said of its flags, or why it has not.
-type RecipeFlagHelp struct {
-	Flags                  []engine.Flag
-	Failure                error
-	Pending, NeedsApproval bool
-}
-
-// RecipeDevice is a device, with how the recipe's model would fit it.
-type RecipeDevice struct {
-	record.Device
-	Fit *model.Estimate
-}
+type RecipeEditor service.RecipeEditor
 
 // RecipeURL is the editor's address for a file.
 func RecipeURL(path string) string { return "/recipes/edit?path=" + url.QueryEscape(path) }

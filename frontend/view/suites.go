@@ -10,26 +10,14 @@ import (
 
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
+	"assay/backend/service"
 	"assay/internal/format"
 )
 
 const suitePageSize = 50
 
-// SuiteEntry is a suite in the list; one that cannot be read has only its name and path.
-type SuiteEntry struct {
-	Suite   record.Suite
-	Problem error
-}
-
 // SuitePage is some of a suite's prompts.
-type SuitePage struct {
-	Suite    record.Suite
-	Offset   int
-	Editable bool
-	Revision string
-	// Generated says that the prompt shown is a sample of text written for each run.
-	Generated bool
-}
+type SuitePage service.SuitePage
 
 // SuiteURL is the address of a suite, by its path or its built-in name.
 func SuiteURL(ref string) string { return "/suites/view?suite=" + url.QueryEscape(ref) }

@@ -1,0 +1,133 @@
+package service
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/samber/lo"
+
+	"assay/backend/engine"
+	"assay/backend/recipe/edit"
+	"assay/backend/record"
+)
+
+// RecipeFlagHelp is what a program said of its flags, or why it has not.
+type RecipeFlagHelp struct {
+	Flags                  []engine.Flag
+	Failure                error
+	Pending, NeedsApproval bool
+}
+
+// helpAnswer is kept because some programs take half a minute to give it.
+type helpAnswer struct {
+	done chan struct{}
+	help RecipeFlagHelp // set before done is closed
+}
+
+// loaderVariable matches the variables that decide what code a command runs.
+var loaderVariable = regexp.MustCompile(`^(LD_|DYLD_|PYTHON|BASH_|PATH$|ENV$|GGML_BACKEND_PATH$)`)
+
+func loaderEnv(spec record.EngineSpec) map[string]string {
+	return lo.PickBy(spec.Env, func(name, _ string) bool { return loaderVariable.MatchString(name) })
+}
+
+// programKey is equal for specs that run the same code.
+func programKey(spec record.EngineSpec) string {
+	code := fmt.Appendf(nil, "%q %q %q %q", spec.Kind, spec.URL, spec.Command, loaderEnv(spec))
+	return fmt.Sprintf("%.12x", sha256.Sum256(code))
+}
+
+// approved reports whether the editor may run a program by itself. A recipe can
+// name any command, and a half-typed one can be another program altogether.
+func (s *Service) approved(spec record.EngineSpec, installed []engine.Program) bool {
+	named := func(program engine.Program) bool {
+		return program.Path == spec.Command[0] || filepath.Base(program.Path) == spec.Command[0]
+	}
+	isInstalled := len(spec.Command) == 0 || len(spec.Command) == 1 && slices.ContainsFunc(installed, named)
+	return isInstalled && len(loaderEnv(spec)) == 0 || slices.Contains(s.remembered(approvedPrograms), programKey(spec))
+}
+
+// ApprovePrograms lets the editor ask this recipe's programs for their flags and devices from now on.
+func (s *Service) ApprovePrograms(e Editing) error {
+	opened, err := edit.Open(e.Source)
+	if err != nil {
+		return err
+	}
+	keys := lo.UniqMap(append(lo.Times(opened.Count("arms"), edit.ArmTable), "engine"), func(table string, _ int) string {
+		return programKey(opened.Program(table, filepath.Dir(e.Path)))
+	})
+	for _, key := range keys {
+		err = errors.Join(err, s.remember(approvedPrograms, key))
+	}
+	return err
+}
+
+// askForFlags starts to ask a program, unless it has been asked since it last changed. It returns nil if it may not.
+func (s *Service) askForFlags(spec record.EngineSpec, installed []engine.Program) (_ *helpAnswer, needsApproval bool) {
+	spec.Env = loaderEnv(spec)
+	command, err := engine.Find(spec, s.home)
+	if err != nil || len(command) == 0 {
+		return nil, false
+	}
+	if !s.approved(spec, installed) {
+		return nil, true
+	}
+	key := programKey(spec)
+	for _, word := range command {
+		if info, err := os.Stat(word); err == nil {
+			key += info.ModTime().String()
+		}
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if answer := s.helps[key]; answer != nil {
+		return answer, false
+	}
+	answer := &helpAnswer{done: make(chan struct{})}
+	s.helps[key] = answer
+	if _, err := os.Stat(spec.Dir); err != nil {
+		spec.Dir = "" // a new recipe's folder comes with its first save
+	}
+	s.background(func(ctx context.Context) {
+		defer close(answer.done)
+		answer.help.Flags, answer.help.Failure = engine.Flags(ctx, spec, s.home)
+	})
+	return answer, false
+}
+
+// flagHelp does not wait for an answer.
+func (s *Service) flagHelp(spec record.EngineSpec, installed []engine.Program) RecipeFlagHelp {
+	answer, needsApproval := s.askForFlags(spec, installed)
+	if answer == nil {
+		return RecipeFlagHelp{NeedsApproval: needsApproval}
+	}
+	select {
+	case <-answer.done:
+		return answer.help
+	default:
+		return RecipeFlagHelp{Pending: true}
+	}
+}
+
+// Flags waits for a program's flags. One that is not approved has none.
+func (s *Service) Flags(ctx context.Context, spec record.EngineSpec) []engine.Flag {
+	answer, _ := s.askForFlags(spec, s.Programs())
+	if answer == nil {
+		return nil
+	}
+	select {
+	case <-answer.done:
+		return answer.help.Flags
+	case <-ctx.Done():
+		return nil
+	}
+}
+
+// Programs lists the engines that are installed here.
+func (s *Service) Programs() []engine.Program { return engine.Installed(s.home) }

@@ -1,0 +1,142 @@
+package service
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"assay/backend/recipe"
+	"assay/backend/recipe/edit"
+	"assay/internal/fault"
+	"assay/internal/home"
+)
+
+// Editing is a recipe in the editor. The page holds it, and each action changes it.
+type Editing struct {
+	edit.Draft
+	// Experiment is the past one that the recipe was opened from.
+	Experiment string `json:"experiment"`
+	// Touched says that the user has changed the text, which is then worth keeping.
+	Touched bool `json:"touched"`
+}
+
+// Apply changes the text.
+func (e *Editing) Apply(change edit.Change) error {
+	source, err := edit.Apply(e.Source, change)
+	if err == nil {
+		e.Source, e.Touched = source, true
+	}
+	return err
+}
+
+// KeepDraft stores changes that are not saved, so that they outlive the page.
+func (s *Service) KeepDraft(e Editing) error {
+	if !e.Touched {
+		return nil
+	}
+	return s.files.Keep(e.Draft)
+}
+
+// FollowFile loads a file that changed while the editor had nothing unsaved.
+func (s *Service) FollowFile(e *Editing) (loaded bool, err error) {
+	saved, _ := edit.Read(e.Path, recipe.MaxBytes) // InspectRecipe reports a file that cannot be read
+	if e.Unsaved() || saved.Revision == "" || saved.Revision == e.Base {
+		return false, nil
+	}
+	return s.RevertRecipe(e)
+}
+
+// RevertRecipe drops the changes, and loads the file if there is one.
+func (s *Service) RevertRecipe(e *Editing) (loaded bool, err error) {
+	saved, err := edit.Read(e.Path, recipe.MaxBytes)
+	if err != nil {
+		return false, err
+	}
+	if e.Touched, loaded = false, saved.Revision != ""; loaded {
+		e.Source, e.Base = saved.Text, saved.Revision
+	}
+	return loaded, s.files.Discard(e.Path)
+}
+
+// SaveRecipe names a new recipe's file after the name that it has by now.
+func (s *Service) SaveRecipe(e *Editing) error {
+	if e.Base != "" {
+		return s.WriteRecipe(e, e.Path, e.Base)
+	}
+	if err := s.files.Discard(e.Path); err != nil {
+		return err
+	}
+	e.Touched = true
+	return s.WriteRecipe(e, s.newDraft(filepath.Dir(e.Path), e.Source).Path, "")
+}
+
+// SaveRecipeAs saves under another name, where no other file is.
+func (s *Service) SaveRecipeAs(e *Editing, typedPath string) error {
+	path, err := FullPath(typedPath)
+	if err != nil {
+		return err
+	}
+	if path == e.Path {
+		return s.WriteRecipe(e, path, e.Base)
+	}
+	if _, err := os.Stat(path); err == nil {
+		return &fault.Input{File: path, Problem: "something is already there", Fix: "choose another name"}
+	}
+	return s.WriteRecipe(e, path, "")
+}
+
+// ReplaceRecipe saves over whatever is at path, which the user has agreed to.
+func (s *Service) ReplaceRecipe(e *Editing, path string) error {
+	saved, err := edit.Read(path, recipe.MaxBytes)
+	if err != nil {
+		return err
+	}
+	return s.WriteRecipe(e, path, saved.Revision)
+}
+
+// WriteRecipe saves over that revision of the file, and over no later one.
+func (s *Service) WriteRecipe(e *Editing, path, revision string) error {
+	err := edit.Write(path, e.Source, revision, recipe.MaxBytes)
+	if errors.Is(err, edit.ErrChanged) {
+		return &fault.Input{
+			File: path, Problem: "the file was changed outside Assay, so it was not overwritten",
+			Fix: "load that version, keep yours, or save under another name",
+		}
+	} else if err != nil {
+		return err
+	}
+	if err := errors.Join(s.files.Discard(e.Path), s.remember(recentRecipes, path)); err != nil {
+		return err
+	}
+	e.Path = path
+	_, err = s.RevertRecipe(e)
+	return err
+}
+
+// RunRecipe saves and queues a recipe. Running its programs approves them.
+func (s *Service) RunRecipe(e *Editing) (experimentID string, err error) {
+	if err := s.SaveRecipe(e); err != nil {
+		return "", err
+	}
+	plan, err := recipe.Parse(e.Source, e.Path)
+	if err != nil {
+		return "", err
+	}
+	if err := s.ApprovePrograms(*e); err != nil {
+		return "", err
+	}
+	return s.Submit(plan)
+}
+
+// RestoreSuite writes the prompts that the past experiment ran to a file, and points the recipe at it.
+func (s *Service) RestoreSuite(e *Editing) error {
+	past, err := s.experimentWithRecipe(e.Experiment)
+	if err != nil {
+		return err
+	}
+	path, err := s.NewSuite(past.Plan.Suite, past.Plan.Suite.Name)
+	if err != nil {
+		return err
+	}
+	return e.Apply(edit.Change{Op: "set", Table: "workload", Key: "suite", Value: home.Abbreviate(path)})
+}

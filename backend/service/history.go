@@ -1,0 +1,111 @@
+package service
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"assay/backend/analysis"
+	"assay/backend/record"
+	"assay/backend/store"
+	"assay/internal/fault"
+)
+
+// Query selects and orders the runs of history.
+type Query = store.Query
+
+// Days bounds a query by dates such as 2026-01-31, both included. An empty one is no bound.
+func Days(first, last string) (since, until time.Time, err error) {
+	midnight := func(key, date string, daysAfter int) time.Time {
+		if date == "" {
+			return time.Time{}
+		}
+		day, bad := time.ParseInLocation(time.DateOnly, date, time.Local)
+		if bad != nil {
+			problem := fmt.Sprintf("%q is not a date", date)
+			err = errors.Join(err, &fault.Input{Key: key, Problem: problem, Fix: "write it as 2026-01-31"})
+		}
+		return day.AddDate(0, 0, daysAfter)
+	}
+	since, until = midnight("since", first, 0), midnight("until", last, 1)
+	return since, until, err
+}
+
+// History lists runs from the cache of their numbers.
+func (s *Service) History(query Query) (store.Page, error) { return s.store.History(query) }
+
+// JudgedHistory is History with the verdicts of the experiments that it touches.
+func (s *Service) JudgedHistory(query Query) (analysis.Results, error) {
+	page, err := s.History(query)
+	if err != nil {
+		return analysis.Results{}, err
+	}
+	return s.store.Judged(page.Runs)
+}
+
+// Facets lists the values by which history can be filtered.
+func (s *Service) Facets() (map[string][]string, error) { return s.store.Facets() }
+
+// Select resolves IDs: a run, an experiment, the beginning of either, "last" or EXPERIMENT:ARM.
+func (s *Service) Select(ids ...string) (store.Selection, error) { return s.store.Select(ids...) }
+
+// Results computes the numbers of what the IDs name, and the verdicts of the experiments that they name whole.
+func (s *Service) Results(ids ...string) (analysis.Results, error) { return s.store.Results(ids...) }
+
+// ExperimentOf returns the experiment that an ID names, or that its run belongs to.
+func (s *Service) ExperimentOf(id string) (record.Experiment, error) {
+	selection, err := s.Select(id)
+	if err != nil {
+		return record.Experiment{}, err
+	}
+	return selection.Experiments[0], nil
+}
+
+// Experiments returns those of these whole IDs that exist, each once.
+func (s *Service) Experiments(ids ...string) ([]record.Experiment, error) {
+	var found []record.Experiment
+	for i, id := range ids {
+		if slices.Contains(ids[:i], id) {
+			continue
+		}
+		experiment, err := s.store.Experiment(id)
+		if err == nil {
+			found = append(found, experiment)
+		} else if !isNotFound(err) {
+			return nil, err
+		}
+	}
+	return found, nil
+}
+
+func isNotFound(err error) bool {
+	return slices.ContainsFunc(fault.Inputs(err), func(problem *fault.Input) bool { return problem.NotFound })
+}
+
+// RecentExperiments lists the newest first.
+func (s *Service) RecentExperiments(most int) ([]record.Experiment, error) {
+	return s.store.Experiments(most, 0)
+}
+
+// Run returns a run by its whole ID, with all its raw events.
+func (s *Service) Run(id string) (record.Run, error) { return s.store.Run(id) }
+
+// Summary computes the numbers of a run, by its whole ID.
+func (s *Service) Summary(id string) (analysis.Summary, error) { return s.store.Summary(id) }
+
+// Request returns one request of a run.
+func (s *Service) Request(runID string, seq int) (record.Request, error) {
+	return s.store.Request(runID, seq)
+}
+
+// Ledger lists the records that mention all the words.
+func (s *Service) Ledger(words ...string) (entries []analysis.LedgerEntry, empty bool, err error) {
+	entries, err = s.store.Ledger()
+	empty = len(entries) == 0
+	return slices.DeleteFunc(entries, func(entry analysis.LedgerEntry) bool {
+		text := strings.ToLower(fmt.Sprintf("%s %s, suite %s, %s", entry.Title, entry.Lane, entry.Suite, entry.Settings))
+		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, strings.ToLower(word)) })
+	}), empty, err
+}

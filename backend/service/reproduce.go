@@ -1,0 +1,68 @@
+package service
+
+import (
+	"context"
+	"fmt"
+	"strings"
+
+	"assay/backend/analysis"
+	"assay/backend/bundle"
+	"assay/backend/bundle/reproduce"
+	"assay/backend/record"
+	"assay/internal/fault"
+)
+
+// Claim is an experiment from elsewhere, to be run again here.
+type Claim struct {
+	experiment record.Experiment
+	Results    analysis.Results
+}
+
+// ClaimIn takes the one experiment of a bundle whose ID begins with prefix.
+func ClaimIn(b *bundle.Bundle, prefix string) (Claim, error) {
+	var names []string
+	var chosen []record.Experiment
+	for _, experiment := range b.Set.Experiments {
+		names = append(names, fmt.Sprintf("%s (%.60q)", experiment.ID, experiment.Plan.Name))
+		if strings.HasPrefix(experiment.ID, prefix) {
+			chosen = append(chosen, experiment)
+		}
+	}
+	if len(chosen) != 1 {
+		problem := "the bundle holds " + strings.Join(names, ", ")
+		return Claim{}, &fault.Input{Problem: problem, Fix: "name one of them with --experiment"}
+	}
+	return Claim{chosen[0], b.Set.Only(chosen[0].ID).Results()}, nil
+}
+
+// ImportedClaim takes an experiment that was imported into history.
+func (s *Service) ImportedClaim(id string) (Claim, error) {
+	experiment, err := s.store.Experiment(id)
+	if err != nil {
+		return Claim{}, err
+	}
+	if experiment.Origin == nil {
+		return Claim{}, &fault.Input{
+			Problem: "this experiment was measured here, not imported", Fix: "open one of its runs as a recipe, and run that",
+		}
+	}
+	results, err := s.Results(id)
+	return Claim{experiment, results}, err
+}
+
+// Propose adapts a claim to this machine, and says what that would launch. It launches nothing.
+func (s *Service) Propose(ctx context.Context, claim Claim, choices reproduce.Choices) (*reproduce.Proposal, error) {
+	choices.Folders = s.remembered(modelFolders)
+	return reproduce.Propose(ctx, s.home, s.Machine(), claim.experiment, claim.Results.Runs, choices)
+}
+
+// Reproduce queues a proposal, if it is still the very one whose digest the user agreed to.
+func (s *Service) Reproduce(proposal *reproduce.Proposal, agreed string) (experimentID string, err error) {
+	if proposal.Digest() != agreed {
+		return "", &fault.Input{
+			Problem: "what would run is no longer what this page shows",
+			Fix:     "press Look again, and read the commands once more",
+		}
+	}
+	return s.Submit(proposal.Plan)
+}

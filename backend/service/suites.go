@@ -1,0 +1,179 @@
+package service
+
+import (
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/recipe/edit"
+	"assay/backend/recipe/suite"
+	"assay/backend/record"
+	"assay/internal/fault"
+)
+
+// SuiteEntry is a suite in the list; one that cannot be read has only its name and path.
+type SuiteEntry struct {
+	Suite   record.Suite
+	Problem error
+}
+
+// SuitePage is some of a suite's prompts.
+type SuitePage struct {
+	Suite    record.Suite
+	Offset   int
+	Editable bool
+	Revision string
+	// Generated says that the prompt shown is a sample of text written for each run.
+	Generated bool
+}
+
+// SuiteFolder is where new suites go.
+func (s *Service) SuiteFolder() string { return filepath.Join(s.home.Recipes(), "suites") }
+
+// Suites lists the built-in ones, the user's own, and those opened from elsewhere.
+func (s *Service) Suites() (entries []SuiteEntry) {
+	own := edit.FilesIn(s.SuiteFolder(), ".jsonl", ".toml", ".csv")
+	for _, ref := range lo.Uniq(slices.Concat([]string{suite.Everyday, suite.Ladder}, own, s.remembered(recentSuites))) {
+		loaded, err := loadSuite(ref)
+		if err != nil {
+			loaded = record.Suite{SuiteID: record.SuiteID{Name: filepath.Base(ref)}, Path: ref}
+		}
+		entries = append(entries, SuiteEntry{loaded, err})
+	}
+	return entries
+}
+
+func loadSuite(ref string) (record.Suite, error) {
+	if builtIn, ok := suite.BuiltIn(ref); ok {
+		return builtIn, nil
+	}
+	path, err := FullPath(ref)
+	if err != nil {
+		return record.Suite{}, err
+	}
+	return suite.Load(path)
+}
+
+// Suite opens a suite by its built-in name or its full path.
+func (s *Service) Suite(ref string) (page SuitePage, err error) {
+	if page.Suite, err = loadSuite(ref); err != nil {
+		return page, err
+	}
+	if page.Suite.Path != "" {
+		saved, _ := edit.Read(page.Suite.Path, suite.MaxBytes) // a folder has no text, and is not editable
+		page.Editable, page.Revision = suite.Editable(page.Suite, saved.Text), saved.Revision
+	}
+	if first := page.Suite.Prompts[0]; len(first.Messages) == 0 {
+		const sampleDepth = 512
+		first, err = suite.Fill(first, sampleDepth, nil)
+		page.Suite.Prompts, page.Generated = []record.Prompt{first}, true
+	}
+	return page, err
+}
+
+// AddSuite puts a file or a folder from anywhere on the list of suites.
+func (s *Service) AddSuite(path string) error {
+	if _, err := suite.Load(path); err != nil {
+		return err
+	}
+	return s.remember(recentSuites, path)
+}
+
+// NewSuite writes prompts to a new file of the user's own.
+func (s *Service) NewSuite(prompts record.Suite, name string) (path string, err error) {
+	text, err := suite.JSONLines(prompts)
+	if err != nil {
+		return "", err
+	}
+	path = s.files.FreePath(s.SuiteFolder(), name, ".jsonl")
+	if _, err := suite.Parse(text, path); err != nil {
+		return "", err
+	}
+	return path, edit.Write(path, text, "", suite.MaxBytes)
+}
+
+// CopySuite makes a copy that can be edited.
+func (s *Service) CopySuite(ref string) (path string, err error) {
+	original, err := loadSuite(ref)
+	if err != nil {
+		return "", err
+	}
+	return s.NewSuite(original, original.Name+" copy")
+}
+
+// RemoveSuite deletes only a file in Assay's own folder. Any other just leaves the list.
+func (s *Service) RemoveSuite(typedPath string) error {
+	path, err := FullPath(typedPath)
+	if err != nil {
+		return err
+	}
+	return errors.Join(s.removeOwnFile(path), s.forget(recentSuites, path))
+}
+
+// SuiteChange changes a suite's prompts. One that it sets to nil is dropped.
+type SuiteChange func([]*record.Prompt) []*record.Prompt
+
+// ChangeSuite saves a change at once, if the file is still at the revision that the user saw.
+func (s *Service) ChangeSuite(typedPath, revision string, change SuiteChange) (path string, err error) {
+	if path, err = FullPath(typedPath); err != nil {
+		return "", err
+	}
+	saved, err := edit.Read(path, suite.MaxBytes)
+	if err != nil {
+		return "", err
+	}
+	if saved.Revision != revision {
+		return "", &fault.Input{
+			File: path, Problem: "the file was changed outside this page, so it was not overwritten",
+			Fix: "reload the page, and make the change again",
+		}
+	}
+	before, err := suite.Parse(saved.Text, path)
+	if err != nil {
+		return "", err
+	}
+	text, err := suite.Rewrite(before, saved.Text, change(lo.ToSlicePtr(slices.Clone(before.Prompts))))
+	if err != nil {
+		return "", err
+	}
+	return path, edit.Write(path, text, revision, suite.MaxBytes)
+}
+
+// PutPrompt replaces the prompt at an index, or else adds it. It is held out if its workload is.
+func PutPrompt(index int, prompt record.Prompt) SuiteChange {
+	return func(prompts []*record.Prompt) []*record.Prompt {
+		prompt.HeldOut = slices.ContainsFunc(prompts, func(other *record.Prompt) bool {
+			return other.HeldOut && strings.EqualFold(other.Workload, prompt.Workload)
+		})
+		if index < 0 || index >= len(prompts) {
+			return append(prompts, &prompt)
+		}
+		prompts[index] = &prompt
+		return prompts
+	}
+}
+
+// DropPrompt removes the prompt at an index.
+func DropPrompt(index int) SuiteChange {
+	return func(prompts []*record.Prompt) []*record.Prompt {
+		if index >= 0 && index < len(prompts) {
+			prompts[index] = nil
+		}
+		return prompts
+	}
+}
+
+// HoldOut holds a whole workload out, or gives it back to development.
+func HoldOut(workload string, heldOut bool) SuiteChange {
+	return func(prompts []*record.Prompt) []*record.Prompt {
+		for _, prompt := range prompts {
+			if prompt.Workload == workload {
+				prompt.HeldOut = heldOut
+			}
+		}
+		return prompts
+	}
+}
