@@ -16,7 +16,9 @@ import (
 var rows = [][]string{
 	{"internal", "build"},
 	{"backend/record"},
-	{"backend/analysis", "backend/recipe", "backend/model", "hardware"},
+	{"backend/adapter"},
+	{"backend/analysis"},
+	{"backend/recipe", "backend/model", "hardware"},
 	{"backend/engine", "backend/store", "backend/present"},
 	{"backend/lab", "backend/bundle", "backend/importer", "backend/report"},
 	{"backend/tune"},

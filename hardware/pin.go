@@ -2,6 +2,7 @@ package hardware
 
 import (
 	"fmt"
+	"maps"
 	"os/exec"
 	"slices"
 	"strconv"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 )
 
@@ -29,16 +31,17 @@ var backendVendors = map[string]string{"cuda": vendorNVIDIA, "sycl": vendorIntel
 // Pin returns the selectors that show an engine the named devices alone.
 // Where the backend is unknown (""), it sets those of each that could serve.
 func (m *Machine) Pin(ids []string, kind record.EngineKind, backend string) Pinning {
-	p := Pinning{Env: map[string]string{}}
+	p, engine := Pinning{Env: map[string]string{}}, adapter.For(kind).Pinning
 	byKind := lo.GroupBy(m.findAll(ids), func(d *device) record.DeviceKind { return d.Kind })
 	gpus := byKind[record.GPU]
 	m.pinNodes(&p, byKind[record.CPU])
-	if len(byKind[record.NPU]) > 0 && kind != record.Lemonade && kind != record.OpenAI {
-		p.warnf("%s cannot run on an NPU; Lemonade can", kind)
+	if len(byKind[record.NPU]) > 0 && !engine.NPU {
+		able, _ := lo.Find(adapter.All, func(e *adapter.Engine) bool { return e.Pinning.NPU })
+		p.warnf("%s cannot run on an NPU; %s can", kind, able.Label)
 	}
 	if len(gpus) == 0 {
 		if len(byKind[record.CPU]) > 0 && len(byKind[record.NPU]) == 0 {
-			m.hideGPUs(&p, kind)
+			m.hideGPUs(&p, engine.CPUOnly)
 		}
 		return p
 	}
@@ -53,8 +56,7 @@ func (m *Machine) Pin(ids []string, kind record.EngineKind, backend string) Pinn
 		m.pinLevelZero(&p, byVendor[vendorIntel])
 		m.pinROCm(&p, byVendor[vendorAMD])
 	}
-	// Ollama has Vulkan beside its native backends.
-	if backend == "vulkan" || (backend == "" || kind == record.Ollama) && kind != record.VLLM && len(m.gpus()) > len(gpus) {
+	if backend == "vulkan" || (backend == "" || engine.AlsoVulkan) && !engine.NeverVulkan && len(m.gpus()) > len(gpus) {
 		m.pinVulkan(&p, gpus)
 	}
 	return p
@@ -115,11 +117,11 @@ func (m *Machine) pinROCm(p *Pinning, gpus []*device) {
 	}
 }
 
-func (m *Machine) hideGPUs(p *Pinning, kind record.EngineKind) {
+func (m *Machine) hideGPUs(p *Pinning, enginesOwn map[string]string) {
 	for _, gpu := range m.gpus() {
 		switch {
-		case kind == record.LlamaCpp:
-			p.Env["LLAMA_ARG_DEVICE"] = "none"
+		case len(enginesOwn) > 0:
+			maps.Copy(p.Env, enginesOwn)
 		case gpu.vendor == vendorNVIDIA:
 			p.Env["CUDA_VISIBLE_DEVICES"], p.Env["GGML_VK_VISIBLE_DEVICES"] = "-1", ""
 		case gpu.vendor == vendorAMD:

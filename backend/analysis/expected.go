@@ -3,6 +3,7 @@ package analysis
 import (
 	"slices"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 )
 
@@ -20,7 +21,10 @@ func ExpectedLimits(plan record.Plan) []Limit {
 		limits.add(limitUncheckedOutput, "The recipe waives %s: a run that fails them stays valid, but cannot become a record.", list(plan.Gates.Waive))
 	}
 	limits.addIf(plan.Workload.MaxTokens < windowTokens, limitShortOutput, "With a cap of %d, every answer ends before token 100.", plan.Workload.MaxTokens)
-	limits.addIf(some(func(spec record.EngineSpec) bool { return spec.Kind == record.Ollama }), limitCacheUnknown, "Ollama does not say whether it reused prompt tokens.")
+	for _, engine := range adapter.All {
+		used := some(func(spec record.EngineSpec) bool { return spec.Kind == engine.Kind })
+		limits.addIf(used && engine.HidesCache, limitCacheUnknown, "%s does not say whether it reused prompt tokens.", engine.Label)
+	}
 	limits.addIf(attached, limitIdentity, "The binary, flags or model file of an attached server may stay unknown.")
 	limits.addIf(LaneOf(plan.Workload.Lane).Cache == Repeated || (attached && plan.Waves > 1), limitWarmed, "One engine process will see the same prompts more than once.")
 	limits.addIf(attached && len(plan.Arms) > 1, limitAttached, "An attached server counts as one launch: the comparison will hold for those processes only, and cannot settle a change of a few percent.")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/format"
 )
@@ -188,10 +189,10 @@ func (e *evidence) queueLimits(levels []LevelSummary) limitList {
 	return limits
 }
 
-// forced says that answers could not end by themselves. Ollama ignores the request for that.
+// forced says that answers could not end by themselves. Some engines ignore the request for that.
 func forced(workload record.Workload, engine record.Engine) bool {
 	return slices.Contains(engine.Args, "--ignore-eos") ||
-		workload.IgnoreEOS && engine.Kind != record.Ollama && !slices.Contains(engine.RejectedFields, "ignore_eos")
+		workload.IgnoreEOS && !adapter.For(engine.Kind).EndsAnswers && !slices.Contains(engine.RejectedFields, "ignore_eos")
 }
 
 // setupLimits are those that make a run diagnostic by choice.

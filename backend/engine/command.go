@@ -10,14 +10,10 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/engine/internal/child"
 	"assay/backend/record"
 	"assay/internal/flags"
-)
-
-const (
-	portMark = "{port}"
-	loopback = "127.0.0.1"
 )
 
 // commandLine is a launch before it has a port.
@@ -39,7 +35,7 @@ func CommandLine(l Launch) (argv []string, env map[string]string) {
 	command, err := findCommand(l.Spec, l.Home)
 	if err != nil { // a plan for another machine still shows its command
 		command = l.Spec.Command
-		if programs := adapterFor(l.Spec.Kind).programs(); len(command) == 0 && len(programs) > 0 {
+		if programs := adapter.For(l.Spec.Kind).Programs; len(command) == 0 && len(programs) > 0 {
 			command = programs[:1]
 		}
 	}
@@ -48,93 +44,41 @@ func CommandLine(l Launch) (argv []string, env map[string]string) {
 }
 
 func compose(l Launch, command []string) commandLine {
-	added := adapterFor(l.Spec.Kind).invoke(l, command)
+	kind := adapter.For(l.Spec.Kind)
+	own := kind.Settings(l.Spec)
+	added := kind.Invoke(l, adapter.Program{Command: command, Settings: own})
 	line := commandLine{
-		prefix:   slices.Concat(l.Prefix, command, added.subcommand),
-		location: unlessSet(l.Spec, added.location),
-		settings: unlessSet(l.Spec, added.settings),
+		prefix:   slices.Concat(l.Prefix, command, added.Subcommand),
+		location: unlessSet(own, added.Location),
+		settings: unlessSet(own, added.Settings),
 		args:     l.Spec.Args,
 		env:      map[string]string{},
 	}
-	if n := len(added.subcommand); n > 0 && len(line.args) > 0 && line.args[0] == added.subcommand[0] {
+	if n := len(added.Subcommand); n > 0 && len(line.args) > 0 && line.args[0] == added.Subcommand[0] {
 		line.args = line.args[1:] // the recipe wrote "serve" itself
 	}
-	for _, env := range []map[string]string{added.env, l.Env, l.Spec.Env} {
+	for _, env := range []map[string]string{added.Env, l.Env, l.Spec.Env} {
 		maps.Copy(line.env, env)
 	}
 	return line
 }
 
 // unlessSet drops the flags that the recipe sets, under any of their names.
-func unlessSet(spec record.EngineSpec, args []string) []string {
-	return flags.Join(slices.DeleteFunc(flags.Split(args), func(f flags.Flag) bool {
-		_, set := flags.For(spec.Kind).Find(ownArgs(spec), f.Name)
-		return set && f.Name != ""
-	}))
+func unlessSet(own adapter.Settings, args []string) []string {
+	return flags.Join(slices.DeleteFunc(flags.Split(args), func(f flags.Flag) bool { return f.Name != "" && own.Has(f.Name) }))
 }
 
-// ownArgs is what the recipe passes to the engine itself, not to its wrapper.
-func ownArgs(spec record.EngineSpec) []string {
-	for i, word := range slices.Backward(spec.Command) {
-		if isProgram(spec.Kind, word) {
-			return slices.Concat(spec.Command[i+1:], spec.Args)
-		}
-	}
-	return spec.Args
-}
-
-func isProgram(kind record.EngineKind, path string) bool {
-	name := path[strings.LastIndexAny(path, `/\`)+1:]
-	return slices.ContainsFunc(adapterFor(kind).programs(), func(program string) bool { return strings.HasPrefix(name, program) })
-}
-
-// flagValue is the value of a flag under any of its names, or "".
-func flagValue(kind record.EngineKind, args []string, name string) string {
-	if flag, _ := flags.For(kind).Find(args, name); len(flag.Values) > 0 {
-		return flag.Values[0]
-	}
-	return ""
-}
-
-func hasFlag(kind record.EngineKind, args []string, names ...string) bool {
-	return slices.ContainsFunc(names, func(name string) bool {
-		_, found := flags.For(kind).Find(args, name)
-		return found
-	})
-}
-
-// number is 0 for what is not one.
-func number(text string) int {
-	n, _ := strconv.Atoi(strings.TrimSpace(text))
-	return n
-}
-
-// fixedPort is the port that the recipe insists on, or 0.
-func fixedPort(spec record.EngineSpec) int {
-	switch spec.Kind {
-	case record.Ollama:
-		host := spec.Env["OLLAMA_HOST"]
-		return number(host[strings.LastIndexByte(host, ':')+1:])
-	case record.OpenAI:
-		if takesPort(spec) {
-			return 0
-		}
-		return number(cmp.Or(flagValue(spec.Kind, slices.Concat(spec.Command, spec.Args), "--port"), spec.Env["PORT"]))
-	default:
-		return number(flagValue(spec.Kind, ownArgs(spec), "--port"))
-	}
-}
-
-func takesPort(spec record.EngineSpec) bool {
-	words := slices.Concat(spec.Command, spec.Args, slices.Collect(maps.Values(spec.Env)))
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(word, portMark) })
+// FixedPort is the port that the recipe insists on, or 0.
+func FixedPort(spec record.EngineSpec) int {
+	kind := adapter.For(spec.Kind)
+	return kind.Port(spec, kind.Settings(spec))
 }
 
 func (c commandLine) argv() []string { return slices.Concat(c.prefix, c.location, c.settings, c.args) }
 
 // fill returns the command to run on a port.
 func (c commandLine) fill(l Launch, port int) child.Command {
-	marks := strings.NewReplacer(portMark, strconv.Itoa(port),
+	marks := strings.NewReplacer(adapter.PortMark, strconv.Itoa(port),
 		"{model}", cmp.Or(l.ModelPath, l.Spec.Model), "{draft_model}", cmp.Or(l.DraftPath, l.Spec.DraftModel))
 	command := child.Command{Env: os.Environ()}
 	if info, err := os.Stat(l.Spec.Dir); err == nil && info.IsDir() { // a bundle's recipe had a folder elsewhere
@@ -147,25 +91,6 @@ func (c commandLine) fill(l Launch, port int) child.Command {
 		command.Env = append(command.Env, name+"="+marks.Replace(value))
 	}
 	return command
-}
-
-// slotsFor is how many requests of a workload may be in flight.
-func slotsFor(w record.Workload) int {
-	const forArrivals = 16
-	slots := slices.Max(append([]int{1}, w.Concurrency...))
-	if len(w.ArrivalRates) > 0 {
-		return max(slots, forArrivals)
-	}
-	return slots
-}
-
-// contextFor is the context that one request of the launch needs.
-func contextFor(l Launch) int {
-	const usualPrompt, template, canary, step = 2048, 256, 512, 256
-	deepest := slices.Max(append([]int{0}, l.Workload.Depths...))
-	prompt := cmp.Or(max(l.PromptTokens, deepest+deepest/16), usualPrompt)
-	needed := prompt + template + max(l.Workload.MaxTokens, canary)
-	return (needed + step - 1) / step * step
 }
 
 // PromptTokensAtMost is a plan's Launch.PromptTokens. Prose has about four bytes a

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/home"
@@ -24,9 +25,9 @@ type Program struct {
 // kind, the first is the one that a recipe without a command gets.
 func Installed(h home.Dir) []Program {
 	var programs []Program
-	for _, kind := range []record.EngineKind{record.LlamaCpp, record.Ollama, record.VLLM, record.Lemonade} {
-		for _, path := range locate(adapters[kind].programs(), record.EngineSpec{}, h) {
-			programs = append(programs, Program{kind, path})
+	for _, kind := range adapter.All {
+		for _, path := range locate(kind.Programs, record.EngineSpec{}, h) {
+			programs = append(programs, Program{kind.Kind, path})
 		}
 	}
 	return programs
@@ -43,37 +44,19 @@ func Find(spec record.EngineSpec, h home.Dir) (command []string, err error) {
 		}
 	}
 	if spec.URL != "" {
-		return nil, checkAttached(spec)
+		_, err = adapter.ParseEndpoint(spec.URL)
+	} else {
+		command, err = findCommand(spec, h)
 	}
-	if command, err = findCommand(spec, h); err != nil {
+	kind := adapter.For(spec.Kind)
+	if err = cmp.Or(err, kind.Check(spec, kind.Settings(spec))); err != nil {
 		return nil, err
-	}
-	if spec.Kind == record.OpenAI && fixedPort(spec) == 0 && !takesPort(spec) {
-		return nil, &fault.Input{
-			Key:     "engine.args",
-			Problem: "nothing tells this server on which port to listen",
-			Fix:     `put {port} where it takes one, as in args = ["--port", "{port}"]`,
-		}
 	}
 	return command, nil
 }
 
-func checkAttached(spec record.EngineSpec) error {
-	if _, err := parseEndpoint(spec.URL); err != nil {
-		return err
-	}
-	if spec.Kind == record.Ollama && (filepath.IsAbs(spec.Model) || strings.HasPrefix(spec.Model, "hf:")) {
-		return &fault.Input{
-			Key:     "engine.model",
-			Problem: "a running Ollama serves only the models in its own store, and Assay adds none to it",
-			Fix:     "give a name from `ollama list`, or remove url so that Assay launches Ollama on the file",
-		}
-	}
-	return nil
-}
-
 func findCommand(spec record.EngineSpec, h home.Dir) ([]string, error) {
-	names, rest := adapterFor(spec.Kind).programs(), []string(nil)
+	names, rest := adapter.For(spec.Kind).Programs, []string(nil)
 	if len(spec.Command) > 0 {
 		names, rest = spec.Command[:1], spec.Command[1:]
 	}
@@ -91,7 +74,7 @@ func findCommand(spec record.EngineSpec, h home.Dir) ([]string, error) {
 	command := append([]string{found[0]}, rest...)
 	// Under a wrapper, the engine that set-up installed is on no PATH. A name
 	// that we cannot find is left alone: it may exist inside a container.
-	if last := len(command) - 1; last > 0 && slices.Contains(adapterFor(spec.Kind).programs(), command[last]) && !entersContainer(command) {
+	if last := len(command) - 1; last > 0 && slices.Contains(adapter.For(spec.Kind).Programs, command[last]) && !entersContainer(command) {
 		if found := locate(command[last:], spec, h); len(found) > 0 && !slices.Contains(searchPath(spec), filepath.Dir(found[0])) {
 			command[last] = found[0]
 		}
@@ -122,8 +105,8 @@ func missingProgram(name string, spec record.EngineSpec) error {
 		input.Fix = `no shell reads command: write several words as a list, as in ["numactl", "-N0", "llama-server"]`
 	case filepath.Base(name) != name:
 		input.Problem, input.Fix = fmt.Sprintf("the engine %s does not exist", name), "correct the path, which starts at the recipe's folder"
-	case name == llamaServer:
-		input.Fix = "run `assay setup` to install llama.cpp, or give the path of your own build as command"
+	case slices.Contains(adapter.For(spec.Kind).Programs, name):
+		input.Fix = adapter.For(spec.Kind).Install
 	}
 	return input
 }

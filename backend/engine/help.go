@@ -6,13 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 	"time"
 
+	"assay/backend/adapter"
 	"assay/backend/engine/internal/child"
 	"assay/backend/record"
 	"assay/internal/flags"
@@ -31,16 +31,13 @@ func Flags(ctx context.Context, spec record.EngineSpec, h home.Dir) ([]Flag, err
 	if spec.URL != "" {
 		return nil, errors.New("a server that already runs takes no flags")
 	}
-	question := "--help"
-	if spec.Kind == record.VLLM {
-		question = "--help=all" // newer versions list only the groups for --help
-	}
-	text, err := ask(ctx, spec, h, question)
-	if spec.Kind == record.VLLM && len(parseHelp(text)) == 0 {
-		text, err = ask(ctx, spec, h, "--help")
-	}
-	if list := parseHelp(text); len(list) > 0 {
-		return list, nil
+	var err error
+	for _, question := range adapter.For(spec.Kind).HelpFlags {
+		var text string
+		text, err = ask(ctx, spec, h, question)
+		if list := parseHelp(text); len(list) > 0 {
+			return list, nil
+		}
 	}
 	return nil, cmp.Or(err, errors.New("the engine's --help lists no flags"))
 }
@@ -48,40 +45,15 @@ func Flags(ctx context.Context, spec record.EngineSpec, h home.Dir) ([]Flag, err
 // Backend says before a launch what the engine would compute with: cpu, cuda,
 // sycl, vulkan, hip or xpu. It is "" when the engine picks at run time, or does not say.
 func Backend(ctx context.Context, spec record.EngineSpec, h home.Dir) string {
-	switch {
-	case spec.URL != "":
-	case spec.Kind == record.Lemonade:
-		return acceleratorBackend(fmt.Sprint(spec.Options["llamacpp_backend"]))
-	case spec.Kind == record.VLLM:
-		return torchBackend(spec, h)
-	case spec.Kind == record.LlamaCpp:
-		if named := acceleratorBackend(llamaSetting(spec, "--device", "LLAMA_ARG_DEVICE")); named != "" {
-			return named
-		}
-		text, _ := ask(ctx, spec, h, "--list-devices") // an old build does not say
-		if _, list, ok := strings.Cut(text, "Available devices:"); ok {
-			return cmp.Or(readPlacement(list).backend, "cpu")
-		}
-	}
-	return ""
-}
-
-// torchBackend looks at the PyTorch beside vLLM, which takes many seconds to ask.
-func torchBackend(spec record.EngineSpec, h home.Dir) string {
-	command, err := findCommand(spec, h)
-	if err != nil {
+	if spec.URL != "" {
 		return ""
 	}
-	for _, word := range slices.Backward(command) {
-		program, _ := filepath.EvalSymlinks(word)
-		for _, backend := range []string{"xpu", "hip", "cuda", "cpu"} {
-			pattern := filepath.Join(filepath.Dir(program), "..", "lib", "python*", "site-packages", "torch", "lib", "libtorch_"+backend+".so")
-			if found, _ := filepath.Glob(pattern); program != "" && len(found) > 0 {
-				return backend
-			}
-		}
-	}
-	return ""
+	kind := adapter.For(spec.Kind)
+	command, _ := findCommand(spec, h) // the recipe alone may say
+	return kind.Backend(spec, adapter.Program{Command: command, Settings: kind.Settings(spec), Ask: func(flag string) string {
+		text, _ := ask(ctx, spec, h, flag) // no answer is an unknown backend
+		return text
+	}})
 }
 
 var answers sync.Map
@@ -92,8 +64,8 @@ func ask(ctx context.Context, spec record.EngineSpec, h home.Dir, question strin
 	if err != nil {
 		return "", err
 	}
-	l := Launch{Spec: spec, Home: h}
-	subcommand := adapterFor(spec.Kind).invoke(l, command).subcommand
+	l, kind := Launch{Spec: spec, Home: h}, adapter.For(spec.Kind)
+	subcommand := kind.Invoke(l, adapter.Program{Command: command}).Subcommand
 	line := commandLine{prefix: slices.Concat(command, subcommand[:min(len(subcommand), 1)]), args: []string{question}, env: spec.Env}
 	key := fmt.Sprint(line, spec.Dir)
 	for _, word := range command {
@@ -105,10 +77,6 @@ func ask(ctx context.Context, spec record.EngineSpec, h home.Dir, question strin
 		return fmt.Sprint(known), nil
 	}
 
-	patience := 20 * time.Second
-	if spec.Kind == record.VLLM {
-		patience = 2 * time.Minute // it imports PyTorch first
-	}
 	output := newEngineLog(nil, nil)
 	process, err := child.Start(line.fill(l, 0), output)
 	if err != nil {
@@ -117,7 +85,7 @@ func ask(ctx context.Context, spec record.EngineSpec, h home.Dir, question strin
 	defer process.Stop()
 	select {
 	case <-process.Exited():
-	case <-time.After(patience):
+	case <-time.After(kind.Patience):
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/proc"
 	"assay/internal/secret"
@@ -30,15 +31,15 @@ var (
 // Identify describes the engine, and the model as the server names it. Call it
 // after the warm-up, when the engine has loaded all that it needs.
 func (s *Server) Identify(ctx context.Context) (record.Engine, record.Model) {
-	spec := s.launch.Spec
+	spec := s.api.Launch.Spec
 	engine := record.Engine{
-		Kind: spec.Kind, Version: s.facts.version, Options: maskOptions(spec.Options),
+		Kind: spec.Kind, Version: s.api.Facts.Version, Options: maskOptions(spec.Options),
 		Attached: s.process == nil, Remote: s.remote(), RejectedFields: s.RejectedFields(),
-		Slots: s.facts.slots, ContextTokens: s.facts.contextTokens,
+		ContextTokens: s.api.Facts.ContextTokens,
 	}
 	main := s.mainProcess()
 	if engine.Attached {
-		engine.URL = s.endpoint.String()
+		engine.URL = s.api.Endpoint.String()
 		engine.Process = digest(engine.URL)
 		if s.listener != 0 {
 			engine.Process = digest(cmp.Or(main, s.listener).Birth())
@@ -50,15 +51,14 @@ func (s *Server) Identify(ctx context.Context) (record.Engine, record.Model) {
 		engine.Unknown = append(engine.Unknown, "the engine's binary and libraries: "+s.whyHidden())
 	}
 	s.identifySettings(main, &engine)
-	engine.Backend = s.backend(engine.Libraries)
 
 	model := s.identifyModel(main)
-	if len(model.Files) == 0 && (engine.Attached || s.launch.ModelPath == "") {
+	if len(model.Files) == 0 && (engine.Attached || s.api.Launch.ModelPath == "") {
 		engine.Unknown = append(engine.Unknown, "the model file: the server names none that can be read here")
 	}
 	// A wrapper, or a server that was already running, may have another model than the recipe.
-	if len(model.Files) > 0 && s.launch.ModelPath != "" && spec.Kind != record.Ollama && !sameFile(model.Files[0].Path, s.launch.ModelPath) {
-		engine.Unknown = append(engine.Unknown, "the model file: the server loaded "+s.facts.modelPath+", not the recipe's")
+	if len(model.Files) > 0 && s.api.Launch.ModelPath != "" && s.kind.Models != adapter.StoreNames && !sameFile(model.Files[0].Path, s.api.Launch.ModelPath) {
+		engine.Unknown = append(engine.Unknown, "the model file: the server loaded "+s.api.Facts.ModelPath+", not the recipe's")
 	}
 	return engine, model
 }
@@ -71,9 +71,9 @@ func sameFile(a, b string) bool {
 
 func (s *Server) remote() bool {
 	if s.process != nil {
-		return IsRemote(s.launch.Spec) || slices.Contains(tunnels, s.listener.Name())
+		return IsRemote(s.api.Launch.Spec) || slices.Contains(tunnels, s.listener.Name())
 	}
-	_, local := localAddress(s.endpoint.root)
+	_, local := localAddress(s.api.Root)
 	return !local || slices.Contains(tunnels, s.listener.Name())
 }
 
@@ -94,36 +94,27 @@ func (s *Server) mainProcess() proc.ID {
 		return 0
 	}
 	for _, id := range s.processes() {
-		if id.Executable() != "" && s.isEngine(id) {
+		if id.Executable() != "" && s.kind.Runs(&s.api, s.describe(id)) {
 			return id
 		}
 	}
 	return 0
 }
 
-func (s *Server) isEngine(id proc.ID) bool {
+func (s *Server) describe(id proc.ID) adapter.Process {
 	name := filepath.Base(id.Executable())
-	switch s.adapter.(type) {
-	case llamaCpp:
-		// A static build under any name is still no script.
-		return len(libraries(id, "libllama")) > 0 || strings.HasPrefix(name, llamaServer) ||
-			id == s.listener && !interpreter.MatchString(name) && !slices.Contains(forwarders, name) && s.facts.version != ""
-	case vllm:
-		return interpreter.MatchString(name) && strings.Contains(strings.ToLower(strings.Join(id.Args(), " ")), "vllm")
-	case ollama, lemonade:
-		return isProgram(s.launch.Spec.Kind, name) || name == "lemonade-router"
+	return adapter.Process{
+		ID: id, Interpreter: interpreter.MatchString(name), Serves: id == s.listener && !slices.Contains(forwarders, name),
 	}
-	return id == s.listener && !slices.Contains(forwarders, name)
 }
 
-// libraries returns the backend libraries in a process whose names start with
-// prefix, and whether each is still the file at its path.
-func libraries(id proc.ID, prefix string) map[string]bool {
+// libraries returns the backend libraries in a process, and whether each is still the file at its path.
+func (s *Server) libraries(id proc.ID) map[string]bool {
 	mapped := id.Mapped()
 	maps.DeleteFunc(mapped, func(path string, _ bool) bool {
-		name := filepath.Base(path)
-		inVLLM := strings.Contains(path, "/vllm") && strings.HasSuffix(name, ".abi3.so")
-		return !strings.HasPrefix(name, prefix) || !inVLLM && !backendLibrary.MatchString(name)
+		// An engine written in Python has its kernels in modules of its own package.
+		kernels := strings.Contains(path, "/"+string(s.kind.Kind)) && strings.HasSuffix(path, ".abi3.so")
+		return !kernels && !backendLibrary.MatchString(filepath.Base(path))
 	})
 	return mapped
 }
@@ -145,10 +136,10 @@ func (s *Server) identifyFiles(ctx context.Context, main proc.ID, engine *record
 
 	readable := map[string]string{}
 	for _, id := range append([]proc.ID{main}, main.Descendants()...) {
-		if int(id) == s.facts.worker {
+		if int(id) == s.api.Facts.Worker {
 			readable[id.Executable()] = image(id)
 		}
-		for path, current := range libraries(id, "") {
+		for path, current := range s.libraries(id) {
 			if readable[path] = ""; current {
 				readable[path] = id.Resolve(path)
 			}
@@ -186,9 +177,9 @@ func script(id proc.ID) string {
 }
 
 func (s *Server) identifyModel(main proc.ID) record.Model {
-	model := s.facts.model
-	model.Name = s.launch.Spec.Model
-	path := s.facts.modelPath
+	model := s.api.Facts.Model
+	model.Name = s.api.Launch.Spec.Model
+	path := s.api.Facts.ModelPath
 	// Ollama's path names its content, even where we may not read it.
 	if hash, ok := strings.CutPrefix(filepath.Base(path), "sha256-"); ok && len(hash) == 2*sha256.Size {
 		model.SHA256 = hash
@@ -202,9 +193,13 @@ func (s *Server) identifyModel(main proc.ID) record.Model {
 }
 
 func (s *Server) hash(ctx context.Context, path string) (record.File, error) {
-	if s.launch.Hash != nil && path != "" && !strings.HasPrefix(path, "/proc/") { // such a path is no key for a cache
-		return s.launch.Hash(ctx, path)
+	if path == "" || strings.HasPrefix(path, "/proc/") { // such a path is no key for a cache
+		return hashFile(ctx, path)
 	}
+	return s.api.Launch.Hash(ctx, path)
+}
+
+func hashFile(_ context.Context, path string) (record.File, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return record.File{}, err

@@ -228,3 +228,8 @@ func TestAFlagThatAnOldBuildLacksIsDropped(t *testing.T) {
 		t.Errorf("a program that is no llama-server was taken for one: %+v", engine.Binary)
 	}
 }
+
+func number(text string) int {
+	n, _ := strconv.Atoi(strings.TrimSpace(text))
+	return n
+}

@@ -64,7 +64,7 @@ func TestLlamaServerBehindAWrapper(t *testing.T) {
 	if filepath.Base(engine.Binary.Path) != "llama-server" || len(engine.Unknown) > 0 || engine.Version == "" || model.Files[0].Path != l.ModelPath {
 		t.Errorf("engine %+v, model %+v", engine, model)
 	}
-	if *engine.Slots != 2 || *engine.ContextTokens != contextFor(l) || engine.Speculation != "ngram-simple" {
+	if *engine.Slots != 2 || *engine.ContextTokens != 2816 || engine.Speculation != "ngram-simple" {
 		t.Errorf("%d slots of %d, speculation %q", *engine.Slots, *engine.ContextTokens, engine.Speculation)
 	}
 	if !slices.Contains(engine.Args, "-ub") || slices.Contains(engine.Args, "--port") || engine.Env["GGML_SYCL_ENABLE_VMM"] != "1" {
@@ -75,7 +75,7 @@ func TestLlamaServerBehindAWrapper(t *testing.T) {
 	}
 
 	// Attached as any OpenAI server, it still gives all of its evidence.
-	attached := start(t, Launch{Spec: record.EngineSpec{Kind: record.OpenAI, Model: "any", URL: s.endpoint.url("/v1")}})
+	attached := start(t, Launch{Spec: record.EngineSpec{Kind: record.OpenAI, Model: "any", URL: s.api.URL("/v1")}})
 	request := answer(t, attached, short("the river"))
 	visited, served := attached.Identify(t.Context())
 	if request.Counting != record.CountedPerChunk || *request.CachedTokens != 0 || attached.Load() != nil {
@@ -130,7 +130,7 @@ func TestOllamaServesAFileFromAStoreOfItsOwn(t *testing.T) {
 		t.Error("the model file was touched")
 	}
 
-	spec := record.EngineSpec{Kind: record.Ollama, Model: s.model, URL: s.endpoint.url("/"), Options: l.Spec.Options}
+	spec := record.EngineSpec{Kind: record.Ollama, Model: s.api.Model, URL: s.api.URL("/"), Options: l.Spec.Options}
 	answer(t, start(t, Launch{Spec: spec}), short("the town"))
 	spec.Model = "absent"
 	_, err := Start(t.Context(), Launch{Spec: spec})

@@ -10,7 +10,8 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/backend/engine/internal/stream"
+	"assay/backend/adapter"
+	"assay/backend/internal/stream"
 )
 
 // substitutes are sent in place of a refused field that a request cannot do without.
@@ -32,15 +33,15 @@ func (r *rejections) list() []string {
 // negotiate calls send, and again with fewer fields while the server refuses the
 // request for what may be one of them. A field counts as refused only once a
 // request has succeeded without it. The warm-up settles this for most fields.
-func (r *rejections) negotiate(c chat, send func(fields map[string]any) error) error {
+func (r *rejections) negotiate(c adapter.Chat, send func(fields map[string]any) error) error {
 	r.mu.Lock()
 	dropped := slices.Clone(r.refused)
-	doubtful := lo.Without(c.optional, slices.Concat(r.refused, r.accepted)...)
+	doubtful := lo.Without(c.Optional, slices.Concat(r.refused, r.accepted)...)
 	r.mu.Unlock()
-	doubtful = slices.DeleteFunc(doubtful, func(name string) bool { return !has(c.fields, name) })
+	doubtful = slices.DeleteFunc(doubtful, func(name string) bool { return !has(c.Fields, name) })
 
 	for {
-		err := send(without(c.fields, dropped))
+		err := send(without(c.Fields, dropped))
 		if err == nil {
 			r.mu.Lock()
 			defer r.mu.Unlock()

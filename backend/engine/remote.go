@@ -9,6 +9,7 @@ import (
 	"slices"
 	"time"
 
+	"assay/backend/adapter"
 	"assay/backend/engine/internal/wire"
 	"assay/backend/record"
 	"assay/internal/proc"
@@ -23,11 +24,11 @@ func IsRemote(spec record.EngineSpec) bool {
 	if spec.URL == "" {
 		return slices.ContainsFunc(spec.Command, func(word string) bool { return slices.Contains(tunnels, filepath.Base(word)) })
 	}
-	parsed, err := parseEndpoint(spec.URL)
+	parsed, err := adapter.ParseEndpoint(spec.URL)
 	if err != nil {
 		return true
 	}
-	address, local := localAddress(parsed.root)
+	address, local := localAddress(parsed.Root)
 	return !local || slices.Contains(tunnels, proc.Listener(address, proc.All()).Name())
 }
 
@@ -43,7 +44,7 @@ func localAddress(u *url.URL) (netip.AddrPort, bool) {
 	slices.SortFunc(addresses, netip.Addr.Compare) // IPv4 first, where engines listen
 	for _, address := range addresses {
 		if address.IsUnspecified() {
-			address = netip.MustParseAddr(loopback)
+			address = netip.MustParseAddr(adapter.Loopback)
 		}
 		if address.IsLoopback() || isOwn(address) {
 			full, err := netip.ParseAddrPort(net.JoinHostPort(address.String(), port))

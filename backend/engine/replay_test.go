@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"assay/backend/adapter"
 	"assay/backend/engine/internal/wire"
 	"assay/backend/record"
 )
@@ -75,7 +76,7 @@ func question(text string) Call {
 func sendOver(t *testing.T, l Launch, conn *replay) record.Request {
 	t.Helper()
 	s := newServer(l)
-	s.endpoint, _ = parseEndpoint("http://127.0.0.1:1")
+	s.api.Endpoint, _ = adapter.ParseEndpoint("http://127.0.0.1:1")
 	s.clock = func() time.Duration { return conn.now }
 	s.dial = func(context.Context, string, wire.Clock) (wire.Conn, error) { return conn, nil }
 	return s.Send(t.Context(), question("hello"))

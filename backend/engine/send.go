@@ -14,8 +14,9 @@ import (
 	"strings"
 	"time"
 
-	"assay/backend/engine/internal/stream"
+	"assay/backend/adapter"
 	"assay/backend/engine/internal/wire"
+	"assay/backend/internal/stream"
 	"assay/backend/record"
 )
 
@@ -31,15 +32,15 @@ var contextExceeded = regexp.MustCompile(`(?i)exceed_context_size|context[ _](si
 func (s *Server) Send(ctx context.Context, call Call) record.Request {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	defer context.AfterFunc(s.alive, cancel)()
+	defer context.AfterFunc(s.api.Alive, cancel)()
 
-	call.MaxTokens = cmp.Or(call.MaxTokens, s.launch.Workload.MaxTokens)
-	chat := s.adapter.chat(s, call)
+	call.MaxTokens = cmp.Or(call.MaxTokens, s.api.Launch.Workload.MaxTokens)
+	chat := s.kind.Chat(&s.api, call)
 	var request record.Request
 	err := s.rejected.negotiate(chat, func(fields map[string]any) error {
 		request = record.Request{Prompt: call.Prompt, Sent: s.clock()}
-		reader := stream.NewReader(chat.decode, call.OnChunk)
-		err := s.exchange(ctx, chat.url, fields, reader, &request, call.OnSent)
+		reader := stream.NewReader(chat.Decode, call.OnChunk)
+		err := s.exchange(ctx, chat.URL, fields, reader, &request, call.OnSent)
 		request.Ended = cmp.Or(request.Ended, s.clock())
 		reader.Record(&request)
 		call.OnSent = nil
@@ -51,13 +52,13 @@ func (s *Server) Send(ctx context.Context, call Call) record.Request {
 
 	request.Truncated = s.cutByContext(request, call, err)
 	switch {
-	case err != nil && (ctx.Err() != nil || s.alive.Err() != nil):
+	case err != nil && (ctx.Err() != nil || s.api.Alive.Err() != nil):
 		request.Aborted = true
 	case err != nil:
 		request.Error = s.log.mask(err.Error())
 	}
-	if chat.review != nil && !request.Aborted {
-		chat.review(&request, err)
+	if chat.Review != nil && !request.Aborted {
+		chat.Review(&request, err)
 	}
 	return request
 }
@@ -74,7 +75,7 @@ func (s *Server) exchange(ctx context.Context, url string, fields map[string]any
 	if err != nil {
 		return err
 	}
-	request, err := s.endpoint.request(ctx, http.MethodPost, url, bytes.NewReader(body))
+	request, err := s.api.Request(ctx, http.MethodPost, url, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}
@@ -96,8 +97,8 @@ func (s *Server) exchange(ctx context.Context, url string, fields map[string]any
 	case err != nil:
 		return fmt.Errorf("the engine closed the connection without an answer: %w", err)
 	case response.StatusCode >= http.StatusMultipleChoices:
-		x.WaitUntil(s.clock() + askTimeout)
-		return refusal(response)
+		x.WaitUntil(s.clock() + adapter.AskTimeout)
+		return adapter.Refusal(response)
 	case strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
 		return errors.New("the server answered with a web page, not a stream: check url")
 	}
@@ -138,9 +139,9 @@ func (s *Server) read(x *wire.Exchange, body io.Reader, reader *stream.Reader) e
 
 // deadline is when the next token is due, or 0 if the recipe waits for ever.
 func (s *Server) deadline(x *wire.Exchange, reader *stream.Reader) time.Duration {
-	since, limit := x.Sent, s.launch.Workload.FirstTokenTimeoutS
+	since, limit := x.Sent, s.api.Launch.Workload.FirstTokenTimeoutS
 	if last, ok := reader.LastToken(); ok {
-		since, limit = last, s.launch.Workload.StallTimeoutS
+		since, limit = last, s.api.Launch.Workload.StallTimeoutS
 	}
 	if at, ok := reader.Finished(); ok {
 		return at + linger
@@ -153,9 +154,9 @@ func (s *Server) deadline(x *wire.Exchange, reader *stream.Reader) time.Duration
 
 func (s *Server) timeout(reader *stream.Reader) error {
 	if _, ok := reader.LastToken(); ok {
-		return fmt.Errorf("the stream stalled: no token for %g s (stall_timeout_s)", s.launch.Workload.StallTimeoutS)
+		return fmt.Errorf("the stream stalled: no token for %g s (stall_timeout_s)", s.api.Launch.Workload.StallTimeoutS)
 	}
-	return fmt.Errorf("no first token within %g s (first_token_timeout_s)", s.launch.Workload.FirstTokenTimeoutS)
+	return fmt.Errorf("no first token within %g s (first_token_timeout_s)", s.api.Launch.Workload.FirstTokenTimeoutS)
 }
 
 // cutByContext tells a full context from max_tokens: both finish with "length".
@@ -167,6 +168,6 @@ func (s *Server) cutByContext(request record.Request, call Call, err error) bool
 		return false
 	}
 	const slack = 64 // a draft that no longer fits ends the answer a little early
-	size := s.facts.contextTokens
+	size := s.api.Facts.ContextTokens
 	return size == nil || request.PromptTokens == nil || *request.PromptTokens+*request.OutputTokens+slack >= *size
 }

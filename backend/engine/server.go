@@ -11,6 +11,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/engine/internal/child"
 	"assay/backend/engine/internal/wire"
 	"assay/backend/record"
@@ -20,20 +21,15 @@ import (
 // Server is an engine that is ready for prompts. Its methods are safe for
 // concurrent use.
 type Server struct {
-	launch   Launch
-	adapter  adapter
-	endpoint endpoint
-	model    string // the name to ask for
-	facts    facts
-	log      *engineLog
+	api  adapter.Server
+	kind *adapter.Engine // what it turned out to be
+	log  *engineLog
 
 	// These are set for an engine that we launched.
 	process  *child.Process
 	line     commandLine
 	argv     []string
 	loadTime *time.Duration
-	// aside is the part of the start that is not the engine's loading.
-	aside time.Duration
 
 	listener proc.ID // 0 if unknown
 
@@ -41,8 +37,7 @@ type Server struct {
 	clock    wire.Clock
 	rejected rejections
 
-	alive context.Context // ends at Stop, and with it every request
-	stop  context.CancelFunc
+	stop context.CancelFunc // ends every request
 
 	pidsMu sync.Mutex
 	pids   []int
@@ -52,7 +47,7 @@ type Server struct {
 // CountTokens returns the length of a chat as the engine would count it,
 // template included. The error is errors.ErrUnsupported if it cannot say.
 func (s *Server) CountTokens(ctx context.Context, messages []record.Message) (int, error) {
-	count, err := s.adapter.countTokens(ctx, s, messages)
+	count, err := s.kind.CountTokens(ctx, &s.api, messages)
 	if ctx.Err() != nil {
 		return 0, ctx.Err()
 	}

@@ -2,24 +2,22 @@ package engine
 
 import (
 	"cmp"
-	"encoding/json"
+	"context"
 	"maps"
 	"regexp"
 	"slices"
 	"strings"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/flags"
 	"assay/internal/proc"
 	"assay/internal/secret"
 )
 
-// unknownSpeculation is that of a server which drafts, but does not say how.
-const unknownSpeculation = "on"
-
 var (
-	// relevantVariable matches what engines, their libraries and the drivers read.
-	relevantVariable = regexp.MustCompile(`^(GGML|LLAMA|OLLAMA|VLLM|LEMONADE|FLM|CUDA|CUBLAS|NCCL|HIP|HSA|ROCR|ROCBLAS|ROCP|AMD|` +
+	// libraryVariable matches what the libraries of engines and the drivers read.
+	libraryVariable = regexp.MustCompile(`^(GGML|CUDA|CUBLAS|NCCL|HIP|HSA|ROCR|ROCBLAS|ROCP|AMD|` +
 		`SYCL|ONEAPI|ZES?|ZET|UR|IGC|CCL|MKL|DNNL|ONEDNN|OMP|KMP|GOMP|OPENBLAS|VK|RADV|MESA|TORCH|PYTORCH|TRITON|XRT|GPU|ROCPROF|NSYS|UNITRACE)_|^LD_PRELOAD$`)
 	// profilerVariable matches the settings that slow an engine in order to watch it.
 	profilerVariable = regexp.MustCompile(`PROFIL|PERF_LOGGER|(^|_)(DEBUG|TRACE|TRACING|VERBOSE|VALIDATION)(_|$)|LAUNCH_BLOCKING|SERIALIZE_KERNEL|^AMD_LOG_LEVEL$`)
@@ -29,14 +27,29 @@ var (
 	}
 	// locationFlags say where things are, which differs from one repeat to the next.
 	locationFlags = []string{"--host", "--port", "--model", "--spec-draft-model"}
-	ollamaSlots   = regexp.MustCompile(`(?: Parallel:|--parallel |-np )(\d+)`)
 )
+
+func isRelevant(variable string) bool {
+	prefix, _, _ := strings.Cut(variable, "_")
+	return libraryVariable.MatchString(variable) ||
+		slices.ContainsFunc(adapter.All, func(kind *adapter.Engine) bool { return slices.Contains(kind.Variables, prefix) })
+}
+
+// Placement says whether the engine's settings ask for an accelerator, and
+// whether the engine says that it got one.
+func (s *Server) Placement(context.Context) record.Placement {
+	setup := s.observe(s.settings(s.mainProcess()))
+	return record.Placement{AcceleratorAsked: setup.AcceleratorAsked, OnCPU: setup.OnCPU, Evidence: setup.Evidence}
+}
+
+func (s *Server) observe(args []string, env map[string]string) adapter.Setup {
+	return s.kind.Observe(&s.api, adapter.Settings{Args: args, Env: env, Dialect: s.kind.Flags}, s.log.head())
+}
 
 // identifySettings records how the engine was started: as the process itself
 // shows it where it can be read, since a wrapper may have added to it.
 func (s *Server) identifySettings(main proc.ID, engine *record.Engine) {
 	args, env := s.settings(main)
-	kind := s.kind()
 	switch {
 	case s.process != nil:
 		engine.Command = secret.MaskArgs(s.argv)
@@ -47,59 +60,47 @@ func (s *Server) identifySettings(main proc.ID, engine *record.Engine) {
 	}
 	engine.Args = secret.MaskArgs(s.withoutLocations(args))
 	engine.Env = secret.MaskEnv(env)
-	engine.Profilers = profilers(kind, args, env, s.wrapperWords())
-	engine.Speculation = cmp.Or(speculation(kind, args, env), s.facts.speculation)
-	switch kind {
-	case record.VLLM:
-		engine.Slots = positive(number(flagValue(kind, args, "--max-num-seqs")))
-	case record.Ollama: // it gives some architectures one slot, whatever it was asked
-		engine.Slots = positive(number(env["OLLAMA_NUM_PARALLEL"]))
-		if logged := ollamaSlots.FindStringSubmatch(s.log.head()); logged != nil {
-			engine.Slots = positive(number(logged[1]))
-		}
-	default:
-	}
+	setup, facts := s.observe(args, env), s.api.Facts
+	engine.Profilers = profilers(setup.Debugging, args, env, s.wrapperWords())
+	engine.Speculation, engine.Slots = cmp.Or(setup.Speculation, facts.Speculation), cmp.Or(setup.Slots, facts.Slots)
+	engine.Backend = cmp.Or(setup.Backend, adapter.AcceleratorBackend(facts.Backend), facts.Backend,
+		adapter.LoadedBackend(engine.Libraries))
 }
 
-// kind is what the engine turned out to be.
-func (s *Server) kind() record.EngineKind {
-	for kind, a := range adapters {
-		if a == s.adapter {
-			return kind
-		}
-	}
-	return record.OpenAI
+// launchedAnyServer says that the arguments are the recipe's alone, with its {port} still in them.
+func (s *Server) launchedAnyServer() bool {
+	return s.process != nil && adapter.For(s.api.Launch.Spec.Kind).Generic()
 }
 
 func (s *Server) settings(main proc.ID) (args []string, env map[string]string) {
 	args, env = slices.Concat(s.line.settings, s.line.args), map[string]string{}
 	if main != 0 {
 		env = main.Env()
-		maps.DeleteFunc(env, func(name, _ string) bool { return !relevantVariable.MatchString(name) })
-		// A launched server of an unknown kind keeps the recipe's {port} in its arguments.
-		if own := main.Args(); len(own) > 1 && (s.process == nil || s.launch.Spec.Kind != record.OpenAI) {
+		maps.DeleteFunc(env, func(name, _ string) bool { return !isRelevant(name) })
+		if own := main.Args(); len(own) > 1 && !s.launchedAnyServer() {
 			args = own[1:]
 		}
 	}
-	if worker := proc.ID(s.facts.worker); main != 0 && slices.Contains(main.Descendants(), worker) && len(worker.Args()) > 0 {
-		args = slices.Concat(args, flags.For(record.LlamaCpp).Without(worker.Args()[1:], locationFlags...))
+	if worker := proc.ID(s.api.Facts.Worker); main != 0 && slices.Contains(main.Descendants(), worker) && len(worker.Args()) > 0 {
+		args = slices.Concat(args, s.api.Facts.WorkerFlags.Without(worker.Args()[1:], locationFlags...))
 	}
 	for name, value := range s.line.env {
 		env[name] = cmp.Or(env[name], value)
-		if strings.Contains(value, portMark) {
+		if strings.Contains(value, adapter.PortMark) {
 			env[name] = value
 		}
 	}
-	delete(env, "OLLAMA_HOST")
-	delete(env, "OLLAMA_MODELS")
+	for _, kind := range adapter.All {
+		maps.DeleteFunc(env, func(name, _ string) bool { return slices.Contains(kind.LocationVariables, name) })
+	}
 	return args, env
 }
 
 func (s *Server) withoutLocations(args []string) []string {
-	if s.process != nil && s.launch.Spec.Kind == record.OpenAI {
+	if s.launchedAnyServer() {
 		return args
 	}
-	list := flags.Split(flags.For(s.kind()).Without(args, locationFlags...))
+	list := flags.Split(s.kind.Flags.Without(args, locationFlags...))
 	if len(list) > 0 && list[0].Name == "" { // a script, "serve" or the model
 		list = list[1:]
 	}
@@ -115,21 +116,17 @@ func (s *Server) wrapperWords() []string {
 	return words
 }
 
-func profilers(kind record.EngineKind, args []string, env map[string]string, wrappers []string) []string {
-	var found []string
+// profilers adds to the settings already found those that any engine may have.
+func profilers(found, args []string, env map[string]string, wrappers []string) []string {
 	for name, value := range env {
 		off := slices.Contains([]string{"", "0", "false", "off", "no"}, strings.ToLower(value))
-		debugLevel := strings.Contains(name, "LOG") && strings.EqualFold(value, "debug") || name == "LLAMA_LOG_VERBOSITY" && number(value) > 4
-		if relevantVariable.MatchString(name) && (debugLevel || !off && profilerVariable.MatchString(name) && !secret.IsName(name)) {
+		debugLevel := strings.Contains(name, "LOG") && strings.EqualFold(value, "debug")
+		if isRelevant(name) && (debugLevel || !off && profilerVariable.MatchString(name) && !secret.IsName(name)) {
 			found = append(found, name+"="+value)
 		}
 	}
 	for _, flag := range flags.Split(args) {
-		switch name := flags.For(kind).Canonical(flag.Name); {
-		case strings.HasPrefix(flag.Name, "--no-"):
-		case strings.HasPrefix(name, "--profil"), name == "--collect-detailed-traces",
-			name == "--verbose" && kind == record.LlamaCpp,
-			name == "--verbosity" && number(strings.Join(flag.Values, "")) > 4:
+		if name := strings.ReplaceAll(flag.Name, "_", "-"); strings.HasPrefix(name, "--profil") || name == "--collect-detailed-traces" {
 			found = append(found, strings.Join(flag.Args(), " "))
 		}
 	}
@@ -140,23 +137,4 @@ func profilers(kind record.EngineKind, args []string, env map[string]string, wra
 	}
 	slices.Sort(found)
 	return slices.Compact(found)
-}
-
-func speculation(kind record.EngineKind, args []string, env map[string]string) string {
-	if config := flagValue(kind, args, "--speculative-config"); config != "" {
-		var parsed struct{ Method string }
-		_ = json.Unmarshal([]byte(config), &parsed) // it is on, whatever its form
-		return cmp.Or(parsed.Method, flagValue(kind, args, "--spec-method"), "draft")
-	}
-	named := cmp.Or(flagValue(kind, args, "--spec-type"), env["LLAMA_ARG_SPEC_TYPE"],
-		flagValue(kind, args, "--speculative-config.method"), flagValue(kind, args, "--spec-method"))
-	switch {
-	case named != "" && named != "none":
-		return named
-	case hasFlag(record.LlamaCpp, args, "--spec-draft-model", "--spec-draft-hf"):
-		return "draft-simple"
-	case hasFlag(kind, args, "--spec-default"):
-		return "ngram-mod"
-	}
-	return ""
 }

@@ -16,6 +16,7 @@ import (
 	"sync"
 	"time"
 
+	"assay/backend/adapter"
 	"assay/backend/engine/internal/child"
 	"assay/backend/engine/internal/wire"
 	"assay/backend/record"
@@ -34,7 +35,6 @@ const (
 )
 
 var (
-	errLoading   = errors.New("it is not ready")
 	errPortTaken = errors.New("another process took its port")
 
 	portTakenLine   = regexp.MustCompile(`(?i)address already in use|couldn't bind|failed to bind|port is already allocated`)
@@ -69,12 +69,28 @@ func Start(ctx context.Context, l Launch) (*Server, error) {
 }
 
 func newServer(l Launch) *Server {
-	s := &Server{launch: l, adapter: adapterFor(l.Spec.Kind), model: l.Spec.Model, dial: wire.Dial, clock: l.Clock.Now}
-	s.alive, s.stop = context.WithCancel(context.Background())
-	s.endpoint.key = apiKey(l.Spec)
+	if l.Hash == nil {
+		l.Hash = hashFile
+	}
+	s := &Server{api: adapter.Server{Launch: l, Model: l.Spec.Model}, kind: adapter.For(l.Spec.Kind), dial: wire.Dial, clock: l.Clock.Now}
+	s.api.Alive, s.stop = context.WithCancel(context.Background())
+	s.api.Key = apiKey(l.Spec)
 	own := secret.Values(slices.Concat(l.Spec.Command, l.Spec.Args, []string{l.Spec.URL}), l.Spec.Env)
-	s.log = newEngineLog(l.Log, slices.Concat(own, inheritedSecrets(), []string{s.endpoint.key}))
+	s.log = newEngineLog(l.Log, slices.Concat(own, inheritedSecrets(), []string{s.api.Key}))
 	return s
+}
+
+// apiKey is the key that the recipe names, or the one that it gives its own engine.
+func apiKey(spec record.EngineSpec) string {
+	if spec.APIKeyEnv != "" {
+		return strings.TrimSpace(variable(spec, spec.APIKeyEnv))
+	}
+	if spec.URL != "" {
+		return ""
+	}
+	kind := adapter.For(spec.Kind)
+	first, _, _ := strings.Cut(kind.Settings(spec).Either("--api-key", kind.KeyVariable), ",")
+	return first
 }
 
 // inheritedSecrets are those of our environment, which a wrapper may print. A
@@ -86,32 +102,29 @@ func inheritedSecrets() []string {
 
 func attach(ctx context.Context, l Launch) (*Server, error) {
 	s := newServer(l)
-	parsed, err := parseEndpoint(l.Spec.URL)
+	parsed, err := adapter.ParseEndpoint(l.Spec.URL)
 	if err == nil {
-		if l.Spec.Kind == record.Lemonade || l.Spec.Kind == record.Ollama {
-			// Their manuals put /api in the base URL, and their adapters add it.
-			parsed.root.Path = strings.TrimSuffix(strings.TrimRight(parsed.root.Path, "/"), "/api")
-		}
-		s.endpoint.root, s.endpoint.v1 = parsed.root, parsed.v1
+		parsed.Root.Path = strings.TrimSuffix(strings.TrimRight(parsed.Root.Path, "/"), s.kind.APIPath)
+		s.api.Root, s.api.V1 = parsed.Root, parsed.V1
 		err = s.await(ctx)
 	}
 	if err != nil {
 		s.Stop()
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot use the server at %s: %w", s.endpoint, err))
+		return nil, cmp.Or(ctx.Err(), fmt.Errorf("cannot use the server at %s: %w", s.api.Endpoint, err))
 	}
 	return s, nil
 }
 
 func (s *Server) run(ctx context.Context, line commandLine) error {
-	port, err := reservePort(fixedPort(s.launch.Spec))
+	port, err := reservePort(FixedPort(s.api.Launch.Spec))
 	if err != nil {
 		return err
 	}
 	defer reserved.Delete(port)
-	s.endpoint.root = &url.URL{Scheme: "http", Host: net.JoinHostPort(loopback, strconv.Itoa(port))}
-	s.endpoint.v1 = "/v1"
-	command := line.fill(s.launch, port)
-	s.line, s.argv = line, command.Args
+	s.api.Root = &url.URL{Scheme: "http", Host: net.JoinHostPort(adapter.Loopback, strconv.Itoa(port))}
+	s.api.V1 = "/v1"
+	command := line.fill(s.api.Launch, port)
+	s.line, s.argv, s.api.Launched = line, command.Args, true
 	if s.process, err = child.Start(command, s.log); err != nil {
 		return fmt.Errorf("cannot start the engine: %w", err)
 	}
@@ -122,7 +135,7 @@ func (s *Server) run(ctx context.Context, line commandLine) error {
 // The log keeps both, so nothing is tried again in silence.
 func (s *Server) mend(line *commandLine, err error) bool {
 	tail := s.log.tail()
-	if fixedPort(s.launch.Spec) == 0 && (errors.Is(err, errPortTaken) || portTakenLine.MatchString(tail)) {
+	if FixedPort(s.api.Launch.Spec) == 0 && (errors.Is(err, errPortTaken) || portTakenLine.MatchString(tail)) {
 		s.log.note("the port was taken; launching again on another")
 		return true
 	}
@@ -139,7 +152,7 @@ var reserved sync.Map
 
 func reservePort(wanted int) (int, error) {
 	for range 100 {
-		listener, err := net.Listen("tcp", net.JoinHostPort(loopback, strconv.Itoa(wanted)))
+		listener, err := net.Listen("tcp", net.JoinHostPort(adapter.Loopback, strconv.Itoa(wanted)))
 		if err != nil {
 			return 0, fmt.Errorf("the engine cannot have port %d (%w): leave the port to Assay, or give url to attach to the server on it", wanted, err)
 		}
@@ -155,7 +168,7 @@ func reservePort(wanted int) (int, error) {
 // await waits until the server is healthy and has loaded its model.
 func (s *Server) await(ctx context.Context) error {
 	began := time.Now()
-	timeout := cmp.Or(seconds(s.launch.Spec.StartTimeoutS), launchTimeout)
+	timeout := cmp.Or(seconds(s.api.Launch.Spec.StartTimeoutS), launchTimeout)
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	go func() {
@@ -170,39 +183,52 @@ func (s *Server) await(ctx context.Context) error {
 	if err == nil {
 		found := time.Now()
 		err = s.findListener()
-		s.aside += time.Since(found)
+		s.api.Local = s.listener != 0 && !s.remote()
+		s.api.Aside += time.Since(found)
 	}
 	if err == nil {
-		s.facts, err = s.adapter.load(ctx, s)
+		err = s.load(ctx)
 	}
 	select {
 	case <-s.Exited():
 		return fmt.Errorf("the engine exited before it was ready (%w)", cmp.Or(s.process.Err(), errors.New("exit status 0")))
 	default:
 	}
-	switch code := status(err); {
+	switch code := adapter.Status(err); {
 	case errors.Is(ctx.Err(), context.DeadlineExceeded):
 		return fmt.Errorf("the engine was not ready after %s (start_timeout_s allows more)", timeout)
 	case code == http.StatusUnauthorized || code == http.StatusForbidden:
 		return fmt.Errorf("%w; api_key_env must name a variable that holds its API key", err)
 	case err == nil && s.process != nil:
-		s.loadTime = new(time.Since(began) - s.aside)
+		s.loadTime = new(time.Since(began) - s.api.Aside)
 	}
 	return cmp.Or(err, ctx.Err())
 }
 
+// load hands a server of any kind to the engine that it turns out to be.
+func (s *Server) load(ctx context.Context) (err error) {
+	s.api.Facts, err = s.kind.Load(ctx, &s.api)
+	for _, known := range adapter.All {
+		if err == nil && s.kind.Generic() && known.Owner != "" && known.Owner == s.api.Facts.Owner {
+			s.kind = known
+			s.api.Facts, err = known.Load(ctx, &s.api)
+		}
+	}
+	return err
+}
+
 func (s *Server) awaitHealth(ctx context.Context, began time.Time) error {
 	for {
-		err := s.adapter.healthy(ctx, s)
+		err := s.kind.Healthy(ctx, &s.api)
 		waited := time.Since(began)
 		switch {
 		case err == nil:
 			return nil
-		case errors.Is(err, errLoading):
-			if s.process == nil && s.launch.Spec.StartTimeoutS == 0 && waited > attachTimeout {
+		case errors.Is(err, adapter.ErrLoading):
+			if s.process == nil && s.api.Launch.Spec.StartTimeoutS == 0 && waited > attachTimeout {
 				return err
 			}
-		case status(err) != 0 || s.process == nil && waited > attachPatience:
+		case adapter.Status(err) != 0 || s.process == nil && waited > attachPatience:
 			return err
 		}
 		// The pause keeps the error of the load time near 2%.
@@ -217,7 +243,7 @@ func (s *Server) awaitHealth(ctx context.Context, began time.Time) error {
 // findListener also makes sure that the server that answered is the one that we
 // launched. Only a container's engine may be no descendant of ours.
 func (s *Server) findListener() error {
-	address, local := localAddress(s.endpoint.root)
+	address, local := localAddress(s.api.Root)
 	if !local {
 		return nil
 	}
@@ -233,7 +259,7 @@ func (s *Server) findListener() error {
 
 // mayDetach reports whether the launch can have handed the engine to a daemon.
 func (s *Server) mayDetach() bool {
-	return entersContainer(s.argv) || fixedPort(s.launch.Spec) != 0 ||
+	return entersContainer(s.argv) || FixedPort(s.api.Launch.Spec) != 0 ||
 		slices.ContainsFunc(s.launched(), func(id proc.ID) bool { return entersContainer([]string{id.Name()}) })
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/engine"
 	"assay/backend/model"
 	"assay/backend/record"
@@ -27,7 +28,7 @@ type readyArm struct {
 
 // loadsFile says that Assay hands the engine this model as a file.
 func loadsFile(spec record.EngineSpec, ref string) bool {
-	return ref != "" && spec.URL == "" && (spec.Kind == record.LlamaCpp || model.IsFile(ref))
+	return ref != "" && spec.URL == "" && (adapter.For(spec.Kind).Models == adapter.ModelFiles || model.IsFile(ref))
 }
 
 // prepare gets every arm's models before the first launch, so that no download falls between waves.

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/flags"
 	"assay/internal/suggest"
@@ -17,7 +18,7 @@ const controlName = "control"
 func (r *reader) arms(top table) []record.Arm {
 	engine := top.table("engine", engineKeys)
 	if !top.misspelled["engine"] {
-		engine.require("kind", `kind = "llama.cpp"`)
+		engine.require("kind", fmt.Sprintf("kind = %q", adapter.All[0].Kind))
 		engine.require("model", `model = "path/to/model.gguf"`)
 	}
 	base := record.EngineSpec{Dir: r.dir}
@@ -59,8 +60,8 @@ func applyArm(base record.EngineSpec, t table) record.EngineSpec {
 	spec := clone(base)
 	unset(&spec, base, t)
 	if kind := record.EngineKind(t.choice(t.get("kind"), "engine kind", Kinds())); kind != "" && kind != base.Kind {
-		// One engine's program and flags mean nothing to another. Kind openai may be any of them.
-		if spec.Kind = kind; kind != record.OpenAI && base.Kind != record.OpenAI {
+		// One engine's program and flags mean nothing to another. A generic kind may be any of them.
+		if spec.Kind = kind; !adapter.For(kind).Generic() && !adapter.For(base.Kind).Generic() {
 			spec.Command, spec.URL, spec.Args, spec.Options, spec.DraftModel, spec.EngineSHA256 = nil, "", nil, nil, "", ""
 		}
 	}
@@ -78,7 +79,7 @@ func applyArm(base record.EngineSpec, t table) record.EngineSpec {
 
 // unset insists that each name removes something: a slip would leave two arms the same.
 func unset(spec *record.EngineSpec, base record.EngineSpec, t table) {
-	dialect := flags.For(base.Kind)
+	dialect := adapter.For(base.Kind).Flags
 	for _, item := range t.limited(t.get("unset")) {
 		name := t.scalar(item)
 		_, isFlag := dialect.Find(base.Args, name)
@@ -124,7 +125,7 @@ func checkLaunch(spec record.EngineSpec, arm, engine table) {
 		setter("args").fail("args", "args"+attached, fix)
 	case spec.URL != "" && len(spec.Env) > 0:
 		setter("env").fail("env", "env"+attached, fix)
-	case spec.Kind == record.OpenAI && spec.URL == "" && spec.Command == nil:
-		setter("kind").fail("kind", "kind openai needs a server", `add url = "http://127.0.0.1:8080" to attach to one, or a command to launch one`)
+	case spec.Kind != "" && adapter.For(spec.Kind).Generic() && spec.URL == "" && spec.Command == nil:
+		setter("kind").fail("kind", "kind "+string(spec.Kind)+" needs a server", `add url = "http://127.0.0.1:8080" to attach to one, or a command to launch one`)
 	}
 }

@@ -6,19 +6,21 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
-	"assay/internal/flags"
 	"assay/internal/home"
 	"assay/internal/tomldoc"
 )
 
 // Kinds lists the engines.
 func Kinds() []string {
-	return []string{string(record.LlamaCpp), string(record.Ollama), string(record.VLLM), string(record.Lemonade), string(record.OpenAI)}
+	return lo.Map(adapter.All, func(e *adapter.Engine, _ int) string { return string(e.Kind) })
 }
 
 var (
@@ -153,21 +155,17 @@ func readArgs(t table, kind record.EngineKind) []string {
 
 // checkFlag refuses a flag that would load another model than the one on record.
 func (r *reader) checkFlag(at *tomldoc.Node, name string, kind record.EngineKind) {
-	if kind != record.LlamaCpp && kind != record.VLLM {
-		return
-	}
-	switch flags.For(kind).Canonical(name) {
-	case "--model", "--hf-repo", "--model-url":
+	if engine := adapter.For(kind); slices.Contains(engine.ModelFlags, engine.Flags.Canonical(name)) {
 		r.failAt(at, name+" would load a model that Assay has not identified", "remove it, and name the model with the key model")
 	}
 }
 
 // addArgs takes a draft model out of the flags, so that it is hashed like any other.
 func addArgs(spec *record.EngineSpec, args []string) {
-	dialect := flags.For(spec.Kind)
+	dialect, draftFlag := adapter.For(spec.Kind).Flags, adapter.For(spec.Kind).DraftFlag
 	spec.Args = dialect.Merge(spec.Args, args)
-	if draft, ok := dialect.Find(args, "-md"); ok && spec.Kind == record.LlamaCpp && len(draft.Values) == 1 {
-		spec.DraftModel, spec.Args = draft.Values[0], dialect.Without(spec.Args, "-md")
+	if draft, ok := dialect.Find(args, draftFlag); ok && draftFlag != "" && len(draft.Values) == 1 {
+		spec.DraftModel, spec.Args = draft.Values[0], dialect.Without(spec.Args, draftFlag)
 	}
 }
 
@@ -188,15 +186,15 @@ func (r *reader) modelRef(spec record.EngineSpec, ref string) string {
 	if ref == "" || strings.HasPrefix(ref, "hf:") {
 		return ref
 	}
-	path := r.path(ref)
+	path, engine := r.path(ref), adapter.For(spec.Kind)
 	switch {
 	case filepath.IsAbs(home.Expand(ref)) || strings.HasPrefix(ref, "./") || strings.HasPrefix(ref, "../"):
 		return path
-	case spec.URL != "" || spec.Kind == record.Lemonade:
+	case spec.URL != "" || engine.Models == adapter.OwnNames:
 		return ref
-	case spec.Kind == record.LlamaCpp || exists(filepath.Join(path, "config.json")):
+	case engine.Models == adapter.ModelFiles || exists(filepath.Join(path, "config.json")):
 		return path
-	case strings.EqualFold(filepath.Ext(ref), ".gguf") && (spec.Kind != record.OpenAI || exists(path)):
+	case strings.EqualFold(filepath.Ext(ref), ".gguf") && (!engine.Generic() || exists(path)):
 		return path
 	}
 	return ref

@@ -10,8 +10,8 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
-	"assay/internal/flags"
 	"assay/internal/tomldoc"
 )
 
@@ -84,7 +84,7 @@ func Source(plan record.Plan) (string, error) {
 // sharedSpec is the control's spec, less whatever some arm could not be written as a change to.
 func sharedSpec(arms []record.Arm) record.EngineSpec {
 	base := clone(arms[0].Engine)
-	dialect := flags.For(base.Kind)
+	dialect := adapter.For(base.Kind).Flags
 	for _, arm := range arms {
 		if arm.Engine.Kind != base.Kind || arm.Engine.URL != base.URL {
 			return record.EngineSpec{Kind: base.Kind, Model: base.Model}
@@ -107,7 +107,7 @@ func specEntries(base, spec record.EngineSpec) entries {
 		e.always("command", oneOrMany(spec.Command))
 	}
 	e.unless("url", spec.URL, base.URL)
-	unset, extra := flags.For(spec.Kind).Diff(base.Args, spec.Args)
+	unset, extra := adapter.For(spec.Kind).Flags.Diff(base.Args, spec.Args)
 	e.add("args", extra)
 	env, unsetEnv := changes(base.Env, spec.Env)
 	options, unsetOptions := changes(base.Options, spec.Options)

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/flags"
 	"assay/internal/suggest"
@@ -44,7 +45,7 @@ func (r *reader) sweep(t table, base record.EngineSpec, arms []record.Arm) []rec
 	if total > maxCombinations {
 		return tooMany()
 	}
-	exclusions, written := readExclusions(t, axes, flags.For(base.Kind)), len(arms)
+	exclusions, written := readExclusions(t, axes, adapter.For(base.Kind).Flags), len(arms)
 	for combination := range total {
 		picks := picksOf(combination, axes)
 		if slices.ContainsFunc(exclusions, func(e exclusion) bool { return e.matches(picks) }) {
@@ -87,7 +88,7 @@ func (r *reader) sweptArm(base record.EngineSpec, axes []axis, picks []int) reco
 
 func readAxes(t table, base record.EngineSpec) []axis {
 	var axes []axis
-	dialect := flags.For(base.Kind)
+	dialect := adapter.For(base.Kind).Flags
 	add := func(name string, list *tomldoc.Node, apply func(*record.EngineSpec, *tomldoc.Node)) {
 		a := axis{name: name, values: t.limited(list), apply: apply}
 		a.labels = labels(a.values, list.Key != name || slices.Contains(sweepKeys, name))
@@ -126,7 +127,7 @@ func readAxes(t table, base record.EngineSpec) []axis {
 // setterOfEntry returns what sets one flag, variable or option. For a flag,
 // true gives it bare and false leaves it out; false leaves out a variable too.
 func (r *reader) setterOfEntry(key string, entry *tomldoc.Node, kind record.EngineKind) func(*record.EngineSpec, *tomldoc.Node) {
-	name, dialect := entry.Key, flags.For(kind)
+	name, dialect := entry.Key, adapter.For(kind).Flags
 	is := func(value *tomldoc.Node, word string) bool { return value.Kind == tomldoc.Bool && value.Text == word }
 	switch key {
 	case "options":

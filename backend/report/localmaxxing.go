@@ -12,6 +12,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/fault"
@@ -127,7 +128,7 @@ func hubIDOf(set analysis.Set) string {
 	if match := hubReference.FindStringSubmatch(arm.Engine.Model); match != nil {
 		return cmp.Or(match[1], match[2]+"/"+match[3])
 	}
-	if arm.Engine.Kind == record.VLLM && hubID.MatchString(arm.Engine.Model) {
+	if adapter.For(arm.Engine.Kind).Models == adapter.HubNames && hubID.MatchString(arm.Engine.Model) {
 		return arm.Engine.Model
 	}
 	return ""

@@ -1,25 +1,25 @@
 package tune
 
 import (
-	"cmp"
 	"encoding/json"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
 
+	"assay/backend/adapter"
 	"assay/backend/lab"
 	"assay/backend/record"
 )
 
-var usualPorts = map[record.EngineKind]string{record.Ollama: "11434", record.VLLM: "8000", record.Lemonade: "13305"}
-
 // commandLine is the launch that was measured, on the engine's usual port.
 func commandLine(spec record.EngineSpec, arm lab.ArmPreview) string {
-	fill := strings.NewReplacer("{port}", cmp.Or(usualPorts[spec.Kind], "8080"), "{model}", spec.Model, "{draft_model}", spec.DraftModel)
+	port := strconv.Itoa(adapter.For(spec.Kind).UsualPort)
+	fill := strings.NewReplacer("{port}", port, "{model}", spec.Model, "{draft_model}", spec.DraftModel)
 	var words []string
 	if needsFolder(spec) {
 		words = append(words, "cd", shellquote.Join(spec.Dir), "&&")

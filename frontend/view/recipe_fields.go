@@ -8,6 +8,7 @@ import (
 	"github.com/a-h/templ"
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/recipe/edit"
 	"assay/backend/record"
 )
@@ -22,7 +23,6 @@ type recipeField struct {
 type recipeOption struct{ value, label string }
 
 var (
-	recipeKinds = []recipeOption{{"llama.cpp", "llama.cpp"}, {"ollama", "Ollama"}, {"vllm", "vLLM"}, {"lemonade", "Lemonade"}, {"openai", "Other server"}}
 	recipeLanes = []recipeOption{{"short-decode", "Short decode"}, {"long-context", "Long context"}, {"concurrency", "Concurrency"}, {"soak", "Soak"}}
 
 	recipeLaneHints = map[string]string{
@@ -103,7 +103,7 @@ func (e RecipeEditor) experimentFields() []recipeField {
 
 func (e RecipeEditor) commandField(table string) recipeField {
 	field := recipeCommand
-	if kind := e.Recipe.Kind(table); kind == record.OpenAI {
+	if kind := e.Recipe.Kind(table); adapter.For(kind).Generic() {
 		field.placeholder = "The program to launch; give it {port} in a flag"
 	} else if !e.isInstalled(string(kind)) {
 		field.placeholder = "None found: type its path"
@@ -121,7 +121,7 @@ func (e RecipeEditor) isInstalled(kind string) bool {
 }
 
 func (e RecipeEditor) takesOptions(table string) bool {
-	return e.Recipe.Has(table, "options") || table == "engine" && slices.Contains([]record.EngineKind{record.Ollama, record.Lemonade}, e.Recipe.Kind(table))
+	return e.Recipe.Has(table, "options") || table == "engine" && adapter.For(e.Recipe.Kind(table)).ByOptions
 }
 
 // armFields are the keys of [engine] that an arm sets for itself.

@@ -15,9 +15,9 @@ import (
 	"slices"
 	"strconv"
 
+	"assay/backend/adapter"
 	"assay/backend/recipe"
 	"assay/backend/recipe/edit"
-	"assay/backend/record"
 	"assay/internal/format"
 )
 
@@ -161,7 +161,7 @@ func recipeEngine(e RecipeEditor) templ.Component {
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
 		attached := e.Recipe.Text("engine", "url") != ""
-		showsAddress := attached || e.Recipe.Kind("engine") == record.OpenAI
+		showsAddress := attached || adapter.For(e.Recipe.Kind("engine")).Generic()
 		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 8, "<section id=\"engine\" class=\"card\">")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err

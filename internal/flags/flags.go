@@ -65,6 +65,18 @@ func Join(list []Flag) []string {
 // Dialect maps an engine's other names for a flag to its main one.
 type Dialect map[string]string
 
+// NewDialect reads comma-separated groups of names, each with its main name first.
+func NewDialect(groups string) Dialect {
+	d := Dialect{}
+	for group := range strings.SplitSeq(groups, ",") {
+		names := strings.Fields(group)
+		for _, name := range names[1:] {
+			d[name] = names[0]
+		}
+	}
+	return d
+}
+
 // Canonical returns the name shared by all spellings of a flag and by its negation.
 func (d Dialect) Canonical(name string) string {
 	if strings.HasPrefix(name, "--") {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/analysis"
 	"assay/backend/model"
 	"assay/backend/record"
@@ -20,7 +21,7 @@ import (
 
 // chooseModel points ref at this machine's file with the claimed hash. Only the main model takes a stand-in.
 func (p *proposer) chooseModel(ctx context.Context, spec record.EngineSpec, ref *string, claimed record.Model, main bool) error {
-	if *ref = atHome(*ref); *ref == "" || spec.URL != "" || !model.IsFile(*ref) && spec.Kind != record.LlamaCpp {
+	if *ref = atHome(*ref); *ref == "" || spec.URL != "" || !model.IsFile(*ref) && adapter.For(spec.Kind).Models != adapter.ModelFiles {
 		return nil // the server knows it by name
 	}
 	files, folders, err := p.offered()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/flags"
@@ -118,7 +119,7 @@ func settings(spec record.EngineSpec) map[string]Pair {
 		all[fmt.Sprint("1", i)] = pair
 	}
 	for _, flag := range flags.Split(spec.Args) {
-		key, value := "2"+flags.For(spec.Kind).Canonical(flag.Name), valueText(flag)
+		key, value := "2"+adapter.For(spec.Kind).Flags.Canonical(flag.Name), valueText(flag)
 		if value == "" {
 			value = flag.Name // a switch and its negation share a key
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/internal/fault"
@@ -55,9 +56,9 @@ func (r *Recipe) spliceFlag(table string, index int, args []string) {
 // addFlag takes a flag, or a whole run of them with their values. One that the
 // table already has is replaced, and a bare one takes the engine's value.
 func (r *Recipe) addFlag(c Change) error {
-	dialect := flags.For(r.Kind(c.Table))
+	dialect := adapter.For(r.Kind(c.Table)).Flags
 	for _, flag := range flags.Split(words(c.Value)) {
-		if flag.Name == "" && r.Kind(c.Table) != record.OpenAI {
+		if flag.Name == "" && !adapter.For(r.Kind(c.Table)).Generic() {
 			return &fault.Input{Problem: fmt.Sprintf("%q is not a flag", flag.Values[0]), Fix: "start it with - or --, or choose one from the list"}
 		}
 		if inherited, ok := dialect.Find(r.List("engine", "args"), flag.Name); ok && flag.Values == nil {
@@ -107,7 +108,7 @@ func (r *Recipe) dropFlag(c Change) error {
 	}
 	r.spliceFlag(c.Table, c.Index, nil)
 	r.removeIfEmpty(c.Table, "args")
-	dialect := flags.For(r.Kind(c.Table))
+	dialect := adapter.For(r.Kind(c.Table)).Flags
 	r.forgetUnset(c.Table, func(name string) bool { return dialect.Canonical(name) == dialect.Canonical(c.Name) })
 	return nil
 }
@@ -131,7 +132,7 @@ func (r *Recipe) forgetUnset(changed string, gone func(name string) bool) {
 func (r *Recipe) Program(table, dir string) record.EngineSpec {
 	spec := record.EngineSpec{Kind: r.Kind(table), Dir: dir, Env: map[string]string{}}
 	for _, from := range []string{"engine", table} {
-		inherited := r.Kind(from) == spec.Kind || r.Kind(from) == record.OpenAI || spec.Kind == record.OpenAI
+		inherited := r.Kind(from) == spec.Kind || adapter.For(r.Kind(from)).Generic() || adapter.For(spec.Kind).Generic()
 		if inherited && (r.Has(from, "command") || r.Has(from, "url")) {
 			spec.Command, spec.URL = lo.Compact(encodeAll(r.List(from, "command"), home.Expand)), r.Text(from, "url")
 		}

@@ -12,6 +12,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/flags"
@@ -33,8 +34,7 @@ func FromCommand(pasted string) (string, error) {
 		return "", &fault.Input{Problem: "cannot read the command: " + err.Error(), Fix: pasteExample}
 	}
 	for _, command := range s.commands {
-		if spec, ok := findEngine(s.withoutLaunchers(command)); ok {
-			s.takeModel(&spec)
+		if spec, ok := s.findEngine(s.withoutLaunchers(command)); ok {
 			s.dropOwnFlags(&spec)
 			return s.recipe(spec), nil
 		}
@@ -55,62 +55,29 @@ func (s *script) withoutLaunchers(command []string) []string {
 	return command
 }
 
-// findEngine splits a command into what launches the engine and the engine's own arguments.
-func findEngine(command []string) (record.EngineSpec, bool) {
-	for i, word := range slices.Backward(command) {
-		program, rest := strings.TrimSuffix(filepath.Base(word), ".exe"), command[i+1:]
-		switch {
-		case strings.HasPrefix(program, "llama-server") && (len(rest) == 0 || flags.IsName(rest[0])) && !isValue(command, i):
-			return record.EngineSpec{Kind: record.LlamaCpp, Command: command[:i+1], Args: rest}, true
-		case program == "vllm" && len(rest) > 0 && rest[0] == "serve":
-			return record.EngineSpec{Kind: record.VLLM, Command: command[:i+1], Args: rest[1:]}, true
-		case word == "vllm.entrypoints.openai.api_server" && i >= 2:
-			program = filepath.Join(filepath.Dir(command[i-2]), "vllm")
-			return record.EngineSpec{Kind: record.VLLM, Command: append(slices.Clone(command[:i-2]), program), Args: rest}, true
-		}
-	}
-	// A build or wrapper of another name shows itself by its model.
-	if model, ok := flags.For(record.LlamaCpp).Find(command, "-m"); ok && strings.HasSuffix(valueText(model), ".gguf") {
-		if first := slices.IndexFunc(command, flags.IsName); first > 0 {
-			return record.EngineSpec{Kind: record.LlamaCpp, Command: command[:first], Args: command[first:]}, true
+// findEngine asks each engine whether a command starts it.
+func (s *script) findEngine(command []string) (record.EngineSpec, bool) {
+	for _, engine := range adapter.All {
+		pasted := adapter.Pasted{Words: command, Env: s.env, Spec: record.EngineSpec{Kind: engine.Kind}}
+		if engine.Paste(&pasted) {
+			for _, note := range pasted.Notes {
+				s.note(note)
+			}
+			s.placeModels(&pasted.Spec, engine.Models == adapter.ModelFiles)
+			return pasted.Spec, true
 		}
 	}
 	return record.EngineSpec{}, false
 }
 
-// isValue reports whether the word at i follows one of the engine's flags that name things.
-func isValue(command []string, i int) bool {
-	return i > 0 && slices.Contains([]string{"--alias", "-a", "--log-file", "-m", "--model"}, command[i-1])
-}
-
-// take removes a flag from spec and returns its value.
-func take(spec *record.EngineSpec, name string) string {
-	dialect := flags.For(spec.Kind)
-	flag, _ := dialect.Find(spec.Args, name)
-	spec.Args = dialect.Without(spec.Args, name)
-	return valueText(flag)
-}
-
-func (s *script) takeModel(spec *record.EngineSpec) {
-	if spec.Kind == record.VLLM {
-		if len(spec.Args) > 0 && !flags.IsName(spec.Args[0]) {
-			spec.Model, spec.Args = spec.Args[0], spec.Args[1:]
-		}
-		if spec.Model = cmp.Or(take(spec, "--model"), spec.Model); strings.HasPrefix(spec.Model, ".") {
-			spec.Model = s.fromDir(spec.Model)
-		}
+// placeModels resolves the models that are paths: all of them for an engine that takes only files.
+func (s *script) placeModels(spec *record.EngineSpec, onlyFiles bool) {
+	spec.Model, spec.DraftModel = hubRef(spec.Model), s.fromDir(spec.DraftModel)
+	elsewhere := strings.HasPrefix(spec.Model, "hf:") || strings.Contains(spec.Model, "://")
+	if elsewhere || spec.Model == "" || !onlyFiles && !strings.HasPrefix(spec.Model, ".") {
 		return
 	}
-	spec.Model, spec.DraftModel = s.fromDir(cmp.Or(take(spec, "-m"), s.env["LLAMA_ARG_MODEL"])), s.fromDir(take(spec, "-md"))
-	delete(s.env, "LLAMA_ARG_MODEL")
-	spec.Model = cmp.Or(hubRef(take(spec, "-mu")), spec.Model)
-	repo, quantization, _ := strings.Cut(take(spec, "-hf"), ":")
-	if file := take(spec, "-hff"); repo != "" {
-		if spec.Model = "hf:" + repo + "/" + file; file == "" {
-			s.note(fmt.Sprintf("-hf lets llama-server choose a file. Add the name of the %s file to model.", cmp.Or(quantization, "GGUF")))
-		}
-	}
-	if spec.Model != "" && !filepath.IsAbs(spec.Model) && !strings.HasPrefix(spec.Model, "hf:") {
+	if spec.Model = s.fromDir(spec.Model); onlyFiles && !filepath.IsAbs(spec.Model) {
 		s.note("Relative paths start at this recipe's folder.")
 	}
 }
@@ -118,7 +85,7 @@ func (s *script) takeModel(spec *record.EngineSpec) {
 // dropOwnFlags removes what Assay sets itself, and secrets, since recipes are shared.
 func (s *script) dropOwnFlags(spec *record.EngineSpec) {
 	for _, flag := range flags.Split(spec.Args) {
-		switch name := flags.For(spec.Kind).Canonical(flag.Name); {
+		switch name := adapter.For(spec.Kind).Flags.Canonical(flag.Name); {
 		case name == "--host" || name == "--port":
 			s.note("--host and --port were left out: each launch gets a free loopback port.")
 		case secret.IsName(name):
@@ -126,7 +93,7 @@ func (s *script) dropOwnFlags(spec *record.EngineSpec) {
 		default:
 			continue
 		}
-		take(spec, flag.Name)
+		spec.Args = adapter.For(spec.Kind).Flags.Without(spec.Args, flag.Name)
 	}
 	for _, name := range slices.Sorted(maps.Keys(s.env)) {
 		if secret.IsName(name) {
@@ -173,7 +140,7 @@ func (s *script) recipe(spec record.EngineSpec) string {
 	if spec.DraftModel != "" {
 		fmt.Fprintf(&text, "draft_model = %s\n", encodeText(home.Abbreviate(spec.DraftModel)))
 	}
-	if command := joinWords(s.command(spec.Command)); command != "llama-server" && command != "vllm" {
+	if command := joinWords(s.command(spec.Command)); !slices.Contains(adapter.For(spec.Kind).Programs, command) {
 		fmt.Fprintf(&text, "command = %s\n", encodeCommand(command))
 	}
 	if len(spec.Args) > 0 {
@@ -193,5 +160,5 @@ const blankWorkload = "\n[workload]\nlane = \"short-decode\"\nsuite = \"everyday
 
 // Blank returns the recipe that the editor starts from.
 func Blank() string {
-	return "version = 1\nname = \"New recipe\"\n\n[engine]\nkind = \"llama.cpp\"\nmodel = \"\"\n" + blankWorkload
+	return fmt.Sprintf("version = 1\nname = \"New recipe\"\n\n[engine]\nkind = %q\nmodel = \"\"\n", adapter.All[0].Kind) + blankWorkload
 }

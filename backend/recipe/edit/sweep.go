@@ -7,7 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/internal/flags"
+	"assay/backend/adapter"
 	"assay/internal/suggest"
 	"assay/internal/tomldoc"
 )
@@ -75,7 +75,7 @@ func (r *Recipe) startSweep(c Change) error {
 	case c.Name == "":
 		current = r.Text("engine", c.Key)
 	case c.Key == "args":
-		flag, _ := flags.For(r.Kind("engine")).Find(r.List("engine", "args"), c.Name)
+		flag, _ := adapter.For(r.Kind("engine")).Flags.Find(r.List("engine", "args"), c.Name)
 		current = valueText(flag)
 	}
 	if !slices.ContainsFunc(r.Axes(), func(a Axis) bool { return a.Key == c.Key && a.Name == c.Name }) {

@@ -1,4 +1,4 @@
-package engine
+package adapter
 
 import (
 	"bytes"
@@ -13,16 +13,15 @@ import (
 	"strings"
 	"time"
 
-	"assay/backend/engine/internal/stream"
-	"assay/backend/record"
+	"assay/backend/internal/stream"
 	"assay/internal/fault"
 	"assay/internal/secret"
 )
 
 const (
 	maxReplyBytes = 64 << 20
-	// askTimeout bounds a question that a live server answers at once.
-	askTimeout = 10 * time.Second
+	// AskTimeout bounds a question that a live server answers at once.
+	AskTimeout = 10 * time.Second
 )
 
 // control carries all but the timed requests. Like those, it uses no proxy.
@@ -31,23 +30,23 @@ var control = &http.Client{
 	CheckRedirect: func(*http.Request, []*http.Request) error { return http.ErrUseLastResponse },
 }
 
-// endpoint is where a server listens.
-type endpoint struct {
-	root *url.URL // below which are /health and the like
-	v1   string   // the path from there to the OpenAI API
-	key  string
+// Endpoint is where a server listens.
+type Endpoint struct {
+	Root *url.URL // below which are /health and the like
+	V1   string   // the path from there to the OpenAI API
+	Key  string
 }
 
-// parseEndpoint takes a base URL as people write it: with or without the
+// ParseEndpoint takes a base URL as people write it: with or without the
 // scheme, /v1, a trailing slash or the whole path of chat completions.
-func parseEndpoint(text string) (endpoint, error) {
+func ParseEndpoint(text string) (Endpoint, error) {
 	text = strings.TrimSpace(text)
 	if !strings.Contains(text, "://") {
 		text = "http://" + text
 	}
 	root, err := url.Parse(text)
 	if err != nil || root.Hostname() == "" || root.Scheme != "http" && root.Scheme != "https" {
-		return endpoint{}, &fault.Input{
+		return Endpoint{}, &fault.Input{
 			Key:     "engine.url",
 			Problem: fmt.Sprintf("%q is not the address of a server", secret.MaskText(text)),
 			Fix:     "write it like http://127.0.0.1:8080",
@@ -57,31 +56,20 @@ func parseEndpoint(text string) (endpoint, error) {
 		root.Path = strings.TrimSuffix(strings.TrimRight(root.Path, "/"), suffix)
 	}
 	root.RawPath, root.Fragment = "", ""
-	return endpoint{root: root, v1: "/v1"}, nil
+	return Endpoint{Root: root, V1: "/v1"}, nil
 }
 
-// apiKey is the key that the recipe names, or the one that it gives its own engine.
-func apiKey(spec record.EngineSpec) string {
-	if spec.APIKeyEnv != "" {
-		return strings.TrimSpace(variable(spec, spec.APIKeyEnv))
-	}
-	if spec.URL != "" {
-		return ""
-	}
-	own := map[record.EngineKind]string{record.LlamaCpp: "LLAMA_API_KEY", record.VLLM: "VLLM_API_KEY", record.Lemonade: "LEMONADE_API_KEY"}
-	first, _, _ := strings.Cut(cmp.Or(flagValue(spec.Kind, ownArgs(spec), "--api-key"), variable(spec, own[spec.Kind])), ",")
-	return first
-}
-
-func (e endpoint) url(path string) string {
-	u := *e.root
+// URL is the address of a path below the root.
+func (e Endpoint) URL(path string) string {
+	u := *e.Root
 	u.Path += path
 	return u.String()
 }
 
-func (e endpoint) String() string { return secret.MaskText(e.root.String()) }
+func (e Endpoint) String() string { return secret.MaskText(e.Root.String()) }
 
-func (e endpoint) request(ctx context.Context, method, target string, body io.Reader) (*http.Request, error) {
+// Request builds a request with the credentials.
+func (e Endpoint) Request(ctx context.Context, method, target string, body io.Reader) (*http.Request, error) {
 	request, err := http.NewRequestWithContext(ctx, method, target, body)
 	if err != nil {
 		return nil, err
@@ -90,9 +78,9 @@ func (e endpoint) request(ctx context.Context, method, target string, body io.Re
 	if body != nil {
 		request.Header.Set("Content-Type", "application/json")
 	}
-	if e.key != "" {
-		request.Header.Set("Authorization", "Bearer "+e.key)
-	} else if login := e.root.User; login != nil {
+	if e.Key != "" {
+		request.Header.Set("Authorization", "Bearer "+e.Key)
+	} else if login := e.Root.User; login != nil {
 		password, _ := login.Password()
 		request.SetBasicAuth(login.Username(), password)
 	}
@@ -100,8 +88,8 @@ func (e endpoint) request(ctx context.Context, method, target string, body io.Re
 }
 
 // do returns the body of a success, and a *stream.Refusal for any other status.
-func (e endpoint) do(ctx context.Context, method, path string, body io.Reader) ([]byte, error) {
-	request, err := e.request(ctx, method, e.url(path), body)
+func (e Endpoint) do(ctx context.Context, method, path string, body io.Reader) ([]byte, error) {
+	request, err := e.Request(ctx, method, e.URL(path), body)
 	if err != nil {
 		return nil, err
 	}
@@ -114,12 +102,13 @@ func (e endpoint) do(ctx context.Context, method, path string, body io.Reader) (
 	}
 	defer response.Body.Close()
 	if response.StatusCode >= http.StatusMultipleChoices {
-		return nil, refusal(response)
+		return nil, Refusal(response)
 	}
 	return io.ReadAll(io.LimitReader(response.Body, maxReplyBytes))
 }
 
-func refusal(response *http.Response) *stream.Refusal {
+// Refusal reads why a server did not serve a request.
+func Refusal(response *http.Response) *stream.Refusal {
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 32<<10)) // the status says enough
 	refused := stream.ParseRefusal(response.StatusCode, body)
 	if target := response.Header.Get("Location"); target != "" {
@@ -130,8 +119,8 @@ func refusal(response *http.Response) *stream.Refusal {
 }
 
 // get decodes the answer to a quick question into reply, unless that is nil.
-func (e endpoint) get(ctx context.Context, path string, reply any) error {
-	ctx, cancel := context.WithTimeout(ctx, askTimeout)
+func (e Endpoint) get(ctx context.Context, path string, reply any) error {
+	ctx, cancel := context.WithTimeout(ctx, AskTimeout)
 	defer cancel()
 	body, err := e.do(ctx, http.MethodGet, path, nil)
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -144,7 +133,7 @@ func (e endpoint) get(ctx context.Context, path string, reply any) error {
 }
 
 // post is like get, but waits as long as ctx allows.
-func (e endpoint) post(ctx context.Context, path string, question, reply any) error {
+func (e Endpoint) post(ctx context.Context, path string, question, reply any) error {
 	encoded, err := json.Marshal(question)
 	if err != nil {
 		return err
@@ -156,8 +145,8 @@ func (e endpoint) post(ctx context.Context, path string, question, reply any) er
 	return stream.Unmarshal(body, reply)
 }
 
-// status is the HTTP status of a refusal, or 0.
-func status(err error) int {
+// Status is the HTTP status of a refusal, or 0.
+func Status(err error) int {
 	if refused, ok := errors.AsType[*stream.Refusal](err); ok {
 		return refused.Status
 	}

@@ -1,8 +1,10 @@
-package flags
+package adapter
 
 import (
 	"strings"
 	"testing"
+
+	"assay/backend/record"
 )
 
 func TestMerge(t *testing.T) {
@@ -14,14 +16,14 @@ func TestMerge(t *testing.T) {
 		{"vllm", "-tp 2 --sizes 1 2 4", "--sizes 8 --tensor-parallel-size 4", "--tensor-parallel-size 4 --sizes 8"},
 		{"openai", "serve.py -c 8", "--ctx-size 9", "serve.py -c 8 --ctx-size 9"},
 	} {
-		if got := strings.Join(For(c.kind).Merge(strings.Fields(c.base), strings.Fields(c.extra)), " "); got != c.want {
+		if got := strings.Join(For(record.EngineKind(c.kind)).Flags.Merge(strings.Fields(c.base), strings.Fields(c.extra)), " "); got != c.want {
 			t.Errorf("%s + %s = %s, want %s", c.base, c.extra, got, c.want)
 		}
 	}
 }
 
 func TestDiff(t *testing.T) {
-	unset, extra := For("llama.cpp").Diff(strings.Fields("-c 8 -fa on -t 2"), strings.Fields("-c 8 --threads 4 --mlock"))
+	unset, extra := llamaFlags.Diff(strings.Fields("-c 8 -fa on -t 2"), strings.Fields("-c 8 --threads 4 --mlock"))
 	if got := strings.Join(unset, " ") + " / " + strings.Join(extra, " "); got != "-fa / --threads 4 --mlock" {
 		t.Errorf("got %s", got)
 	}

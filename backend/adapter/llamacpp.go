@@ -1,0 +1,221 @@
+package adapter
+
+import (
+	"cmp"
+	"context"
+	"net/http"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"assay/backend/record"
+	"assay/internal/flags"
+)
+
+const llamaServer = "llama-server"
+
+// llamaCpp is llama.cpp's llama-server, of any backend.
+var llamaCpp = Compatible(Engine{
+	Kind: record.LlamaCpp, Label: "llama.cpp", Programs: []string{llamaServer}, Owner: "llamacpp",
+	Install: "run `assay setup` to install llama.cpp, or give the path of your own build as command",
+	Models:  ModelFiles, Flags: llamaFlags, ModelFlags: []string{"--model", "--hf-repo", "--model-url"}, DraftFlag: "-md",
+	Variables: []string{"LLAMA"}, KeyVariable: "LLAMA_API_KEY",
+	Pinning: Pinning{CPUOnly: map[string]string{"LLAMA_ARG_DEVICE": "none"}},
+
+	Paste: llamaPaste, Invoke: llamaInvoke, Backend: llamaBackend, Load: llamaLoad, CountTokens: llamaCount,
+	Runs: llamaRuns, Observe: llamaObserve,
+	Chat: func(s *Server, call Call) Chat {
+		return completion(s, call, llamaFields(), s.Launch.Spec.Options, false)
+	},
+})
+
+func llamaPaste(p *Pasted) bool {
+	end := llamaProgramEnd(p.Words)
+	if end <= 0 {
+		return false
+	}
+	p.Spec.Command, p.Spec.Args = p.Words[:end], p.Words[end:]
+	file, address := p.take(llamaFlags, "-m"), p.take(llamaFlags, "-mu")
+	p.Spec.Model, p.Spec.DraftModel = cmp.Or(address, file, p.Env["LLAMA_ARG_MODEL"]), p.take(llamaFlags, "-md")
+	delete(p.Env, "LLAMA_ARG_MODEL")
+	repo, quantization, _ := strings.Cut(p.take(llamaFlags, "-hf"), ":")
+	if file := p.take(llamaFlags, "-hff"); repo != "" {
+		if p.Spec.Model = "hf:" + repo + "/" + file; file == "" {
+			p.Notes = append(p.Notes,
+				"-hf lets llama-server choose a file. Add the name of the "+cmp.Or(quantization, "GGUF")+" file to model.")
+		}
+	}
+	return true
+}
+
+// llamaProgramEnd is the number of words before llama-server's own arguments, or less than 1.
+func llamaProgramEnd(words []string) int {
+	for i, word := range slices.Backward(words) {
+		isValue := i > 0 && slices.Contains([]string{"--alias", "-a", "--log-file", "-m", "--model"}, words[i-1])
+		if strings.HasPrefix(filepath.Base(word), llamaServer) && !isValue && (i+1 == len(words) || flags.IsName(words[i+1])) {
+			return i + 1
+		}
+	}
+	// A build or wrapper of another name shows itself by its model.
+	if strings.HasSuffix(Settings{Args: words, Dialect: llamaFlags}.Flag("-m"), ".gguf") {
+		return slices.IndexFunc(words, flags.IsName)
+	}
+	return 0
+}
+
+func llamaInvoke(l Launch, p Program) Invocation {
+	location := listenHere()
+	if !p.Has("--hf-repo", "--model-url", "--docker-repo") {
+		location = append([]string{"-m", l.model()}, location...)
+	}
+	if draft := l.draft(); draft != "" {
+		location = append(location, "-md", draft)
+	}
+
+	// Left to itself, llama-server makes four slots that share one context of the
+	// trained size, and keeps old prompts in memory.
+	var settings []string
+	slots := number(p.Either("--parallel", "LLAMA_ARG_N_PARALLEL"))
+	if slots <= 0 {
+		slots = slotsFor(l.Workload)
+		settings = append(settings, "--parallel", strconv.Itoa(slots))
+	}
+	if p.Either("--ctx-size", "LLAMA_ARG_CTX_SIZE") == "" {
+		settings = append(settings, "--ctx-size", strconv.Itoa(slots*contextFor(l)))
+	}
+	settings = append(settings, "--cache-ram", "0", "--ctx-checkpoints", "0", "--no-cache-prompt")
+	return Invocation{Location: location, Settings: settings}
+}
+
+func llamaBackend(_ record.EngineSpec, p Program) string {
+	if named := AcceleratorBackend(p.Either("--device", "LLAMA_ARG_DEVICE")); named != "" {
+		return named
+	}
+	if _, list, ok := strings.Cut(p.Ask("--list-devices"), "Available devices:"); ok { // an old build does not say
+		return cmp.Or(readPlacement(list).Backend, "cpu")
+	}
+	return ""
+}
+
+func llamaLoad(ctx context.Context, s *Server) (Facts, error) {
+	if _, err := listModels(ctx, s); err != nil {
+		return Facts{}, err
+	}
+	return llamaFacts(ctx, s.Endpoint)
+}
+
+func llamaFacts(ctx context.Context, server Endpoint) (Facts, error) {
+	var props struct {
+		Build     string `json:"build_info"`
+		ModelPath string `json:"model_path"`
+		Slots     int    `json:"total_slots"`
+		Slot      struct {
+			Context int `json:"n_ctx"`
+		} `json:"default_generation_settings"`
+	}
+	if err := server.get(ctx, "/props", &props); Status(err) == http.StatusUnauthorized {
+		return Facts{}, err
+	}
+	known := Facts{
+		Version: props.Build, ModelPath: props.ModelPath,
+		Slots: positive(props.Slots), ContextTokens: positive(props.Slot.Context),
+	}
+	// /props says "none" even while the server drafts.
+	type slot struct{ Speculative bool }
+	var slots []slot
+	if server.get(ctx, "/slots", &slots) == nil && slices.Contains(slots, slot{true}) {
+		known.Speculation = unknownSpeculation
+	}
+	return known, nil
+}
+
+func llamaFields() map[string]any {
+	return map[string]any{"timings_per_token": true, "cache_prompt": false}
+}
+
+// llamaCount names the model for a server in router mode.
+func llamaCount(ctx context.Context, s *Server, messages []record.Message) (int, error) {
+	var applied struct{ Prompt string }
+	err := s.post(ctx, "/apply-template", map[string]any{"model": s.Model, "messages": messages}, &applied)
+	if err != nil || applied.Prompt == "" {
+		return 0, err
+	}
+	var reply struct{ Tokens []int }
+	err = s.post(ctx, "/tokenize", map[string]any{"model": s.Model, "content": applied.Prompt, "add_special": true}, &reply)
+	return len(reply.Tokens), err
+}
+
+func llamaRuns(s *Server, p Process) bool {
+	for path := range p.Mapped() {
+		if strings.HasPrefix(filepath.Base(path), "libllama") {
+			return true
+		}
+	}
+	// A static build under any name is still no script.
+	return isProgram([]string{llamaServer}, p.Executable()) || p.Serves && !p.Interpreter && s.Facts.Version != ""
+}
+
+func llamaObserve(_ *Server, own Settings, log string) Setup {
+	setup := Setup{Speculation: llamaSpeculation(own), Sighting: readPlacement(log)}
+	layers, devices := own.Either("--n-gpu-layers", "LLAMA_ARG_N_GPU_LAYERS"), own.Either("--device", "LLAMA_ARG_DEVICE")
+	if layers == "0" || devices == "none" {
+		setup.Sighting = onCPU("its flags keep every layer on the CPU")
+	} else {
+		setup.AcceleratorAsked = layers != "" && layers != "auto" || AcceleratorBackend(devices) != ""
+	}
+	const debugLevel = 5
+	for _, flag := range flags.Split(own.Args) {
+		name := llamaFlags.Canonical(flag.Name)
+		if name == "--verbose" || name == "--verbosity" && number(strings.Join(flag.Values, "")) >= debugLevel {
+			setup.Debugging = append(setup.Debugging, strings.Join(flag.Args(), " "))
+		}
+	}
+	if level := own.Env["LLAMA_LOG_VERBOSITY"]; number(level) >= debugLevel {
+		setup.Debugging = append(setup.Debugging, "LLAMA_LOG_VERBOSITY="+level)
+	}
+	return setup
+}
+
+func llamaSpeculation(own Settings) string {
+	own.Dialect = llamaFlags
+	switch named := own.Either("--spec-type", "LLAMA_ARG_SPEC_TYPE"); {
+	case named != "" && named != "none":
+		return named
+	case own.Has("--spec-draft-model", "--spec-draft-hf"):
+		return "draft-simple"
+	case own.Has("--spec-default"):
+		return "ngram-mod"
+	}
+	return ""
+}
+
+// llamaFlags has the names as llama-server b9222 lists them.
+var llamaFlags = flags.NewDialect(`
+--help -h --usage, --cache-list -cl, --threads -t, --threads-batch -tb, --cpu-mask -C, --cpu-range -Cr,
+--cpu-mask-batch -Cb, --cpu-range-batch -Crb, --ctx-size -c, --predict -n --n-predict, --batch-size -b,
+--ubatch-size -ub, --flash-attn -fa, --escape -e, --kv-offload -kvo -nkvo, --repack -nr, --cache-type-k -ctk,
+--cache-type-v -ctv, --defrag-thold -dt, --direct-io -dio -ndio, --device -dev, --override-tensor -ot,
+--cpu-moe -cmoe, --n-cpu-moe -ncmoe, --n-gpu-layers -ngl --gpu-layers, --split-mode -sm, --tensor-split -ts,
+--main-gpu -mg, --fit -fit, --fit-target -fitt, --fit-ctx -fitc, --model -m, --model-url -mu,
+--docker-repo -dr, --hf-repo -hf -hfr, --hf-file -hff, --hf-repo-v -hfv -hfrv, --hf-file-v -hffv,
+--hf-token -hft, --verbose -v --log-verbose, --verbosity -lv --log-verbosity,
+--spec-draft-type-k -ctkd --cache-type-k-draft, --spec-draft-type-v -ctvd --cache-type-v-draft, --seed -s,
+--sampler-seq --sampling-seq, --temp --temperature, --top-nsigma --top-n-sigma, --typical --typical-p,
+--logit-bias -l, --json-schema -j, --json-schema-file -jf, --backend-sampling -bs,
+--spec-draft-hf -hfd -hfrd --hf-repo-draft, --spec-draft-threads -td --threads-draft,
+--spec-draft-threads-batch -tbd --threads-batch-draft, --spec-draft-cpu-mask -Cd --cpu-mask-draft,
+--spec-draft-cpu-range -Crd --cpu-range-draft, --spec-draft-cpu-strict --cpu-strict-draft,
+--spec-draft-prio --prio-draft, --spec-draft-poll --poll-draft,
+--spec-draft-cpu-mask-batch -Cbd --cpu-mask-batch-draft,
+--spec-draft-cpu-strict-batch --cpu-strict-batch-draft, --spec-draft-prio-batch --prio-batch-draft,
+--spec-draft-poll-batch --poll-batch-draft, --spec-draft-override-tensor -otd --override-tensor-draft,
+--spec-draft-cpu-moe -cmoed --cpu-moe-draft,
+--spec-draft-n-cpu-moe --spec-draft-ncmoe -ncmoed --n-cpu-moe-draft, --spec-draft-p-split --draft-p-split,
+--spec-draft-p-min --draft-p-min, --spec-draft-device -devd --device-draft,
+--spec-draft-ngl -ngld --gpu-layers-draft --n-gpu-layers-draft, --spec-draft-model -md --model-draft,
+--lookup-cache-static -lcs, --lookup-cache-dynamic -lcd, --ctx-checkpoints -ctxcp --swa-checkpoints,
+--checkpoint-every-n-tokens -cpent, --cache-ram -cram, --kv-unified -kvu -no-kvu, --reverse-prompt -r,
+--special -sp, --parallel -np, --cont-batching -cb -nocb, --mmproj -mm, --mmproj-url -mmu, --alias -a,
+--embedding --embeddings, --rerank --reranking, --timeout -to, --reasoning -rea,
+--slot-prompt-similarity -sps, --model-vocoder -mv`)
