@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -110,6 +111,29 @@ func TestPackagesImportOnlyFromTheRowsBelow(t *testing.T) {
 			}
 			if entry != "build/bench" && within(imported, testSupport) {
 				t.Errorf("%s imports %s, which is for tests only", pkg, imported)
+			}
+		}
+	}
+}
+
+// Commands and handlers parse, call the service and render. They may name the lab's
+// news and previews, but never hold a store or a lab, or what launches and installs.
+func TestOnlyTheServiceReachesBelowCommandsAndPages(t *testing.T) {
+	forbidden := regexp.MustCompile(`\bstore\.[A-Z]\w*|\blab\.(New|Lab)\b|\btune\.(Run|Load|List)\(|\bengine\.(Start|Flags)\(`)
+	released := map[string][]string{"frontend/server.go": {"store.Store", "lab.Lab"}} // the fields of frontend.Config
+	commands, _ := fs.Glob(os.DirFS("."), "app/*.go")
+	handlers, _ := fs.Glob(os.DirFS("."), "frontend/*.go")
+	if len(commands) == 0 || len(handlers) == 0 {
+		t.Fatal("no source was found")
+	}
+	for _, name := range append(commands, handlers...) {
+		source, err := os.ReadFile(name)
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, use := range forbidden.FindAllString(string(source), -1) {
+			if !strings.HasSuffix(name, "_test.go") && !slices.Contains(released[name], use) {
+				t.Errorf("%s uses %s: give backend/service a method for that", name, use)
 			}
 		}
 	}

@@ -31,7 +31,7 @@ func TestCurationNeedsAReasonAndLosesNothingOnBadInput(t *testing.T) {
 	app := startApp(t)
 	app.addSteady(steadyRun(1, "control", 50))
 	app.post("/runs/run-0001/note", url.Values{"note": {"two\r\nlines "}, "tags": {"b70, , fa on,b70"}}).expect(t, 303)
-	app.post("/runs/run-0001/note", url.Values{"note": {strings.Repeat("x", maxCurationChars+1)}}).expect(t, 400)
+	app.post("/runs/run-0001/note", url.Values{"note": {strings.Repeat("x", 20_000+1)}}).expect(t, 400)
 	app.post("/runs/run-0001/note", nil).expect(t, 400)
 	app.post("/runs/run-0001/standing/retracted", url.Values{"reason": {" "}}).expect(t, 400, "reason is empty")
 	app.post("/runs/run-0001/standing/retracted", url.Values{"reason": {"wrong driver"}}).expect(t, 303)
