@@ -1,10 +1,7 @@
 package suite
 
 import (
-	"crypto/sha256"
-	"encoding/binary"
 	"fmt"
-	"math/rand/v2"
 	"strings"
 	"sync"
 
@@ -19,11 +16,10 @@ const (
 	ladderTask    = "Replace each ? with that harbour's locker code from the log. Reply with only the JSON.\n"
 )
 
-// The model-written parts of the log. In a sentence, a capital letter between
-// braces stands for one of its choices, and {N} for a number.
+// The model-written parts of the log.
 var (
-	harbours  = strings.Fields("Oslo Lisbon Dublin Naples Bergen Malta Riga Cork Genoa Cadiz Dover Split")
-	sentences = []string{
+	harbours   = strings.Fields("Oslo Lisbon Dublin Naples Bergen Malta Riga Cork Genoa Cadiz Dover Split")
+	logPhrases = phrases{sentences: []string{
 		"{P} inspected the {T} {W} and found it {C}.",
 		"The wind turned {D} {W}, and we made {N} miles under {S}.",
 		"We sighted {A} to the {D}, which {P} entered in the survey book.",
@@ -36,8 +32,7 @@ var (
 		"A swell from the {D} delayed the work, so {P} sorted {N} jars of {B}.",
 		"The crew talked {W} about {A} and the state of the {T}.",
 		"We anchored in {B}, with {S} and a current setting {D}.",
-	}
-	choices = map[byte][]string{
+	}, choices: map[byte][]string{
 		'P': {"The mate", "The cook", "The engineer", "The captain", "The surveyor", "The doctor", "The bosun", "The pilot"},
 		'T': {"anchor chain", "bilge pump", "compass", "fuel filter", "winch", "radio", "rudder", "stove", "depth gauge", "life raft"},
 		'W': {"before dawn", "at noon", "after supper", "during the night watch", "in the morning", "at slack water", "toward evening"},
@@ -46,7 +41,7 @@ var (
 		'S': {"a clear sky", "low cloud", "steady rain", "thin fog", "a bright moon", "passing showers"},
 		'A': {"a pod of dolphins", "two trawlers", "a ruined tower", "a line of breakers", "a flock of terns", "a drifting buoy"},
 		'B': {"grey mud", "coarse sand", "broken shell", "gravel", "blue clay", "weed and stones"},
-	}
+	}}
 )
 
 var ladderHash = sync.OnceValue(func() string {
@@ -108,16 +103,15 @@ func estimateTokens(messages []record.Message) (int, error) {
 }
 
 type shipLog struct {
-	base   record.Prompt
-	random *rand.PCG // its sequence, unlike that of rand.Rand's methods, is fixed for ever
+	base record.Prompt
+	dice
 	voyage int
 	codes  []string
 	words  []string
 }
 
 func newShipLog(base record.Prompt, depth int) *shipLog {
-	seed := sha256.Sum256(fmt.Appendf(nil, "%s %d", base.ID, depth))
-	log := &shipLog{base: base, random: rand.NewPCG(binary.BigEndian.Uint64(seed[:]), binary.BigEndian.Uint64(seed[8:]))}
+	log := &shipLog{base: base, dice: newDice(fmt.Sprintf("%s %d", base.ID, depth))}
 	log.voyage = 100_000 + log.pick(900_000)
 	for range harbours {
 		log.codes = append(log.codes, fmt.Sprintf("%c%c-%d", 'A'+log.pick(26), 'A'+log.pick(26), 1000+log.pick(9000)))
@@ -125,32 +119,10 @@ func newShipLog(base record.Prompt, depth int) *shipLog {
 	return log
 }
 
-func (l *shipLog) pick(n int) int { return int(l.random.Uint64()>>33) % n }
-
-func (l *shipLog) sentence() string {
-	var text strings.Builder
-	for pattern := sentences[l.pick(len(sentences))]; ; {
-		before, after, found := strings.Cut(pattern, "{")
-		text.WriteString(before)
-		if !found {
-			return text.String()
-		}
-		switch options := choices[after[0]]; {
-		case options == nil:
-			fmt.Fprint(&text, 2+l.pick(58))
-		case text.Len() == 0:
-			text.WriteString(options[l.pick(len(options))])
-		default:
-			text.WriteString(strings.ToLower(options[l.pick(len(options))]))
-		}
-		pattern = after[len("X}"):]
-	}
-}
-
 // prompt spreads the facts evenly over that many words, each between two sentences.
 func (l *shipLog) prompt(facts, words int) record.Prompt {
 	for len(l.words) < words {
-		l.words = append(l.words, strings.Fields(l.sentence())...)
+		l.words = append(l.words, strings.Fields(l.sentence(logPhrases))...)
 	}
 	var text strings.Builder
 	var form, answer []string

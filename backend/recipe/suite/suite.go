@@ -20,7 +20,18 @@ import (
 const (
 	Everyday = "everyday"
 	Ladder   = "ladder"
+
+	// Conversations holds those of the three below.
+	Conversations = "conversations"
+	Agent         = "agent"
+	LongChat      = "long-chat"
+	Document      = "document"
 )
+
+// BuiltInNames lists the built-in suites.
+func BuiltInNames() []string {
+	return []string{Everyday, Ladder, Conversations, Agent, LongChat, Document}
+}
 
 // The limits of size.
 const (
@@ -61,6 +72,8 @@ func BuiltIn(name string) (record.Suite, bool) {
 		return everyday(), true
 	case Ladder:
 		return ladderSuite(), true
+	case Conversations, Agent, LongChat, Document:
+		return conversationSuite(strings.ToLower(name)), true
 	}
 	return record.Suite{}, false
 }

@@ -89,7 +89,8 @@ func TestErrorsNameTheLineAndTheCause(t *testing.T) {
 
 // History ranks runs by these hashes, so a change to the text needs a new version.
 func TestBuiltInSuitesDoNotChangeWithinAVersion(t *testing.T) {
-	for name, want := range map[string]string{Everyday: "1 5e2dab4ab4dd4cb0", Ladder: "1 5b37a93d7f2e741b"} {
+	for name, want := range map[string]string{Everyday: "1 5e2dab4ab4dd4cb0", Ladder: "1 5b37a93d7f2e741b",
+		Conversations: "1 e89d20cc657b8a0c"} {
 		builtIn, _ := BuiltIn(name)
 		if got := builtIn.Version + " " + builtIn.SHA256[:16]; got != want {
 			t.Errorf("%s is %s, want %s", name, got, want)

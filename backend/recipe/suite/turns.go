@@ -30,11 +30,6 @@ func Turns(prompt record.Prompt) []record.Turn {
 	return turns
 }
 
-// Recorded says whether a turn needs nothing of the model's own answer to the one before.
-func Recorded(turn record.Turn) bool {
-	return turn.Whole || len(turn.Messages) > 0 && isAnswer(turn.Messages[0])
-}
-
 func cutBeforeAnswers(chat []record.Message) []record.Turn {
 	var turns []record.Turn
 	start, asked := 0, false
@@ -201,7 +196,7 @@ func withoutRepeatedHistory(turns []record.Turn) []record.Turn {
 				turns[i].Messages, turns[i].Whole = turn.Messages[known:], false
 			}
 			history = slices.Clip(turn.Messages)
-		case known > 0 && Recorded(turn):
+		case known > 0 && recorded(turn):
 			history = append(history, turn.Messages...)
 		default:
 			history = nil
