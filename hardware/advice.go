@@ -27,12 +27,17 @@ const (
 	deniedMark = "denied"
 	// crowdingBytes is what another process must hold on a GPU to be worth a word.
 	crowdingBytes = 64 << 20
+	// busyPct is the load at which a device is taken to be at work.
+	busyPct = 25
+	// ownLimits holds the limits that an engine inherits.
+	ownLimits   = "proc/self/limits"
+	memlockName = "Max locked memory"
 )
 
 func (m *Machine) advise(nvidiaProblem string) []Advice {
 	var all []Advice
 	for _, d := range m.devices {
-		checks := []func(*device) *Advice{m.noDriver, m.noAccess, m.narrowLink, m.smallBAR, m.smallGTT, m.crowded}
+		checks := []func(*device) *Advice{m.noDriver, m.noAccess, m.narrowLink, m.smallBAR, m.smallGTT, m.lowMemlock, m.crowded}
 		if d.Kind == record.CPU {
 			checks = []func(*device) *Advice{m.powersave}
 		}
@@ -42,6 +47,9 @@ func (m *Machine) advise(nvidiaProblem string) []Advice {
 				all = append(all, *advice)
 			}
 		}
+	}
+	if cpu := m.find(record.HostDevice); cpu != nil && lo.FromPtr(cpu.Telemetry.BusyPct) >= busyPct {
+		all = append(all, m.busyHost(*cpu.Telemetry.BusyPct))
 	}
 	// The tools alone, on a machine without such a card, are no problem.
 	hasCard := slices.ContainsFunc(m.devices, func(d *device) bool { return d.driver() == "nvidia" })
@@ -152,10 +160,7 @@ func (m *Machine) smallGTT(d *device) *Advice {
 	if !d.Integrated || d.MemoryBytes == nil || len(d.Pools) < 2 || slices.ContainsFunc(m.gpus(), func(gpu *device) bool { return !gpu.Integrated }) {
 		return nil
 	}
-	host := lo.FromPtr(m.Host.MemoryBytes)
-	if host == 0 {
-		host = uint64(lo.FromPtr(leadingNumber(m.tree.pairs(kfdDir+"/topology/nodes/0/mem_banks/0/properties", " ")["size_in_bytes"])))
-	}
+	host := hostBytes(m.tree)
 	carveOut, gtt := *d.Pools[0].Bytes, *d.Pools[1].Bytes
 	if carveOut+gtt >= (carveOut+host)/3*2 {
 		return nil
@@ -169,6 +174,37 @@ func (m *Machine) smallGTT(d *device) *Advice {
 	}
 }
 
+// memlock is the soft limit on locked memory as the kernel words it; "" if unknown.
+func memlock(t tree) string {
+	_, rest, _ := strings.Cut(t.text(ownLimits), memlockName)
+	return lo.FirstOrEmpty(strings.Fields(rest))
+}
+
+// lowMemlock is for the NPU, whose driver pins all that a model holds.
+func (m *Machine) lowMemlock(d *device) *Advice {
+	limit := leadingNumber(memlock(m.tree))
+	if d.driver() != "amdxdna" || limit == nil {
+		return nil
+	}
+	return &Advice{
+		Code:    "low-memlock",
+		Problem: fmt.Sprintf("This user may lock %s of memory, so a larger model will not load on the NPU.", format.Bytes(uint64(*limit))),
+		Fix:     "Add '* - memlock unlimited' to /etc/security/limits.conf and log in again. A service needs LimitMEMLOCK=infinity.",
+	}
+}
+
+// busyHost names no device: an engine needs the CPU between tokens, wherever the model is.
+func (m *Machine) busyHost(load float64) Advice {
+	advice := Advice{
+		Code: "busy-cpu", Problem: fmt.Sprintf("The CPU is %.0f%% busy, which slows a model on any device and makes it vary.", load),
+		Fix: "Close what keeps it busy, or wait until that ends.",
+	}
+	if len(engines.ours(m.tree)) > 1 {
+		advice.Fix = "Some of that is the measurement that is running. Look again when it has ended."
+	}
+	return advice
+}
+
 func (m *Machine) crowded(d *device) *Advice {
 	ours := engines.ours(m.tree)
 	var others []string
@@ -177,7 +213,7 @@ func (m *Machine) crowded(d *device) *Advice {
 			others = append(others, fmt.Sprintf("%s (process %d, %s)", p.Name, p.PID, format.Bytes(p.MemoryBytes)))
 		}
 	}
-	const listed, busyPct = 4, 25
+	const listed = 4
 	advice := &Advice{Code: "other-process", Fix: "Close it before measuring, or name another device in the recipe."}
 	switch load := lo.FromPtr(d.Telemetry.BusyPct); {
 	case len(others) > listed:
@@ -186,6 +222,8 @@ func (m *Machine) crowded(d *device) *Advice {
 		advice.Problem = "It is in use by " + strings.Join(others, ", ") + "."
 	case len(d.Processes) == 0 && load >= busyPct && d.Kind == record.GPU:
 		advice.Problem = fmt.Sprintf("A process that this user cannot see keeps it %.0f%% busy.", load)
+	case load >= busyPct && d.Driver != nil && !slices.ContainsFunc(d.Processes, func(p process) bool { return slices.Contains(ours, p.PID) }):
+		advice.Problem = fmt.Sprintf("Other work keeps it %.0f%% busy.", load)
 	default:
 		return nil
 	}

@@ -22,6 +22,7 @@ const (
 type kfdNode struct {
 	index int // for ROCR_VISIBLE_DEVICES
 	gpuID string
+	bytes uint64 // what ROCm may allocate; 0 if unknown
 }
 
 // describeAMDGPU follows https://docs.kernel.org/gpu/amdgpu/thermal.html.
@@ -31,8 +32,8 @@ func describeAMDGPU(t tree, d *device) {
 	d.Integrated = d.Integrated || len(raw) > 2 && (raw[2] == 2 || raw[2] == 3) || labelled(t, d.hwmon(), "in", "vddnb") != ""
 	d.Firmware = optional(t.line(d.dir + "/vbios_version"))
 	readHwmon(t, d, "power1_cap")
-	readPools(t, d)
 	readKFD(t, d)
+	readPools(t, d)
 	if levels := strings.Split(trim(t.text(d.dir+"/pp_dpm_sclk")), "\n"); len(levels) > 1 {
 		_, highest, _ := strings.Cut(levels[len(levels)-1], ":")
 		d.MaxClockMHz = leadingNumber(highest)
@@ -47,11 +48,10 @@ func describeAMDGPU(t tree, d *device) {
 		reasons(d.Unknown).note(fieldPowerCap, "the firmware sets the package's limit, and the driver does not report it")
 		used = append(used, d.dir+"/mem_info_gtt_used")
 	}
-	watts := amdPowerFile(t, d)
 	vram := labelled(t, d.hwmon(), "temp", "mem")
 	d.wire = func(m *meter) {
 		m.fast = append(m.fast,
-			m.file(power, watts, micro), m.file(temperature, d.hwmon()+"temp1_input", milli),
+			packagePower(m, d), m.file(temperature, d.hwmon()+"temp1_input", milli),
 			m.file(clock, d.hwmon()+"freq1_input", micro), m.file(busy, d.dir+"/gpu_busy_percent", whole))
 		m.slow = append(m.slow, m.memoryFiles(used...), m.clientUse())
 		if vram != "" {
@@ -59,16 +59,13 @@ func describeAMDGPU(t tree, d *device) {
 		}
 		if hasTable {
 			m.fast = append(m.fast, fillFromMetrics(m, d))
-			m.slow = append(m.slow, packageThrottle(m, d))
+			m.slow = append(m.slow, packageThrottle(m, d, record.GPU))
 		}
 	}
 }
 
-func amdPowerFile(t tree, d *device) string {
-	return present(t, d.hwmon(), "power1_average", "power1_input")
-}
-
 // readPools counts GTT as an APU's memory, since its VRAM is only the firmware's carve-out.
+// GTT is a limit that may be set above the host's memory, and ROCm takes one pool, not both.
 func readPools(t tree, d *device) {
 	var sum uint64
 	var failure error
@@ -76,9 +73,14 @@ func readPools(t tree, d *device) {
 		total, err := t.number(d.dir + "/mem_info_" + name + "_total")
 		used, usedErr := t.number(d.dir + "/mem_info_" + name + "_used")
 		d.Pools = append(d.Pools, pool{Name: name, Bytes: known(nil, "", total, err), UsedBytes: known(nil, "", used, usedErr)})
-		if name == "vram" || d.Integrated {
-			sum, failure = sum+total, cmp.Or(failure, err)
+		if name == "vram" {
+			sum, failure = total, err
+		} else if d.Integrated {
+			sum, failure = sum+min(total, cmp.Or(hostBytes(t), total)), cmp.Or(failure, err)
 		}
+	}
+	if d.Integrated && d.kfd != nil && d.kfd.bytes > 0 {
+		sum = min(sum, d.kfd.bytes)
 	}
 	d.MemoryBytes = known(d.Unknown, fieldMemory, sum, failure)
 }
@@ -99,6 +101,7 @@ func readKFD(t tree, d *device) {
 		location := number("location_id")
 		if fmt.Sprintf("%04x:%02x:%02x.%d", number("domain"), location>>8, location>>3&0x1f, location&7) == d.ID {
 			d.kfd = &kfdNode{index: index, gpuID: t.line(path.Dir(file) + "/gpu_id")}
+			d.kfd.bytes = bankBytes(t, path.Dir(file))
 			if target := number("gfx_target_version"); target > 0 {
 				d.Architecture = fmt.Sprintf("gfx%d%x%x", target/10000, target/100%100, target%100)
 			}
@@ -108,9 +111,23 @@ func readKFD(t tree, d *device) {
 	}
 }
 
+// bankBytes is the memory of a KFD node, or 0.
+func bankBytes(t tree, node string) uint64 {
+	bytes, _ := strconv.ParseUint(t.pairs(node+"/mem_banks/0/properties", " ")["size_in_bytes"], 10, 64)
+	return bytes
+}
+
+// hostBytes is the memory that Linux manages, or 0. A carve-out is no part of it.
+func hostBytes(t tree) uint64 {
+	if total := meminfoValue([]byte(t.text("proc/meminfo")), "MemTotal:"); total != nil {
+		return *total
+	}
+	return bankBytes(t, kfdDir+"/topology/nodes/0")
+}
+
 // sharePackage ties the NPU and the CPU to the integrated Radeon beside them:
 // they draw on its power budget, and its files hold their readings.
-func sharePackage(t tree, devices []*device) {
+func sharePackage(devices []*device) {
 	for _, gpu := range devices {
 		if gpu.driver() != "amdgpu" || !gpu.Integrated {
 			continue
@@ -120,15 +137,15 @@ func sharePackage(t tree, devices []*device) {
 			case d.Kind == record.NPU && d.vendor == vendorAMDCPU:
 				joinNPU(d, gpu)
 			case d.Kind == record.CPU:
-				joinCPU(t, d, gpu)
+				joinCPU(d, gpu)
 			}
 		}
 		return
 	}
 }
 
-func joinCPU(t tree, cpu, gpu *device) {
+func joinCPU(cpu, gpu *device) {
 	cpu.PowerDomain, cpu.PowerScope = packageDomain, packageScope
 	cpu.BandwidthGBs = gpu.BandwidthGBs
-	cpu.CPU.packagePower = amdPowerFile(t, gpu)
+	cpu.CPU.packageGPU = gpu
 }

@@ -52,6 +52,9 @@ func (m *Machine) snapshot() *snapshot {
 	if first, _, _ := strings.Cut(t.text("proc/stat"), "\n"); first != "" {
 		s.files["proc/stat"] = []byte(first + "\n")
 	}
+	if limit := memlock(t); limit != "" {
+		s.files[ownLimits] = []byte(memlockName + " " + limit + "\n")
+	}
 	if m.Host.OS != "" {
 		s.files["etc/os-release"] = fmt.Appendf(nil, "PRETTY_NAME=\"%s\"\n", m.Host.OS)
 	}

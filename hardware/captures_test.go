@@ -33,8 +33,8 @@ func TestCapturedSysfsGivesItsTrueValues(t *testing.T) {
 		},
 		"amd-strixpoint": {
 			"id": "0000:c1:00.0", "name": "AMD Strix [Radeon 880M / 890M]", "pci_id": "1002:150e", "driver": "amdgpu", "architecture": "gfx1150",
-			"memory_bytes": 536870912 + 16441004032, "power_cap_w": nil, "power_scope": packageScope, "max_clock_mhz": 2900,
-			"telemetry.temperature_c": 38, "telemetry.power_w": 9.087, "telemetry.clock_mhz": 848, "telemetry.busy_pct": 3,
+			"memory_bytes": 16441004032, "power_cap_w": nil, "power_scope": packageScope, "max_clock_mhz": 2900,
+			"telemetry.temperature_c": 38, "telemetry.power_w": 9.839, "telemetry.clock_mhz": 848, "telemetry.busy_pct": 3,
 			"telemetry.memory_used_bytes": 514580480 + 3946811392,
 		},
 		"amd-vega56": {

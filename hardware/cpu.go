@@ -37,8 +37,8 @@ type processor struct {
 	Governor *string    `json:"governor"`
 	Nodes    []numaNode `json:"numa_nodes"`
 
-	rapl         map[string]counter // by package number
-	packagePower string             // the integrated GPU's file for the same package
+	rapl       map[string]counter // by package number
+	packageGPU *device            // the integrated GPU whose files speak for the package
 }
 
 // numaNode is a NUMA node, which a recipe can name as a device.

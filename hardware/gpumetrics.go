@@ -6,17 +6,25 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"time"
 
 	"assay/backend/record"
 )
 
 const metricsBytes = 264
 
-// packageThrottles names the residency counters, in the table's order.
-var packageThrottles = [...]string{
-	"PROCHOT", "power limit (SPL)", "power limit (fast PPT)", "power limit (slow PPT)",
-	"CPU temperature", "GPU temperature", "SoC temperature",
+// packageThrottles names the residency counters, in the table's order, with the one part that each holds down, if not all.
+var packageThrottles = [...]struct {
+	reason string
+	only   record.DeviceKind
+}{
+	{reason: "PROCHOT"}, {reason: "power limit (SPL)"}, {reason: "power limit (fast PPT)"}, {reason: "power limit (slow PPT)"},
+	{"CPU temperature", record.CPU}, {"GPU temperature", record.GPU}, {reason: "SoC temperature"},
 }
+
+// heldCountsPerSecond is the growth of a residency that counts as throttling. The firmware adds
+// one at each update of its table, taken to be every millisecond, and a package at rest gains a few too.
+const heldCountsPerSecond = 100
 
 // metrics is what Assay takes from struct gpu_metrics_v3_0, in the kernel's
 // drivers/gpu/drm/amd/include/kgd_pp_interface.h.
@@ -87,19 +95,35 @@ func (m *meter) metrics(gpu *device) func(tick) (metrics, error) {
 func fillFromMetrics(m *meter, gpu *device) sensor {
 	read := m.metrics(gpu)
 	return func(t tick, r *record.Reading) {
-		if r.PowerW != nil && r.TemperatureC != nil && r.ClockMHz != nil && r.BusyPct != nil {
+		if r.TemperatureC != nil && r.ClockMHz != nil && r.BusyPct != nil {
 			return
 		}
 		table, _ := read(t)
-		r.PowerW, r.TemperatureC = cmp.Or(r.PowerW, table.socketW), cmp.Or(r.TemperatureC, table.gpuC)
+		r.TemperatureC = cmp.Or(r.TemperatureC, table.gpuC)
 		r.ClockMHz, r.BusyPct = cmp.Or(r.ClockMHz, table.gpuMHz), cmp.Or(r.BusyPct, table.gpuBusy)
 	}
 }
 
-// packageThrottle reports each limit whose residency grew since the last reading.
-func packageThrottle(m *meter, gpu *device) sensor {
+// packagePower prefers the table, which has milliwatts. On these packages hwmon
+// has the whole watts right and little else: 9.087 W beside the table's 9.839.
+func packagePower(m *meter, gpu *device) sensor {
+	read, fallBack := m.metrics(gpu), m.file(power, present(m.tree, gpu.hwmon(), "power1_average", "power1_input"), micro)
+	if !gpu.Integrated {
+		return fallBack
+	}
+	return func(t tick, r *record.Reading) {
+		table, _ := read(t)
+		if r.PowerW = table.socketW; r.PowerW == nil || *r.PowerW == 0 {
+			fallBack(t, r)
+		}
+	}
+}
+
+// packageThrottle reports each limit that held this part down for a real share of the time since the last reading.
+func packageThrottle(m *meter, gpu *device, part record.DeviceKind) sensor {
 	read := m.metrics(gpu)
 	var before *metrics
+	var then time.Duration
 	return func(t tick, r *record.Reading) {
 		r.Throttle = nil
 		table, err := read(t)
@@ -107,12 +131,16 @@ func packageThrottle(m *meter, gpu *device) sensor {
 			before = nil
 			return
 		}
-		for i, count := range table.residency {
+		for i, limit := range packageThrottles {
+			if before == nil || cmp.Or(limit.only, part) != part {
+				continue
+			}
 			// The unsigned difference survives a wrap; a huge one is a counter that started over.
-			if before != nil && count != before.residency[i] && count-before.residency[i] < 1<<24 {
-				r.Throttle = append(r.Throttle, packageThrottles[i])
+			gained := table.residency[i] - before.residency[i]
+			if gained < 1<<24 && float64(gained) > heldCountsPerSecond*(t.now-then).Seconds() {
+				r.Throttle = append(r.Throttle, limit.reason)
 			}
 		}
-		before = &table
+		before, then = &table, t.now
 	}
 }

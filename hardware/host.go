@@ -30,6 +30,9 @@ func wireHost(m *meter, cpu *processor) {
 	m.closers = append(m.closers, func() { load.keep(nil) })
 	m.fast = append(m.fast, load.read, hostPower(m, cpu))
 	m.slow = append(m.slow, hostMemory(m), hostClock(m), hostTemperature(m))
+	if cpu.packageGPU != nil {
+		m.slow = append(m.slow, packageThrottle(m, cpu.packageGPU, record.CPU))
+	}
 }
 
 // absent is a sensor that only says why there is none.
@@ -38,8 +41,8 @@ func (m *meter) absent(field, reason string) sensor {
 }
 
 func hostPower(m *meter, cpu *processor) sensor {
-	if cpu.packagePower != "" {
-		return m.file(power, cpu.packagePower, micro)
+	if cpu.packageGPU != nil {
+		return packagePower(m, cpu.packageGPU)
 	}
 	packages := slices.Collect(maps.Values(cpu.rapl))
 	if len(packages) == 0 {

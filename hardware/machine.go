@@ -80,7 +80,7 @@ func survey(t tree, nvidia nvidiaDriver) *Machine {
 	if cpu := findCPU(t); cpu != nil {
 		m.devices = append(m.devices, cpu)
 	}
-	sharePackage(t, m.devices)
+	sharePackage(m.devices)
 	m.readOnce()
 	m.Devices = make([]record.Device, len(m.devices))
 	for i, d := range m.devices {

@@ -135,6 +135,9 @@ func describeNVIDIA(d *device, card *nvidiaCard) {
 	d.Driver, d.DriverVersion, d.Firmware = new("nvidia"), optional(card.driverVersion), optional(card.vbios)
 	d.MemoryBytes, d.PowerCapW, d.PowerScope = card.memoryBytes, card.capW, "the whole card"
 	d.Architecture, d.MaxClockMHz, d.Link = card.architecture, card.maxMHz, cmp.Or(card.link, d.Link)
+	if d.MaxClockMHz != nil && *d.MaxClockMHz == 0 { // how GTX cards say that they do not know
+		d.MaxClockMHz = nil
+	}
 	d.BandwidthGBs = cmp.Or(card.bandwidthGBs, d.BandwidthGBs)
 	if specified := lookUpModel(card.pciID, "").bandwidthGBs; d.BandwidthGBs == nil && specified > 0 {
 		d.BandwidthGBs = &specified

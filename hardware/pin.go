@@ -95,7 +95,11 @@ func (m *Machine) pinLevelZero(p *Pinning, gpus []*device) {
 	if len(gpus) == 0 {
 		return
 	}
-	intel := lo.Filter(m.gpus(), func(d *device, _ int) bool { return d.vendor == vendorIntel })
+	intel := lo.Filter(m.gpus(), func(d *device, _ int) bool { return inLevelZero(d) })
+	if !lo.Every(intel, gpus) {
+		p.warnf("Level Zero does not list Intel graphics older than Gen12, so none is pinned")
+		return
+	}
 	p.Env["ZE_ENABLE_PCI_ID_DEVICE_ORDER"] = "1"
 	p.Env["ZE_AFFINITY_MASK"] = indexes(intel, gpus)
 	p.Env["ONEAPI_DEVICE_SELECTOR"] = "level_zero:*" // or OpenCL lists every card again

@@ -41,14 +41,14 @@ func TestSyntheticStrixHalo(t *testing.T) {
 	m := Probe(synthetic.StrixHalo(t).Root)
 	expect(t, m.find(synthetic.HaloGPU), map[string]any{
 		"name": "AMD Radeon 8060S (Strix Halo)", "architecture": "gfx1151", "memory_bytes": 512<<20 + 112<<30, "power_cap_w": nil,
-		"power_domain": packageDomain, "power_scope": packageScope, "telemetry.power_w": 88, "telemetry.memory_used_bytes": 256<<20 + 20<<30,
+		"power_domain": packageDomain, "power_scope": packageScope, "telemetry.power_w": 88.5, "telemetry.memory_used_bytes": 256<<20 + 20<<30,
 	})
 	expect(t, m.find(synthetic.HaloNPU), map[string]any{
 		"kind": "npu", "name": "AMD XDNA2 NPU (Strix Halo)", "driver": "amdxdna", "firmware": "1.1.2.65", "memory_bytes": nil, "power_domain": packageDomain,
 		"telemetry.power_w": 2.4, "telemetry.busy_pct": 40, "telemetry.clock_mhz": 1800, "telemetry.temperature_c": 55.25,
 	})
-	expect(t, m.find("cpu"), map[string]any{"power_domain": packageDomain, "telemetry.power_w": 88, "bandwidth_gb_s": 256})
-	equal(t, "advice", m.Advice, []Advice{})
+	expect(t, m.find("cpu"), map[string]any{"power_domain": packageDomain, "telemetry.power_w": 88.5, "bandwidth_gb_s": 256})
+	equal(t, "advice", adviceCodes(m), []string{synthetic.HaloNPU + " other-process"}) // its table shows it at work
 	equal(t, "shared memory counts once", Capacity(m.Devices), uint64(124<<30))
 	equal(t, "the NPU's capacity is unknown", Capacity(m.Devices[1:2]), uint64(0))
 	survivesCapture(t, m)

@@ -70,6 +70,7 @@ func (s *Sampler) Sample(enginePIDs []int) []record.Sample {
 	}
 	s.resumed = false
 	creditNode(samples)
+	s.creditUnified(samples)
 	return samples
 }
 
@@ -94,6 +95,17 @@ func creditNode(samples []record.Sample) {
 	isNode := func(sample record.Sample) bool { return strings.HasPrefix(sample.Device, nodeName) }
 	if first := slices.IndexFunc(samples, isNode); first >= 0 && !slices.ContainsFunc(samples[first+1:], isNode) {
 		samples[first].EngineMemoryBytes = samples[len(samples)-1].EngineMemoryBytes
+	}
+}
+
+// creditUnified lets an integrated GPU count the engine's resident memory where that is more.
+// Such a GPU can read ordinary memory in place, which its driver then leaves out.
+func (s *Sampler) creditUnified(samples []record.Sample) {
+	for i, sample := range samples {
+		d, resident := s.clients.devices[sample.Device], samples[len(samples)-1].EngineMemoryBytes
+		if d != nil && d.Integrated && sample.EngineMemoryBytes != nil && resident != nil {
+			samples[i].EngineMemoryBytes = new(max(*sample.EngineMemoryBytes, *resident))
+		}
 	}
 }
 

@@ -70,10 +70,10 @@ func TestADeviceVanishesAndReturns(t *testing.T) {
 	gone := s.after(tenth, gpu)
 	powerAndEnergy(t, "while it is gone", gone, nil, nil)
 	equal(t, "temperature while it is gone", gone.TemperatureC, (*float64)(nil))
-	powerAndEnergy(t, "of the sample handed out before", before, new(88.0), new(88.0))
+	powerAndEnergy(t, "of the sample handed out before", before, new(88.5), new(88.5))
 
 	tree.Write(haloGPU+"/hwmon/hwmon9", files{"power1_average": 12_000_000})
-	powerAndEnergy(t, "under a new hwmon number", s.after(9*tenth, gpu), new(12.0), new(138.0))
+	powerAndEnergy(t, "under a new hwmon number", s.after(9*tenth, gpu), new(12.0), new(138.75))
 
 	vanish("/hwmon/hwmon9")
 	s.after(time.Minute, gpu)

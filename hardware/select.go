@@ -89,6 +89,35 @@ func (m *Machine) findAll(ids []string) []*device {
 	return found
 }
 
+// Preferred returns the devices that an engine fills when none is named: the
+// cards, or else an integrated GPU, or else the CPU. A server's console is none of them.
+func (m *Machine) Preferred() []record.Device {
+	var cards, integrated []record.Device
+	for _, d := range m.gpus() {
+		if d.Integrated {
+			integrated = append(integrated, d.Device)
+		} else {
+			cards = append(cards, d.Device)
+		}
+	}
+	switch cpu := m.find(record.HostDevice); {
+	case len(cards) > 0:
+		return cards
+	case len(integrated) > 0 || cpu == nil:
+		return integrated
+	default:
+		return []record.Device{cpu.Device}
+	}
+}
+
+// Cores is the number of the host's physical cores, or 0 if unknown.
+func (m *Machine) Cores() int {
+	if cpu := m.find(record.HostDevice); cpu != nil {
+		return cpu.CPU.Cores
+	}
+	return 0
+}
+
 // Capacity is the memory that a launch on these devices can fill, or 0 if
 // unknown. Devices of one package share their memory, so the largest counts.
 func Capacity(devices []record.Device) uint64 {

@@ -23,7 +23,7 @@ func joinNPU(npu, gpu *device) {
 	npu.PowerScope = "the NPU alone, without the CPU and memory that feed it"
 	npu.wire = func(m *meter) {
 		read := m.metrics(gpu)
-		m.slow = append(m.slow, m.clientUse(), packageThrottle(m, gpu))
+		m.slow = append(m.slow, m.clientUse(), packageThrottle(m, gpu, record.NPU))
 		m.fast = append(m.fast, func(t tick, r *record.Reading) {
 			table, err := read(t)
 			r.PowerW, r.BusyPct, r.ClockMHz, r.TemperatureC = table.npuW, table.npuBusy, table.npuMHz, table.socC

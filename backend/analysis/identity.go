@@ -21,13 +21,6 @@ type fact struct {
 	major        bool
 }
 
-// deviceSelectors are set by Assay to pin a launch. They say which of several
-// like devices ran it, which is no part of a configuration.
-var deviceSelectors = []string{
-	"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
-	"ONEAPI_DEVICE_SELECTOR", "ZE_AFFINITY_MASK", "GGML_VK_VISIBLE_DEVICES", "MESA_VK_DEVICE_SELECT", "DRI_PRIME",
-}
-
 // configFacts is what makes two runs repeats of one configuration.
 func configFacts(run Summary) []fact {
 	identity, engine := run.Identity, run.Identity.Engine
@@ -54,7 +47,7 @@ func configFacts(run Summary) []fact {
 	for _, flag := range flags.Split(engine.Args) {
 		facts = append(facts, fact{field: cmp.Or(flag.Name, "arguments"), value: cmp.Or(strings.Join(flag.Values, " "), "given")})
 	}
-	env := lo.MapValues(lo.OmitByKeys(engine.Env, deviceSelectors), func(value, _ string) string { return cmp.Or(value, `""`) })
+	env := lo.MapValues(lo.OmitByKeys(engine.Env, record.DeviceSelectors), func(value, _ string) string { return cmp.Or(value, `""`) })
 	options := lo.MapValues(engine.Options, func(value any, _ string) string {
 		text, _ := json.Marshal(value) // it came from TOML or JSON
 		return string(text)
@@ -81,7 +74,7 @@ func machineFacts(identity record.Identity) []fact {
 
 // circumstances differ between repeats of one configuration, but are worth naming.
 func circumstances(run Summary) []fact {
-	return append(mapFacts("env ", lo.PickByKeys(run.Identity.Engine.Env, deviceSelectors)), []fact{
+	return append(mapFacts("env ", lo.PickByKeys(run.Identity.Engine.Env, record.DeviceSelectors)), []fact{
 		{field: "device ids", value: distinct(lo.Map(workingDevices(run.Identity.Devices), func(d record.Device, _ int) string { return d.ID }), ", ")},
 		{field: "operating system", value: run.Identity.Host.OS},
 		{field: "live view", value: cmp.Or(when(run.LiveView, "open"), "closed")},

@@ -31,7 +31,7 @@ var (
 
 func isRelevant(variable string) bool {
 	prefix, _, _ := strings.Cut(variable, "_")
-	return libraryVariable.MatchString(variable) ||
+	return libraryVariable.MatchString(variable) || slices.Contains(record.DeviceSelectors, variable) ||
 		slices.ContainsFunc(adapter.All, func(kind *adapter.Engine) bool { return slices.Contains(kind.Variables, prefix) })
 }
 

@@ -65,3 +65,11 @@ type Sample struct {
 	Device string        `json:"device"`
 	Reading
 }
+
+// DeviceSelectors are the variables that pin a launch. A run records them. They
+// say which of several like devices ran it, which is no part of a configuration.
+var DeviceSelectors = []string{
+	"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
+	"ONEAPI_DEVICE_SELECTOR", "ZE_AFFINITY_MASK", "ZE_ENABLE_PCI_ID_DEVICE_ORDER",
+	"GGML_VK_VISIBLE_DEVICES", "MESA_VK_DEVICE_SELECT", "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE", "DRI_PRIME",
+}
