@@ -72,6 +72,8 @@ type Engine struct {
 	Invoke func(Launch, Program) Invocation
 	// Backend says before a launch what the program would compute with, or "".
 	Backend func(record.EngineSpec, Program) string
+	// Sizer is nil for an engine that cannot count a launch's memory beforehand.
+	Sizer *Sizer
 
 	// Healthy returns nil once the server answers, and ErrLoading until then.
 	Healthy func(context.Context, *Server) error

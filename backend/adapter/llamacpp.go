@@ -24,7 +24,7 @@ var llamaCpp = Compatible(Engine{
 	Pinning: Pinning{CPUOnly: map[string]string{"LLAMA_ARG_DEVICE": "none"}},
 
 	Paste: llamaPaste, Invoke: llamaInvoke, Backend: llamaBackend, Load: llamaLoad, CountTokens: llamaCount,
-	Runs: llamaRuns, Observe: llamaObserve,
+	Runs: llamaRuns, Observe: llamaObserve, Sizer: llamaSizer,
 	Chat: func(s *Server, call Call) Chat {
 		return completion(s, call, llamaFields(), s.Launch.Spec.Options, false)
 	},

@@ -205,29 +205,6 @@ func (s *sensors) limits() []Limit {
 	return limits
 }
 
-// ceiling supposes that each token reads the active weights once, and that
-// the devices of a split model read at the same time.
-func (e *evidence) ceiling(decode *float64) *Ceiling {
-	identity := e.run.Identity
-	devices := workingDevices(identity.Devices)
-	if decode == nil || identity.Engine.Remote || e.fellBack() {
-		return nil
-	}
-	var bandwidth float64
-	for _, device := range lo.UniqBy(devices, powerDomain) { // devices of one package share its memory
-		if device.BandwidthGBs == nil {
-			return nil
-		}
-		bandwidth += *device.BandwidthGBs * 1e9
-	}
-	most := ratio(bandwidth, float64(identity.Model.ActiveBytes))
-	share := ratio(100**decode, lo.FromPtr(most))
-	if share == nil {
-		return nil
-	}
-	return &Ceiling{TokS: *most, SharePct: *share}
-}
-
 func (e *evidence) speculated() bool {
 	return e.run.Identity.Engine.Speculation != "" || e.run.Identity.Draft != nil ||
 		slices.ContainsFunc(e.timed, func(o *observation) bool { return lo.FromPtr(o.Engine.Drafted) > 0 })

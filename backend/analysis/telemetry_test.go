@@ -105,3 +105,15 @@ func TestARateAboveTheCeilingIsFlaggedUnlessSpeculated(t *testing.T) {
 		t.Errorf("without speculation %v\nwith %v", s.Limits, Summarize(run).Limits)
 	}
 }
+
+func TestOnlyATensorSplitRaisesTheCeiling(t *testing.T) {
+	run := validRun(atRate("p", "chat", 50))
+	run.Identity.Devices[0].BandwidthGBs, run.Identity.Model.ActiveBytes = new(600.0), 6e9
+	second := run.Identity.Devices[0]
+	second.ID = "second"
+	run.Identity.Devices = append(run.Identity.Devices, second)
+	for arg, want := range map[string]float64{"-ngl=99": 100, "-sm=layer": 100, "-sm=tensor": 200, "-tp=2": 200} {
+		run.Identity.Engine.Args = []string{arg}
+		near(t, arg, &Summarize(run).Ceiling.TokS, want)
+	}
+}

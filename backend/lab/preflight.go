@@ -10,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/engine"
+	"assay/backend/model"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/internal/fault"
@@ -98,7 +99,8 @@ func (l *Lab) checkLocalPins(ctx context.Context, spec record.EngineSpec) (key s
 }
 
 func checkModelPins(spec record.EngineSpec, found record.Model) (key string, err error) {
-	if err := checkPin("the model's quantization", spec.Quantization, found.Quantization); err != nil {
+	pinned, stored := model.StoredQuantization(spec.Quantization), model.StoredQuantization(found.Quantization)
+	if err := checkPin("the model's quantization", pinned, stored); err != nil {
 		return "quantization", err
 	}
 	return "model_sha256", checkPin("the model's SHA-256", spec.ModelSHA256, found.SHA256)

@@ -23,7 +23,10 @@ type readyArm struct {
 	record.Arm
 	model   record.Model
 	draft   *record.Model
-	backend string // empty if unknown
+	anatomy model.Anatomy
+	// What the engine says beforehand; empty if it was not asked, or does not say.
+	backend string
+	memory  *adapter.Memory
 }
 
 // loadsFile says that Assay hands the engine this model as a file.
@@ -45,7 +48,7 @@ func (l *Lab) prepare(ctx context.Context, plan record.Plan, progress func(strin
 		if err != nil {
 			return nil, err
 		}
-		ready.backend = l.backend(ctx, arm.Engine)
+		l.consult(ctx, plan, ready)
 		if loadsFile(arm.Engine, arm.Engine.Model) {
 			if key, err := checkModelPins(arm.Engine, ready.model); err != nil {
 				return nil, located(plan, arm.Name, key, err)
@@ -62,7 +65,11 @@ func withModels(arm record.Arm, fetch func(record.EngineSpec, string) (record.Mo
 	if err != nil {
 		return nil, fmt.Errorf("model of arm %q: %w", arm.Name, err)
 	}
-	ready := &readyArm{Arm: arm, model: found}
+	ready := &readyArm{Arm: arm, model: found, anatomy: model.Inspect(found)}
+	if method := model.ReadSettings(adapter.For(spec.Kind).Flags, spec.Args).Quantization; method != "" {
+		loaded := ready.anatomy.Loaded(method)
+		ready.model.Quantization, ready.model.ActiveBytes = loaded.Quantization, loaded.ActiveBytes
+	}
 	if spec.DraftModel != "" {
 		draft, err := fetch(spec, spec.DraftModel)
 		if err != nil {
@@ -71,6 +78,12 @@ func withModels(arm record.Arm, fetch func(record.EngineSpec, string) (record.Mo
 		ready.draft = &draft
 	}
 	return ready, nil
+}
+
+// consult asks an arm's engine what it can tell before a launch.
+func (l *Lab) consult(ctx context.Context, plan record.Plan, arm *readyArm) {
+	arm.backend = l.backend(ctx, arm.Engine)
+	l.askMemory(ctx, plan, arm)
 }
 
 // backend runs the engine's program, so it asks only where an accelerator makes the answer matter.

@@ -5,16 +5,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strconv"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/engine"
-	"assay/backend/model"
 	"assay/backend/recipe"
 	"assay/backend/record"
-	"assay/hardware"
 	"assay/internal/secret"
 )
 
@@ -48,18 +45,18 @@ type ArmPreview struct {
 // though it may ask an engine's program for its devices. The error says what
 // this machine lacks for the plan; the Preview is filled in even then.
 func (l *Lab) Preview(ctx context.Context, plan record.Plan) (Preview, error) {
-	preview, err := l.outline(plan, func(spec record.EngineSpec) string { return l.backend(ctx, spec) })
+	preview, err := l.outline(plan, func(arm *readyArm) { l.consult(ctx, plan, arm) })
 	return preview, cmp.Or(l.preflight(ctx, plan), err)
 }
 
 // Outline is Preview for a recipe that is still being typed, or not yet
 // trusted: it runs no program and hashes no file.
 func (l *Lab) Outline(_ context.Context, plan record.Plan) (Preview, error) {
-	preview, err := l.outline(plan, func(record.EngineSpec) string { return "" })
+	preview, err := l.outline(plan, func(*readyArm) {})
 	return preview, cmp.Or(l.checkPresence(plan), err)
 }
 
-func (l *Lab) outline(plan record.Plan, backend func(record.EngineSpec) string) (Preview, error) {
+func (l *Lab) outline(plan record.Plan, consult func(*readyArm)) (Preview, error) {
 	steps := l.schedule(plan)
 	launches, requests := countLaunches(steps), plannedRequests(plan, recipe.Batches(plan))
 	preview := Preview{
@@ -75,7 +72,8 @@ func (l *Lab) outline(plan record.Plan, backend func(record.EngineSpec) string) 
 		if err != nil {
 			return preview, err
 		}
-		ready.backend, arms[arm.Name] = backend(arm.Engine), ready
+		consult(ready)
+		arms[arm.Name] = ready
 		if past[i], err = l.precedent(plan, ready); err != nil {
 			return preview, err
 		}
@@ -161,22 +159,4 @@ func (l *Lab) warnings(plan record.Plan, arm *readyArm, named []string) []string
 		}
 	}
 	return warnings
-}
-
-func (l *Lab) fit(plan record.Plan, arm *readyArm, named []string) model.Estimate {
-	needed := arm.model
-	needed.Bytes += lo.FromPtr(arm.draft).Bytes
-	setup, _ := l.engineLaunch(plan, arm, nil)
-	argv, _ := engine.CommandLine(setup)
-	return model.Fit(needed, cmp.Or(contextFlag(argv), lo.Max(plan.Workload.Depths)), hardware.Capacity(arm.expected(l.Machine(), named)))
-}
-
-// contextFlag is the context size that a command line sets, or 0.
-func contextFlag(argv []string) (tokens int) {
-	for i := 1; i < len(argv); i++ {
-		if slices.Contains([]string{"-c", "--ctx-size", "--max-model-len"}, argv[i-1]) {
-			tokens, _ = strconv.Atoi(argv[i])
-		}
-	}
-	return tokens
 }

@@ -29,7 +29,7 @@ type tenant struct {
 
 func (l *Lab) tenant(plan record.Plan, arm *readyArm, named []string) tenant {
 	t := tenant{arm: arm, devices: arm.expected(l.Machine(), named)}
-	if fit := l.fit(plan, arm, named); fit.WeightsBytes > 0 {
+	if fit := l.fit(plan, arm, named); fit.WeightsBytes > 0 && (fit.CacheBytes > 0 || arm.model.Architecture == "") {
 		t.bytes = fit.WeightsBytes + fit.CacheBytes + min(bufferBytes, 2*fit.WeightsBytes)
 	}
 	return t

@@ -23,30 +23,36 @@ const (
 
 // describe reads a model's facts from its headers. It leaves the hashes empty.
 func describe(path string) (record.Model, error) {
+	found, err := examine(path)
+	return found.Model, err
+}
+
+func examine(path string) (Anatomy, error) {
 	info, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return record.Model{}, unreadable(path, err)
+		return Anatomy{}, unreadable(path, err)
 	case info.IsDir():
 		return describeFolder(path)
 	case !info.Mode().IsRegular():
-		return record.Model{}, badModel(path, "is not a regular file", "name a model file or a folder of safetensors")
+		return Anatomy{}, badModel(path, "is not a regular file", "name a model file or a folder of safetensors")
 	}
 	start, err := readStart(path)
 	switch {
 	case err != nil:
-		return record.Model{}, unreadable(path, err)
+		return Anatomy{}, unreadable(path, err)
 	case strings.HasPrefix(start, ggufMagic):
 		return describeGGUF(path)
 	case start == "":
-		return record.Model{}, badModel(path, "is empty", fixDamaged)
+		return Anatomy{}, badModel(path, "is empty", fixDamaged)
 	case strings.HasPrefix(start, "version https://git-lfs"):
-		return record.Model{}, badModel(path, "is a Git LFS pointer, without the weights", "run `git lfs pull` in its repository")
+		return Anatomy{}, badModel(path, "is a Git LFS pointer, without the weights", "run `git lfs pull` in its repository")
 	case hasSuffix(path, ggufSuffix):
-		return record.Model{}, badModel(path, fmt.Sprintf("is not a GGUF file: it starts with %.16q", start), fixDamaged)
+		return Anatomy{}, badModel(path, fmt.Sprintf("is not a GGUF file: it starts with %.16q", start), fixDamaged)
 	}
 	// Some other engine's format, known by its hash alone.
-	return record.Model{Name: filepath.Base(path), Bytes: info.Size(), Files: []record.File{{Path: path, Bytes: info.Size()}}}, nil
+	files := []record.File{{Path: path, Bytes: info.Size()}}
+	return Anatomy{Model: record.Model{Name: filepath.Base(path), Bytes: info.Size(), Files: files}}, nil
 }
 
 func readStart(path string) (string, error) {

@@ -23,7 +23,7 @@ func TestIdentityOfAFile(t *testing.T) {
 	size := int64(len(content))
 	want := record.Model{
 		Name: "Some-7B-Q8_0", SHA256: hashOf(content), Files: []record.File{{Path: path, SHA256: hashOf(content), Bytes: size}}, Bytes: size,
-		Quantization: "Q8_0", Architecture: "x", Parameters: 24 * 256, Layers: 4, ActiveBytes: 14 * 272, ContextTokens: 8192,
+		Quantization: "Q8_0", Architecture: "gemma4", Parameters: 24 * 256, Layers: 4, ActiveBytes: 14 * 272, ContextTokens: 8192,
 		KVBytesPerToken: 4 * 2 * (64 + 64) * 2,
 	}
 	if diff := cmp.Diff(want, mustGet(t, newLibrary(t), path)); diff != "" {
@@ -50,6 +50,8 @@ func TestQuantizationIsTheFilesOwn(t *testing.T) {
 		{"m-Q4_K_S", uint32(15), fourBit, "Q4_K_M"},
 		{"m-UD-Q8_K_XL", uint32(15), fourBit, "Q4_K_M"},
 		{"m", nil, fourBit, "Q4_K"},
+		{"m", uint32(39), fourBit, "NVFP4"},
+		{"m", uint32(41), fourBit, "Q2_0"},
 		{"m", uint32(999), pure, "Q8_0"},
 	} {
 		path := write(t, filepath.Join(t.TempDir(), test.name+".gguf"), ggufOf(map[string]any{"general.file_type": test.fileType}, test.tensors...))
@@ -69,17 +71,17 @@ func TestMemoryOfEachArchitecture(t *testing.T) {
 	}{
 		"tied embedding": {nil, nil, 10 * row, 4 * layerCache},
 		"experts": {
-			map[string]any{"x.expert_count": uint32(8), "x.expert_used_count": uint32(2)},
+			map[string]any{"gemma4.expert_count": uint32(8), "gemma4.expert_used_count": uint32(2)},
 			[]testkit.Tensor{matrix("output", q8, 10), matrix("blk.0.ffn_up_exps", q8, 80), matrix("blk.0.ffn_up_shexp", q8, 4)},
 			(10 + 20 + 4) * row, 4 * layerCache,
 		},
-		"drafting layer":  {map[string]any{"x.nextn_predict_layers": uint32(1)}, []testkit.Tensor{matrix("blk.3.ffn_up", q8, 6)}, 10 * row, 3 * layerCache},
+		"drafting layer":  {map[string]any{"gemma4.nextn_predict_layers": uint32(1)}, []testkit.Tensor{matrix("blk.3.ffn_up", q8, 6)}, 10 * row, 3 * layerCache},
 		"recurrent layer": {nil, []testkit.Tensor{matrix("blk.1.ssm_out", q8, 2)}, 12 * row, 3 * layerCache},
-		"heads by layer":  {map[string]any{"x.attention.head_count_kv": []int32{0, 2, 0, 4}}, nil, 10 * row, 3 * layerCache},
-		"no grouping":     {map[string]any{"x.attention.head_count_kv": nil}, nil, 10 * row, 8 * layerCache},
-		"sliding window":  {map[string]any{"x.attention.sliding_window": uint32(128), "x.attention.sliding_window_pattern": uint32(2)}, nil, 10 * row, 2 * layerCache},
+		"heads by layer":  {map[string]any{"gemma4.attention.head_count_kv": []int32{0, 2, 0, 4}}, nil, 10 * row, 3 * layerCache},
+		"no grouping":     {map[string]any{"gemma4.attention.head_count_kv": nil}, nil, 10 * row, 8 * layerCache},
+		"sliding window":  {map[string]any{"gemma4.attention.sliding_window": uint32(128), "gemma4.attention.sliding_window_pattern": uint32(2)}, nil, 10 * row, 2 * layerCache},
 		"latent": {
-			map[string]any{"x.attention.key_length_mla": uint32(192), "x.attention.kv_lora_rank": uint32(512), "x.rope.dimension_count": uint32(64)},
+			map[string]any{"gemma4.attention.key_length_mla": uint32(192), "gemma4.attention.kv_lora_rank": uint32(512), "gemma4.rope.dimension_count": uint32(64)},
 			nil, 10 * row, 4 * 576 * 2,
 		},
 	} {
@@ -214,7 +216,7 @@ var (
 		"model.embed_tokens.weight": {"dtype": "BF16", "shape": [10, 4], "data_offsets": [0, 80]},
 		"lm_head.weight": {"dtype": "BF16", "shape": [10, 4], "data_offsets": [80, 160]},
 		"model.layers.0.mlp.experts.up.weight": {"dtype": "BF16", "shape": [8, 5, 4], "data_offsets": [160, 480]}}`, 480)
-	folderConfig = []byte(`{"model_type": "moe", "text_config": {"num_hidden_layers": 2, "hidden_size": 256, "num_attention_heads": 4,
+	folderConfig = []byte(`{"model_type": "qwen3_moe", "text_config": {"num_hidden_layers": 2, "hidden_size": 256, "num_attention_heads": 4,
 		"num_key_value_heads": 2, "max_position_embeddings": 4096, "num_experts": 8, "num_experts_per_tok": 2}}`)
 )
 
@@ -228,7 +230,7 @@ func TestFolderOfSafetensors(t *testing.T) {
 			{Path: weights, SHA256: hashOf(folderWeights), Bytes: int64(len(folderWeights))},
 			{Path: config, SHA256: hashOf(folderConfig), Bytes: int64(len(folderConfig))},
 		},
-		Bytes: int64(len(folderWeights) + len(folderConfig)), Quantization: "BF16", Architecture: "moe", Parameters: 240, Layers: 2,
+		Bytes: int64(len(folderWeights) + len(folderConfig)), Quantization: "BF16", Architecture: "qwen3_moe", Parameters: 240, Layers: 2,
 		ActiveBytes: 80 + 320/4, ContextTokens: 4096, KVBytesPerToken: 2 * 2 * 128 * 2,
 	}
 	if diff := cmp.Diff(want, mustGet(t, l, folder)); diff != "" {
@@ -269,7 +271,7 @@ func TestFit(t *testing.T) {
 
 func FuzzDescribe(f *testing.F) {
 	f.Add(smallGGUF("m"), folderConfig)
-	f.Add(ggufOf(map[string]any{"x.attention.head_count_kv": []int32{0, 2}, "x.expert_count": uint32(8)}, matrix("blk.0.ffn_up_exps", q4K, 1)), []byte("{}"))
+	f.Add(ggufOf(map[string]any{"gemma4.attention.head_count_kv": []int32{0, 2}, "gemma4.expert_count": uint32(8)}, matrix("blk.0.ffn_up_exps", q4K, 1)), []byte("{}"))
 	f.Add(folderWeights, folderConfig)
 	folder := f.TempDir()
 	f.Fuzz(func(t *testing.T, weights, config []byte) {

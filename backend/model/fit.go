@@ -3,7 +3,6 @@ package model
 import (
 	"cmp"
 	"fmt"
-	"math"
 
 	"assay/backend/record"
 	"assay/internal/format"
@@ -25,36 +24,60 @@ const (
 	defaultContextTokens = 4096
 	// tightShare of the memory leaves the rest for compute buffers and the driver.
 	tightShare = 0.9
+	// tightShareWithBuffers leaves the rest for the driver.
+	tightShareWithBuffers = 0.96
 )
 
-// Estimate is the memory that a model needs when all of it is on the device, with a 16-bit KV cache.
+// Estimate is the memory that a model needs when all of it is on the device.
 type Estimate struct {
 	Verdict       FitVerdict `json:"verdict"`
 	WeightsBytes  uint64     `json:"weights_bytes,omitempty"`
-	CacheBytes    uint64     `json:"cache_bytes,omitempty"` // 0 if the model does not say
+	CacheBytes    uint64     `json:"cache_bytes,omitempty"` // 0 if unknown
 	ContextTokens int        `json:"context_tokens"`
 	CapacityBytes uint64     `json:"capacity_bytes,omitempty"`
+	// BuffersBytes is known only where the engine itself was asked.
+	BuffersBytes uint64 `json:"buffers_bytes,omitempty"`
 }
 
-// Fit estimates whether the weights and the KV cache of contextTokens, over all
-// slots, fit capacityBytes. A context of 0 is an engine's default; a capacity of 0 is unknown.
+// Fit estimates from a model's record alone, with a 16-bit cache of contextTokens
+// over all slots. Anatomy.Fit also knows of windows, slots and cache types.
 func Fit(m record.Model, contextTokens int, capacityBytes uint64) Estimate {
-	if contextTokens <= 0 {
-		contextTokens = min(defaultContextTokens, cmp.Or(m.ContextTokens, defaultContextTokens))
+	return recorded(m).Fit(Settings{ContextTokens: contextTokens}, capacityBytes)
+}
+
+// Fit estimates whether the weights and the KV cache fit capacityBytes, of which 0 is unknown.
+func (a Anatomy) Fit(s Settings, capacityBytes uint64) Estimate {
+	if s.ContextTokens <= 0 {
+		s.ContextTokens = min(defaultContextTokens, cmp.Or(a.ContextTokens, defaultContextTokens))
 	}
-	e := Estimate{
-		WeightsBytes:  uint64(max(0, m.Bytes)),
-		CacheBytes:    uint64(math.Min(float64(max(0, m.KVBytesPerToken))*float64(contextTokens), 1<<60)),
-		ContextTokens: contextTokens,
-		CapacityBytes: capacityBytes,
+	e := Estimate{ContextTokens: s.ContextTokens, CapacityBytes: capacityBytes}
+	e.WeightsBytes = uint64(max(0, a.Loaded(s.Quantization).Bytes))
+	if a.cache != nil {
+		e.CacheBytes = a.cache.bytes(s)
 	}
-	switch needed := e.WeightsBytes + e.CacheBytes; {
-	case e.WeightsBytes == 0 || capacityBytes == 0:
+	return e.judged()
+}
+
+// With puts the engine's own figures in place of the formula's.
+func (e Estimate) With(cacheBytes, buffersBytes uint64) Estimate {
+	e.CacheBytes, e.BuffersBytes = cacheBytes, buffersBytes
+	return e.judged()
+}
+
+func (e Estimate) judged() Estimate {
+	room := tightShare
+	if e.BuffersBytes > 0 {
+		room = tightShareWithBuffers
+	}
+	switch needed := e.WeightsBytes + e.CacheBytes + e.BuffersBytes; {
+	case e.WeightsBytes == 0 || e.CapacityBytes == 0:
 		e.Verdict = Unknown
-	case needed > capacityBytes:
+	case needed > e.CapacityBytes:
 		e.Verdict = TooLarge
-	case float64(needed) > tightShare*float64(capacityBytes):
+	case float64(needed) > room*float64(e.CapacityBytes):
 		e.Verdict = Tight
+	case e.CacheBytes == 0:
+		e.Verdict = Unknown
 	default:
 		e.Verdict = Fits
 	}
@@ -73,14 +96,22 @@ func (e Estimate) String() string {
 	if e.CacheBytes > 0 {
 		needs = fmt.Sprintf("%s of weights and %s of KV cache for %d tokens", format.Bytes(e.WeightsBytes), format.Bytes(e.CacheBytes), e.ContextTokens)
 	}
-	capacity := format.Bytes(e.CapacityBytes)
-	switch e.Verdict {
-	case Fits:
-		return fmt.Sprintf("Fits, by estimate: %s, in %s.", needs, capacity)
-	case Tight:
-		return fmt.Sprintf("Tight, by estimate: %s leave little of %s for the engine's buffers.", needs, capacity)
-	case TooLarge:
-		return fmt.Sprintf("Too large, by estimate: %s exceed %s. Shorten the context, take a smaller quantization, or keep part of it on the CPU.", needs, capacity)
+	basis, others := "by estimate", "the engine's buffers"
+	if e.BuffersBytes > 0 {
+		basis, others = "by the engine's count", "the driver"
+		needs += ", with " + format.Bytes(e.BuffersBytes) + " of buffers"
+	}
+	switch capacity := format.Bytes(e.CapacityBytes); {
+	case e.Verdict == Fits:
+		return fmt.Sprintf("Fits, %s: %s, in %s.", basis, needs, capacity)
+	case e.Verdict == Tight:
+		return fmt.Sprintf("Tight, %s: %s leave little of %s for %s.", basis, needs, capacity, others)
+	case e.Verdict == TooLarge:
+		return fmt.Sprintf("Too large, %s: %s exceed %s. "+
+			"Shorten the context, take a smaller quantization, or keep part of it on the CPU.", basis, needs, capacity)
+	case e.CapacityBytes > 0:
+		return fmt.Sprintf("Fit unknown: %s of weights fit in %s, but Assay does not know this architecture's KV cache.",
+			format.Bytes(e.WeightsBytes), capacity)
 	default:
 		return fmt.Sprintf("Fit unknown: the device's memory is not known; the model needs %s.", needs)
 	}

@@ -25,10 +25,10 @@ const (
 
 // describeFolder describes a model in the layout of Transformers, ONNX or OpenVINO.
 // Its Files are the folder, the weights in the order of their names, and config.json.
-func describeFolder(folder string) (record.Model, error) {
+func describeFolder(folder string) (Anatomy, error) {
 	entries, err := os.ReadDir(folder)
 	if err != nil {
-		return record.Model{}, unreadable(folder, err)
+		return Anatomy{}, unreadable(folder, err)
 	}
 	withSuffix := func(suffixes ...string) []string {
 		return lo.FilterMap(entries, func(entry os.DirEntry, _ int) (string, bool) {
@@ -38,23 +38,23 @@ func describeFolder(folder string) (record.Model, error) {
 	weights := withSuffix(safetensorsSuffix)
 	if len(weights) == 0 {
 		if ggufs := withSuffix(ggufSuffix); len(ggufs) > 0 {
-			return record.Model{}, badModel(folder, "is a folder", "name the file in it, such as "+ggufs[0])
+			return Anatomy{}, badModel(folder, "is a folder", "name the file in it, such as "+ggufs[0])
 		}
 		if weights = withSuffix(".bin", ".onnx", ".data", ".pt", ".pth"); len(weights) == 0 {
-			return record.Model{}, badModel(folder, "is a folder without weights", "name a GGUF file or a folder of safetensors")
+			return Anatomy{}, badModel(folder, "is a folder without weights", "name a GGUF file or a folder of safetensors")
 		}
 	}
-	m := record.Model{Name: folderName(folder), Files: []record.File{{Path: folder}}}
+	m := Anatomy{Model: record.Model{Name: folderName(folder), Files: []record.File{{Path: folder}}}}
 	files := slices.Concat(weights, unlistedParts(folder, weights))
 	if config := filepath.Join(folder, configName); exists(config) {
 		files = append(files, config)
 	}
-	if err := addFiles(&m, files); err != nil {
-		return record.Model{}, err
+	if err := addFiles(&m.Model, files); err != nil {
+		return Anatomy{}, err
 	}
 	tensors, err := readTensors(m.Files)
 	if err != nil {
-		return record.Model{}, err
+		return Anatomy{}, err
 	}
 	readConfig(folder).addFacts(&m, tensors)
 	return m, nil

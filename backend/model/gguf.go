@@ -2,7 +2,9 @@ package model
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
+	"io"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -42,10 +44,10 @@ var descriptions sync.Map
 
 type description struct {
 	stamps string // of the files when they were read
-	model  record.Model
+	model  Anatomy
 }
 
-func describeGGUF(path string) (m record.Model, err error) {
+func describeGGUF(path string) (m Anatomy, err error) {
 	var stamps string
 	for _, shard := range shards(path) {
 		if info, err := os.Stat(shard); err == nil {
@@ -61,11 +63,11 @@ func describeGGUF(path string) (m record.Model, err error) {
 	return m, err
 }
 
-func readGGUF(path string) (record.Model, error) {
+func readGGUF(path string) (Anatomy, error) {
 	name := shardSuffix.ReplaceAllString(filepath.Base(path), "")
-	m := record.Model{Name: strings.TrimSuffix(name, ggufSuffix)}
-	if err := addFiles(&m, shards(path)); err != nil {
-		return record.Model{}, err
+	m := Anatomy{Model: record.Model{Name: strings.TrimSuffix(name, ggufSuffix)}}
+	if err := addFiles(&m.Model, shards(path)); err != nil {
+		return Anatomy{}, err
 	}
 	h, err := readHeader(m.Files[0].Path)
 	switch {
@@ -74,12 +76,12 @@ func readGGUF(path string) (record.Model, error) {
 		m.Quantization = nameLabel(m.Name)
 		return m, nil
 	case err != nil && strings.Contains(err.Error(), "tensor data needs"):
-		return record.Model{}, badModel(path, cutShort, fixDamaged)
+		return Anatomy{}, badModel(path, cutShort, fixDamaged)
 	case err != nil:
-		return record.Model{}, badModel(path, fmt.Sprintf("is a damaged GGUF file (%.200v)", err), fixDamaged)
+		return Anatomy{}, badModel(path, fmt.Sprintf("is a damaged GGUF file (%.200v)", err), fixDamaged)
 	}
 	if err := h.checkWhole(m.Files); err != nil {
-		return record.Model{}, err
+		return Anatomy{}, err
 	}
 	m.Quantization = h.quantization(m.Name)
 	if strings.HasPrefix(m.Name, "sha256-") { // one of Ollama's blobs
@@ -90,7 +92,8 @@ func readGGUF(path string) (record.Model, error) {
 	m.Layers = int(min(h.number("block_count", 0), maxLayers))
 	m.ContextTokens = int(h.number("context_length", 0))
 	m.ActiveBytes = h.activeBytes()
-	m.KVBytesPerToken = h.cacheBytesPerToken()
+	m.ExpertBytes, m.Drafts, m.cache = h.expertBytes(), h.drafts(), h.cache(m.Files[0].Path)
+	m.KVBytesPerToken = m.cache.bytesPerToken()
 	return m, nil
 }
 
@@ -151,6 +154,26 @@ func (h header) text(key string) string {
 
 // number returns a layer's value of one of the architecture's keys, or 0.
 func (h header) number(key string, layer int) int64 { return h.numberAt(h.architecture+"."+key, layer) }
+
+// skippedList reads a list of 32-bit numbers that the parser passed over with the vocabulary. It is nil if there is none.
+func (h header) skippedList(path, key string) ([]uint32, error) {
+	const typeAndLength = 12
+	entry, _ := h.Header.MetadataKV.Get(h.architecture + "." + key)
+	list, isList := entry.Value.(gguf.GGUFMetadataKVArrayValue)
+	if !isList {
+		return nil, nil
+	}
+	if list.Len > maxLayers || list.Size != 4*int64(list.Len) {
+		return nil, fmt.Errorf("%s is no list of one number a layer", key)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	numbers := make([]uint32, list.Len)
+	return numbers, binary.Read(io.NewSectionReader(file, list.StartOffset+typeAndLength, list.Size), binary.LittleEndian, numbers)
+}
 
 func (h header) numberAt(key string, index int) int64 {
 	entry, ok := h.Header.MetadataKV.Get(key)

@@ -2,15 +2,12 @@ package model
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
 	gguf "github.com/gpustack/gguf-parser-go"
 )
-
-// fullAttentionEvery is the period of the layers that attend beyond the
-// sliding window, where llama.cpp knows it and the file does not say.
-var fullAttentionEvery = map[string]int64{"gemma2": 2, "gemma3": 6, "gemma3n": 5, "gpt-oss": 2, "cohere2": 4}
 
 // decodingLayers leaves out the layers that only draft further tokens.
 func (h header) decodingLayers() int {
@@ -47,49 +44,110 @@ func (h header) activeBytes() int64 {
 	return int64(active)
 }
 
-// cacheBytesPerToken is how a 16-bit KV cache grows. Recurrent layers, and
-// those with a sliding window, keep a state of fixed size and are left out.
-func (h header) cacheBytesPerToken() int64 {
+// expertBytes is the weights of the routed experts.
+func (h header) expertBytes() (sum int64) {
+	for _, tensor := range h.TensorInfos {
+		if strings.Contains(tensor.Name, "_exps") {
+			sum += int64(tensor.Bytes())
+		}
+	}
+	return sum
+}
+
+// drafts goes by the tensors: many files name drafting layers that were left out of them.
+func (h header) drafts() bool {
+	return slices.ContainsFunc(h.TensorInfos, func(t gguf.GGUFTensorInfo) bool { return strings.Contains(t.Name, ".nextn.") })
+}
+
+// cache lays out what each layer keeps; nil for an unknown architecture.
+func (h header) cache(path string) *cache {
+	known, ok := attentionOf(h.architecture)
+	ratios, err := h.skippedList(path, "attention.compress_ratios")
+	if !ok || err != nil {
+		return nil
+	}
 	recurrent, attends := map[int]bool{}, map[int]bool{}
 	for _, tensor := range h.TensorInfos {
 		if layer, part, ok := layerOf(tensor.Name); ok {
 			attends[layer] = attends[layer] || strings.HasPrefix(part, "attn_output.")
-			recurrent[layer] = recurrent[layer] || strings.HasPrefix(part, "ssm_") || strings.HasPrefix(part, "time_mix")
+			recurrent[layer] = recurrent[layer] || strings.HasPrefix(part, "ssm_")
 		}
 	}
-	var values int64
+	c := &cache{}
 	for layer := range h.decodingLayers() - int(h.number("attention.shared_kv_layers", 0)) {
-		if (attends[layer] || !recurrent[layer]) && !h.slides(layer) {
-			values += h.cachedValues(layer)
+		if recurrent[layer] {
+			c.stateBytes += h.stateBytes()
 		}
+		if !attends[layer] && recurrent[layer] {
+			continue
+		}
+		kept := h.cacheLayer(layer, h.window(known, layer))
+		if layer < len(ratios) {
+			kept.values, c.perSlot = 0, true
+			c.layers = append(c.layers, h.compressed(int64(ratios[layer]), kept.keys)...)
+		}
+		c.layers = append(c.layers, kept)
 	}
-	return 2 * values
+	return c
 }
 
-func (h header) slides(layer int) bool {
-	if h.number("attention.sliding_window", layer) == 0 {
-		return false
+// window is how far a layer looks back; 0 for all the way.
+func (h header) window(known attention, layer int) int64 {
+	const size, pattern = "attention.sliding_window", "attention.sliding_window_pattern"
+	if _, stated := h.Header.MetadataKV.Get(h.architecture + "." + size); stated {
+		known.window = h.number(size, layer)
 	}
-	const key = "attention.sliding_window_pattern"
-	if pattern, _ := h.Header.MetadataKV.Get(h.architecture + "." + key); pattern.ValueType == gguf.GGUFMetadataValueTypeArray {
-		return h.number(key, layer) != 0
+	var slides bool
+	if listed, _ := h.Header.MetadataKV.Get(h.architecture + "." + pattern); listed.ValueType == gguf.GGUFMetadataValueTypeArray {
+		slides = known.windows && h.number(pattern, layer) != 0
+	} else {
+		known.period = cmp.Or(h.number(pattern, 0), known.period)
+		slides = known.slides(layer)
 	}
-	period := cmp.Or(h.number(key, 0), fullAttentionEvery[h.architecture], 1)
-	return int64(layer+1)%period != 0
+	if slides {
+		return known.window
+	}
+	return 0
 }
 
-// cachedValues is how many numbers one layer keeps for a token.
-func (h header) cachedValues(layer int) int64 {
+func (h header) cacheLayer(layer int, window int64) cacheLayer {
 	if h.number("attention.key_length_mla", 0) > 0 { // latent attention keeps one compressed vector
-		return h.number("attention.kv_lora_rank", 0) + h.number("rope.dimension_count", 0)
+		return cacheLayer{keys: h.number("attention.kv_lora_rank", 0) + h.number("rope.dimension_count", 0)}
 	}
 	heads := h.number("attention.head_count", layer)
 	if heads == 0 {
-		return 0
+		return cacheLayer{}
 	}
-	width := h.number("embedding_length", 0) / heads
+	even := h.number("embedding_length", 0) / heads
 	if _, grouped := h.Header.MetadataKV.Get(h.architecture + ".attention.head_count_kv"); grouped {
 		heads = h.number("attention.head_count_kv", layer)
 	}
-	return heads * (cmp.Or(h.number("attention.key_length", 0), width) + cmp.Or(h.number("attention.value_length", 0), width))
+	width := func(key string) int64 {
+		if own := h.number(key+"_swa", 0); window > 0 && own > 0 {
+			return own
+		}
+		return cmp.Or(h.number(key, 0), even)
+	}
+	return cacheLayer{keys: heads * width("attention.key_length"), values: heads * width("attention.value_length"), window: window}
+}
+
+// compressed is what a layer of DeepSeek-V4 keeps beyond its window: one key
+// for every so many tokens, and at the finer ratio an index of them.
+func (h header) compressed(ratio, keys int64) []cacheLayer {
+	const indexed = 4
+	switch ratio {
+	case 0:
+		return nil
+	case indexed:
+		return []cacheLayer{{keys: keys + h.number("attention.indexer.key_length", 0), ratio: ratio}}
+	default:
+		return []cacheLayer{{keys: keys, ratio: ratio}}
+	}
+}
+
+// stateBytes is a recurrent layer's convolution and state, which are kept in 32 bits.
+func (h header) stateBytes() int64 {
+	inner, state := h.number("ssm.inner_size", 0), h.number("ssm.state_size", 0)
+	convolution := max(h.number("ssm.conv_kernel", 0)-1, 0) * (inner + 2*h.number("ssm.group_count", 0)*state)
+	return 4 * (convolution + inner*state)
 }

@@ -75,8 +75,8 @@ func matrix(name string, kind uint32, rows uint64) testkit.Tensor {
 // ggufOf has 4 layers, with 2 KV heads of 64 values, unless metadata says otherwise.
 func ggufOf(metadata map[string]any, tensors ...testkit.Tensor) []byte {
 	all := map[string]any{
-		"general.architecture": "x", "general.file_type": uint32(7), "x.block_count": uint32(4), "x.context_length": uint32(8192),
-		"x.embedding_length": uint32(256), "x.attention.head_count": uint32(4), "x.attention.head_count_kv": uint32(2),
+		"general.architecture": "gemma4", "general.file_type": uint32(7), "gemma4.block_count": uint32(4), "gemma4.context_length": uint32(8192),
+		"gemma4.embedding_length": uint32(256), "gemma4.attention.head_count": uint32(4), "gemma4.attention.head_count_kv": uint32(2),
 	}
 	maps.Copy(all, metadata)
 	maps.DeleteFunc(all, func(_ string, value any) bool { return value == nil })

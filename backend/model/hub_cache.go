@@ -59,9 +59,23 @@ func hubCacheCopies(f hubFile) []string {
 }
 
 // blobHash returns the SHA-256 by which Hugging Face's or Ollama's cache names the file, or "".
+// It takes the first such name along the links. Since huggingface_hub 1.32 that
+// one leads on to a shared store, blobs/XX/, whose names are hashes of another kind.
 func blobHash(path string) string {
-	if name := strings.TrimPrefix(filepath.Base(realPath(path)), "sha256-"); sha256Pattern.MatchString(name) {
-		return name
+	const maxLinks = 8
+	for range maxLinks {
+		folder := realPath(filepath.Dir(path))
+		name := strings.TrimPrefix(filepath.Base(path), "sha256-")
+		if sha256Pattern.MatchString(name) && filepath.Base(folder) != name[:2] {
+			return name
+		}
+		target, err := os.Readlink(path)
+		if err != nil {
+			break
+		}
+		if path = target; !filepath.IsAbs(target) {
+			path = filepath.Join(folder, target)
+		}
 	}
 	return ""
 }

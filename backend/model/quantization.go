@@ -14,13 +14,13 @@ var fileTypes = map[int64]string{
 	11: "Q3_K_S", 12: "Q3_K_M", 13: "Q3_K_L", 14: "Q4_K_S", 15: "Q4_K_M", 16: "Q5_K_S", 17: "Q5_K_M",
 	18: "Q6_K", 19: "IQ2_XXS", 20: "IQ2_XS", 21: "Q2_K_S", 22: "IQ3_XS", 23: "IQ3_XXS", 24: "IQ1_S",
 	25: "IQ4_NL", 26: "IQ3_S", 27: "IQ3_M", 28: "IQ2_S", 29: "IQ2_M", 30: "IQ4_XS", 31: "IQ1_M",
-	32: "BF16", 36: "TQ1_0", 37: "TQ2_0", 38: "MXFP4_MOE",
+	32: "BF16", 36: "TQ1_0", 37: "TQ2_0", 38: "MXFP4_MOE", 39: "NVFP4", 40: "Q1_0", 41: "Q2_0", 42: "F8_E4M3",
 }
 
 var (
 	// uniformTypes give every matrix the same type; the others mix by design.
 	uniformTypes = []string{"F32", "F16", "BF16", "Q8_0"}
-	labelPattern = regexp.MustCompile(`(?:^|[-._ ])((?:UD-)?(?:[IT]?Q\d|MXFP4|NVFP4)(?:_(?:\d|[A-Z]{1,3}))*)(?:$|[-._ ])`)
+	labelPattern = regexp.MustCompile(`(?:^|[-._ ])((?:UD-)?(?:[IT]?Q\d|MXFP\d|NVFP4)(?:_(?:\d|R\d|[A-Z]{1,3}))*|F8_E4M3)(?:$|[-._ ])`)
 	bitsPattern  = regexp.MustCompile(`\d+`)
 )
 

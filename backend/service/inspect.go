@@ -148,7 +148,7 @@ func (s *Service) inspectDevices(editor *RecipeEditor) {
 		shown := RecipeDevice{Device: device}
 		if editor.Model != nil {
 			capacity := hardware.Capacity([]record.Device{device})
-			shown.Fit = new(model.Fit(*editor.Model, contextTokens(editor.Recipe), capacity))
+			shown.Fit = new(model.Inspect(*editor.Model).Fit(memorySettings(editor.Recipe), capacity))
 		}
 		editor.Devices = append(editor.Devices, shown)
 	}

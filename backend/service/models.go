@@ -2,16 +2,13 @@ package service
 
 import (
 	"os"
-	"strconv"
 
-	"github.com/samber/lo"
-
+	"assay/backend/adapter"
 	"assay/backend/model"
 	"assay/backend/recipe/edit"
 	"assay/backend/record"
 	"assay/hardware"
 	"assay/internal/fault"
-	"assay/internal/flags"
 	"assay/internal/home"
 )
 
@@ -37,21 +34,14 @@ func (s *Service) DropModelFolder(folder string) error { return s.forget(modelFo
 func (s *Service) Fit(m record.Model, in *edit.Recipe) model.Estimate {
 	machine := s.Machine()
 	devices, _ := machine.Select(in.Devices("engine")) // an unknown ID is reported at its own field
-	for _, kind := range []record.DeviceKind{record.GPU, record.CPU} {
-		if len(devices) == 0 {
-			devices = lo.Filter(machine.Devices, func(device record.Device, _ int) bool { return device.Kind == kind })
-		}
+	if len(devices) == 0 {
+		devices = machine.Preferred()
 	}
-	return model.Fit(m, contextTokens(in), hardware.Capacity(devices))
+	return model.Inspect(m).Fit(memorySettings(in), hardware.Capacity(devices))
 }
 
-// contextTokens is the context size that the engine's flags set, or 0.
-func contextTokens(r *edit.Recipe) int {
-	for _, name := range []string{"--ctx-size", "--max-model-len"} {
-		if flag, ok := flags.For(r.Kind("engine")).Find(r.List("engine", "args"), name); ok {
-			tokens, _ := strconv.Atoi(lo.FirstOrEmpty(flag.Values)) // what is no number sets none
-			return tokens
-		}
-	}
-	return 0
+// memorySettings reads the engine's flags. Where they name no slots, Assay launches one chat in one.
+func memorySettings(r *edit.Recipe) model.Settings {
+	args := append([]string{"--parallel", "1"}, r.List("engine", "args")...)
+	return model.ReadSettings(adapter.For(r.Kind("engine")).Flags, args)
 }
