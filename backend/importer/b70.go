@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"regexp"
@@ -41,19 +40,15 @@ var (
 
 // readB70 serves both realistic-suite.json, which has the rows, and summary.json, which has the launch.
 func readB70(f *findings, line int, report fields) {
-	sources, err := list[json.RawMessage](report, "rows", maxRows)
+	rows, err := list(report, "rows", maxRows, jsonObject)
 	if err != nil {
 		f.add(line, nil, err)
 		return
 	}
-	if report.has("rows") && len(sources) == 0 {
+	if report.has("rows") && len(rows) == 0 {
 		f.noRows(line, b70Tool)
 		return
 	}
-	rows := lo.Map(sources, func(source json.RawMessage, _ int) fields {
-		row, _ := parseObject(source)
-		return row
-	})
 	r := describeB70(report)
 	for i, row := range rows {
 		if request, err := b70Request(r, row); err != nil {
@@ -174,16 +169,16 @@ func b70Request(r *result, row fields) (record.Request, error) {
 		PromptSHA256: row.text("prompt_sha256"), OutputSHA256: row.text("sha256"),
 	}
 	var promptErr, outputErr, cachedErr error
-	request.PromptTokens, promptErr = row.count("prompt_tokens")
-	request.OutputTokens, outputErr = row.count("completion_tokens")
-	request.CachedTokens, cachedErr = row.count("cached_tokens")
+	request.PromptTokens, promptErr = row.tokens("prompt_tokens")
+	request.OutputTokens, outputErr = row.tokens("completion_tokens")
+	request.CachedTokens, cachedErr = row.tokens("cached_tokens")
 	took, tookErr := row.number("elapsed_s")
 	// A time for each token is exact; one for each chunk of text is not.
-	offsets, offsetsErr := list[listed](row, "token_id_offsets_s", maxChunks)
+	offsets, offsetsErr := list(row, "token_id_offsets_s", maxChunks, jsonNumber)
 	if len(offsets) > 0 {
 		request.Counting = record.CountedPerChunk
 	} else if offsetsErr == nil {
-		offsets, offsetsErr = list[listed](row, "chunk_offsets_s", maxChunks)
+		offsets, offsetsErr = list(row, "chunk_offsets_s", maxChunks, jsonNumber)
 	}
 	err := cmp.Or(promptErr, outputErr, cachedErr, tookErr, offsetsErr)
 	if err == nil {
@@ -198,7 +193,7 @@ func b70Request(r *result, row fields) (record.Request, error) {
 		}
 		request.Error = "no token arrived"
 	}
-	if reasons, _ := list[string](row, "finish_reasons", maxChunks); len(reasons) > 0 {
+	if reasons, _ := list(row, "finish_reasons", maxChunks, jsonText); len(reasons) > 0 {
 		request.Finish = excerpt(reasons[len(reasons)-1])
 	}
 	return finish(request, lo.FromPtr(took)), nil

@@ -2,7 +2,6 @@ package importer
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -131,7 +130,7 @@ func (r *result) requireRate() error {
 
 // readBenchyJSON splits each benchmark into the two rows that the tool's own table shows.
 func readBenchyJSON(f *findings, line int, report fields) {
-	benchmarks, err := list[json.RawMessage](report, "benchmarks", maxRows)
+	benchmarks, err := list(report, "benchmarks", maxRows, jsonObject)
 	if err != nil {
 		f.add(line, nil, err)
 		return
@@ -139,8 +138,7 @@ func readBenchyJSON(f *findings, line int, report fields) {
 	if len(benchmarks) == 0 {
 		f.noRows(line, benchyTool)
 	}
-	for i, source := range benchmarks {
-		benchmark, _ := parseObject(source)
+	for i, benchmark := range benchmarks {
 		for _, phase := range []string{"pp", "tg"} {
 			r, err := benchyPhase(report, benchmark, phase)
 			if err != nil {

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"encoding/json"
 	"fmt"
 	"math"
 	"regexp"
@@ -21,14 +20,19 @@ const maxText = 4000
 // fields is a row of a table or a JSON object, by column name.
 type fields struct {
 	plain   map[string]string
-	nested  map[string]json.RawMessage
-	decimal byte // '.' or ',', or 0 where the table does not show which
+	nested  map[string]string // the source of each list and object
+	decimal byte              // '.' or ',', or 0 where the table does not show which
 }
 
 func trim(text string) string { return strings.Trim(text, " \t\n\u00a0\u200b\ufeff") }
 
 // excerpt quotes foreign text in a message.
-func excerpt(text string) string { return lo.Ellipsis(format.Line(text[:min(len(text), 400)]), 120) }
+func excerpt(text string) string { return lo.Ellipsis(ownLine(text, 400), 120) }
+
+// ownLine is the start of a text as one line. It is a copy, so that no result keeps the whole file in memory.
+func ownLine(text string, most int) string {
+	return strings.Clone(format.Line(strings.ToValidUTF8(text[:min(len(text), most)], "")))
+}
 
 // columnName makes "Avg TS" and "avg_ts" one name.
 func columnName(text string) string {
@@ -37,17 +41,14 @@ func columnName(text string) string {
 
 func (f fields) has(names ...string) bool {
 	for _, name := range names {
-		if _, plain := f.plain[name]; !plain && f.nested[name] == nil {
+		if _, plain := f.plain[name]; !plain && f.nested[name] == "" {
 			return false
 		}
 	}
 	return true
 }
 
-func (f fields) text(name string) string {
-	text := f.plain[name]
-	return format.Line(strings.ToValidUTF8(text[:min(len(text), maxText)], ""))
-}
+func (f fields) text(name string) string { return ownLine(f.plain[name], maxText) }
 
 // number is nil for a blank, and an error for anything else that is no measurement.
 func (f fields) number(name string) (*float64, error) {
@@ -62,8 +63,11 @@ func (f fields) number(name string) (*float64, error) {
 	return &value, nil
 }
 
+// blanks stand for no value. Python writes the last three for numbers that JSON lacks.
+var blanks = []string{"", "-", "n/a", "na", "null", "none", "nan", "infinity", "-infinity"}
+
 func isBlank(text string) bool {
-	return len(text) <= 4 && slices.Contains([]string{"", "-", "n/a", "na", "null", "none", "nan"}, strings.ToLower(text))
+	return slices.ContainsFunc(blanks, func(blank string) bool { return strings.EqualFold(blank, text) })
 }
 
 // count reads a whole number, in which a separator can only group thousands.
@@ -80,6 +84,15 @@ func (f fields) count(name string) (*int, error) {
 		return nil, fmt.Errorf("%s is %q, which is no whole number", name, excerpt(text))
 	}
 	return new(int(*value)), nil
+}
+
+// tokens is a count of one request's tokens.
+func (f fields) tokens(name string) (*int, error) {
+	count, err := f.count(name)
+	if count != nil && *count > maxTokens {
+		return nil, fmt.Errorf("%s is %d, which no request has", name, *count)
+	}
+	return count, err
 }
 
 // integer is a count that the result can do without: 0 if it is missing or odd.
@@ -100,7 +113,8 @@ func (f fields) settings(except ...string) map[string]string {
 }
 
 var timeLayouts = []string{
-	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07:00", "2006-01-02 15:04:05", "2006-01-02T15:04:05", "2006-01-02 15:04",
+	time.RFC3339, "2006-01-02T15:04:05Z0700", "2006-01-02 15:04:05Z0700", "2006-01-02 15:04:05Z07:00",
+	"2006-01-02 15:04:05", "2006-01-02T15:04:05", "2006-01-02 15:04",
 	"2006/01/02 15:04:05", "20060102-150405", "20060102T150405Z", time.DateOnly,
 }
 

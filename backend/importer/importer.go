@@ -1,5 +1,4 @@
-// Package importer reads the result files of other benchmark tools: llama-bench,
-// llama-benchy, vllm bench serve and the B70 optimization lab's scripts.
+// Package importer reads the result files of other benchmark tools, which formats.go lists.
 //
 // It finds results by their content, wherever they stand in a file, so a log
 // or a post around them does no harm. Each keeps its tool's own numbers and
@@ -8,11 +7,12 @@
 package importer
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 
 	"assay/backend/record"
 	"assay/internal/fault"
@@ -25,8 +25,6 @@ const MaxBytes = 128 << 20
 
 // maxRows bounds a file's results and skipped rows together.
 const maxRows = 50_000
-
-const formatsFix = "give the output of llama-bench (Markdown, JSON, JSON Lines or CSV), llama-benchy, vllm bench serve, or the B70 lab's result JSON"
 
 // Result is what one file holds. IDs derive from the results themselves, so
 // the same ones get the same IDs however the file was saved.
@@ -44,7 +42,32 @@ type Skip struct {
 }
 
 // Read parses a file. A file without a usable result is an error; all errors are *fault.Input.
-func Read(name string, raw []byte) (Result, error) {
+func Read(name string, raw []byte) (Result, error) { return read(name, string(raw)) }
+
+// ReadFrom is Read for a file that is not in memory yet, and holds it only once.
+func ReadFrom(name string, r io.Reader, size int64) (Result, error) {
+	if size > MaxBytes {
+		return Result{}, tooLarge(name)
+	}
+	var raw strings.Builder
+	raw.Grow(int(size))
+	if _, err := io.CopyN(&raw, r, size); err != nil {
+		return Result{}, fmt.Errorf("reading %s: %w", name, err)
+	}
+	return read(name, raw.String())
+}
+
+func tooLarge(name string) error {
+	return &fault.Input{
+		File: name, Problem: "the file is larger than the limit of " + format.Bytes(MaxBytes),
+		Fix: "check that it is the right file, or split it",
+	}
+}
+
+func read(name, raw string) (Result, error) {
+	if len(raw) > MaxBytes {
+		return Result{}, tooLarge(name)
+	}
 	found, err := parse(raw)
 	if err != nil {
 		for _, problem := range fault.Inputs(err) {
@@ -56,14 +79,11 @@ func Read(name string, raw []byte) (Result, error) {
 	return Result{Experiments: []record.Experiment{experiment}, Runs: runs, Skipped: found.skipped, Notes: found.notes}, nil
 }
 
-func parse(raw []byte) (*findings, error) {
-	if len(raw) > MaxBytes {
-		return nil, &fault.Input{Problem: "the file is larger than the limit of " + format.Bytes(MaxBytes), Fix: "check that it is the right file, or split it"}
-	}
-	if bytes.HasPrefix(raw, []byte("PK\x03\x04")) {
+func parse(raw string) (*findings, error) {
+	if strings.HasPrefix(raw, "PK\x03\x04") {
 		return nil, &fault.Input{Problem: "the file is a workbook or another archive", Fix: "save the sheet as CSV, or unpack the archive"}
 	}
-	text, err := userfile.Decode(raw)
+	text, err := userfile.DecodeString(raw)
 	if err != nil {
 		return nil, err
 	}
@@ -83,6 +103,7 @@ type findings struct {
 	results []*result
 	skipped []Skip
 	notes   []string
+	launch  launch
 	empty   *fault.Input // the first table without rows
 }
 
@@ -103,7 +124,7 @@ func (f *findings) add(line int, r *result, err error) {
 		f.skipf(line, "%v", err)
 		return
 	}
-	if failed := r.Imported.Failed; failed != nil && *failed > 0 {
+	if failed := r.Imported.Failed; failed != nil && *failed > 0 && r.Imported.Completed != nil {
 		f.notef("%d of %d requests failed in the result on line %d.", *failed, *failed+*r.Imported.Completed, line)
 	}
 	f.results = append(f.results, r)
@@ -131,6 +152,10 @@ func (f *findings) whyNone(text string) error {
 		return f.empty
 	case trim(text) == "":
 		return &fault.Input{Problem: "the file is empty", Fix: formatsFix}
+	case strings.Contains(text, "CREATE TABLE") && strings.Contains(text, "avg_ts"):
+		return &fault.Input{Problem: "llama-bench's SQL has no INSERT, as when a run fails", Fix: "look for the error in that run's log"}
+	case strings.Contains(text, "Server Throughput Statistics") || strings.Contains(text, "Benchmarks Stats"):
+		return &fault.Input{Problem: "this is guidellm's printed summary, whose columns depend on the terminal", Fix: "import its benchmarks.json or benchmarks.csv"}
 	case toolError.MatchString(text):
 		return &fault.Input{
 			Problem: "the file holds no results, and its log says: " + excerpt(toolError.FindString(text)),

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -19,8 +20,11 @@ const llamaBenchTool = "llama-bench"
 
 var (
 	// testParts reads "pp512", "tg 128", "pp512+tg128 @ d4096" and llama-benchy's "tg32 @ d4096 (c2)".
-	testParts    = regexp.MustCompile(`(?i)(pp|tg|@ ?d|\(c) ?(\d{1,9})`)
-	quantization = regexp.MustCompile(`\b(?:[IT]?Q\d|B?F16|F32|[A-Z]{2}FP4)\w*(?: - \w+)?`)
+	// In ik_llama.cpp's "tg64@pp8192" the prompt is a depth: it is not timed.
+	testParts     = regexp.MustCompile(`(?i)(pp|tg|@ ?d|@ ?pp|\(c) ?(\d{1,9})`)
+	quantization  = regexp.MustCompile(`\b(?:[IT]?Q\d|B?F16|F32|[A-Z]{2}FP4)\w*(?: - \w+)?`)
+	rateUnit      = regexp.MustCompile(`(?i)t/s`)
+	derivedColumn = regexp.MustCompile(`speed.?up|ratio|diff|delta|change|gain|%`)
 
 	// llamaBenchFacts are the columns that are no setting.
 	llamaBenchFacts = []string{
@@ -98,21 +102,80 @@ func newLlamaBench(test shape, model string, rate, deviation *float64, samples [
 }
 
 func readLlamaBenchMarkdown(f *findings, t *table, line int, row fields) {
-	rate, deviation, err := row.measured("t/s")
-	var r *result
-	if err == nil {
-		r, err = newLlamaBench(parseShape(row.text("test")), row.text("model"), rate, deviation, nil)
-	}
-	if err == nil {
-		model := &r.Identity.Model
-		model.Quantization = quantization.FindString(model.Name)
-		model.Bytes = row.scaled("size", map[string]float64{"gib": 1 << 30, "mib": 1 << 20})
-		model.Parameters = row.scaled("params", map[string]float64{"b": 1e9, "m": 1e6})
-		r.Imported.Settings = row.settings(llamaBenchFacts...)
-		r.mark = fmt.Sprint(r.Imported.Settings)
-		r.describeBuild(t.log().build, row.text("backend"), row.text("ngl"), t.log().devices)
-	}
+	r, err := llamaBenchCell(t, row, "t/s")
 	f.add(line, r, err)
+}
+
+// llamaBenchCell is the result in one column of a Markdown row.
+func llamaBenchCell(t *table, row fields, column string, noSettings ...string) (*result, error) {
+	rate, deviation, err := row.measured(column)
+	if err != nil {
+		return nil, err
+	}
+	r, err := newLlamaBench(parseShape(row.text("test")), row.text("model"), rate, deviation, nil)
+	if err != nil {
+		return nil, err
+	}
+	model := &r.Identity.Model
+	model.Quantization = quantization.FindString(model.Name)
+	model.Bytes = row.scaled("size", map[string]float64{"gib": 1 << 30, "mib": 1 << 20})
+	model.Parameters = row.scaled("params", map[string]float64{"b": 1e9, "m": 1e6})
+	r.Imported.Settings = row.settings(slices.Concat(llamaBenchFacts, noSettings)...)
+	r.mark = fmt.Sprint(r.Imported.Settings)
+	r.describeBuild(t.log().build, row.text("backend"), row.text("ngl"), t.log().devices)
+	return r, nil
+}
+
+// rateColumns are those of a before-and-after table, such as "t/s master" and "t/s (PR)".
+func rateColumns(columns []string) []string {
+	return slices.DeleteFunc(slices.Clone(columns), func(name string) bool {
+		return !strings.HasPrefix(name, "t/s_") && !strings.HasPrefix(name, "t/s(") && !strings.HasSuffix(name, "_t/s")
+	})
+}
+
+func isBeforeAndAfter(header fields) bool {
+	return header.has("test") && !header.has("t/s") && len(rateColumns(slices.Collect(maps.Keys(header.plain)))) > 0
+}
+
+// readBeforeAndAfter reads compare-llama-bench.py's table, and those that people lay out like it: a run a cell.
+func readBeforeAndAfter(f *findings, t *table, line int, row fields) {
+	rates := rateColumns(t.columns)
+	var derived []string
+	for _, name := range t.columns {
+		if derivedColumn.MatchString(name) {
+			derived = append(derived, name)
+		}
+	}
+	for _, column := range rates {
+		label := excerpt(strings.Trim(rateUnit.ReplaceAllString(t.headings[slices.Index(t.columns, column)], ""), " ()*`"))
+		r, err := llamaBenchCell(t, row, column, slices.Concat(rates, derived)...)
+		if err != nil {
+			f.skipf(line, "%s: %v", label, err)
+			continue
+		}
+		// One footer cannot be the build of both columns.
+		r.Imported.Version, r.Identity.Engine.Version = "", ""
+		r.Imported.Settings["label"], r.mark = label, r.mark+label
+		f.add(line, r, nil)
+	}
+}
+
+// readLlamaBenchSQL reads one INSERT of `-o sql`, which quotes every value and escapes nothing.
+func readLlamaBenchSQL(f *findings, at place) int {
+	_, statement, _ := strings.Cut(at.text, "(")
+	columns, statement, _ := strings.Cut(statement, ") VALUES ('")
+	statement, closed := strings.CutSuffix(strings.TrimRight(statement, "; \t"), "')")
+	names, values := strings.Split(columns, ","), strings.Split(statement, "', '")
+	if !closed || len(names) != len(values) {
+		f.skipf(at.line, "the INSERT is cut short, or has not one value for each of its %d columns", len(names))
+		return 0
+	}
+	row := fields{plain: map[string]string{}, decimal: '.'}
+	for i, name := range names {
+		row.plain[columnName(name)] = values[i]
+	}
+	readLlamaBenchRecord(f, at.line, row)
+	return 0
 }
 
 // readLlamaBenchRecord serves JSON, JSON Lines and CSV, which share their names.
@@ -131,6 +194,9 @@ func llamaBenchRecord(f *findings, row fields) (*result, error) {
 		return nil, err
 	}
 	test := shape{prompt: lo.FromPtr(prompt), generated: lo.FromPtr(generated), depth: lo.FromPtr(depth)}
+	if strings.Contains(row.text("test"), "@pp") {
+		test.prompt, test.depth = 0, test.prompt
+	}
 	took := time.Duration(row.integer("avg_ns"))
 	if restorePoint(rate, deviation, float64(test.prompt+test.generated)/took.Seconds()) {
 		f.notef("A spreadsheet dropped the decimal point of avg_ts. It was restored, and checked against avg_ns.")
@@ -140,7 +206,8 @@ func llamaBenchRecord(f *findings, row fields) (*result, error) {
 	if err != nil {
 		return nil, err
 	}
-	r.Started, r.Elapsed = parseTime(row.text("test_time")), took*time.Duration(min(max(len(row.samples("samples_ns")), 1), 1000))
+	r.Started = parseTime(row.text("test_time"))
+	r.Elapsed = min(took*time.Duration(min(max(len(row.samples("samples_ns")), 1), 1000)), elapsed(maxValue))
 	model := &r.Identity.Model
 	model.Bytes, model.Parameters = int64(row.integer("model_size")), int64(row.integer("model_n_params"))
 	model.Quantization = quantization.FindString(row.text("model_type"))

@@ -8,12 +8,13 @@ import (
 )
 
 var (
-	buildLine     = regexp.MustCompile(`build: ([0-9a-f]{6,40} \(\d+\))`)
+	buildLine     = regexp.MustCompile(`\bbuild: (\S{1,80} \(-?\d+\))`)
 	deviceLine    = regexp.MustCompile(`(?:  Device |ggml_vulkan: )(\d+(?:: | = )[^,|\n]+)`)
 	benchyVersion = regexp.MustCompile(`llama-benchy \(([^)\n]+)\)`)
 	benchyDate    = regexp.MustCompile(`[dD]ate: (\d{4}-\d\d-\d\d \d\d:\d\d:\d\d)`)
 	benchyLatency = regexp.MustCompile(`latency mode: (\w+)`)
 	benchyFailure = regexp.MustCompile(`\n(?:HTTP \d{3}:|Error during run)`)
+	captionLine   = regexp.MustCompile(`^(?:(?:#{1,6} +|\*\*|=+ +)([^*]{1,80}?)[ =*:]*|([\w .+/-]{1,40}):\s*)$`)
 	tokenizerLine = regexp.MustCompile(`Falling back to '([^'\n]+)' tokenizer`)
 )
 
@@ -21,6 +22,7 @@ var (
 type logFacts struct {
 	build   string
 	devices []string
+	caption string // the last heading or short label above it
 
 	version, date, latencyMode string
 	tokenizer                  string
@@ -32,6 +34,7 @@ func (t *table) log() *logFacts {
 	if t.facts == nil {
 		t.facts = &logFacts{
 			build:       firstMatch(buildLine, t.logAfter),
+			caption:     caption(t.logBefore),
 			devices:     bannerDevices(t.logBefore),
 			version:     cmp.Or(firstMatch(benchyVersion, t.logAfter), lastMatch(benchyVersion, t.logBefore)),
 			date:        cmp.Or(firstMatch(benchyDate, t.logAfter), lastMatch(benchyDate, t.logBefore)),
@@ -42,6 +45,17 @@ func (t *table) log() *logFacts {
 		}
 	}
 	return t.facts
+}
+
+// caption is the last heading in a log, such as "## Vulkan", "**Before**" or "master:".
+func caption(log string) (last string) {
+	const reach = 8 << 10
+	for line := range strings.Lines(log[max(len(log)-reach, 0):]) {
+		if parts := captionLine.FindStringSubmatch(trim(line)); parts != nil && !strings.HasSuffix(parts[2], "devices") {
+			last = excerpt(parts[1] + parts[2])
+		}
+	}
+	return last
 }
 
 // bannerDevices names the GPUs that a CUDA, HIP or Vulkan backend listed as it started.

@@ -1,7 +1,6 @@
 package importer
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -10,53 +9,43 @@ import (
 	"strings"
 )
 
+// JSON is read in place, as stretches of the file's text, since one object can be the whole of a large file.
+// That also lets it take what encoding/json refuses: Python's NaN and Infinity, and trailing commas.
+
 const (
 	// maxKeys is far above the 200 or so of the widest real object.
 	maxKeys = 10_000
 	// maxValues bounds one list and all inside it. MaxBytes of real token times are fewer.
 	maxValues = 10_000_000
+
+	jsonSpace = " \t\n"
 )
 
-// pythonWords are what Python's json module writes for numbers that JSON lacks.
-var pythonWords = [...]struct{ word, json string }{{"NaN", "null"}, {"-Infinity", "null"}, {"Infinity", "null"}}
+var errCutShort = errors.New("the JSON object is cut short")
 
-// objectAt returns the JSON object that starts at an offset, with Python's words
-// replaced and trailing commas dropped, and the offset after it. The source is nil for one that never closes.
-func objectAt(text string, start int) (source []byte, end int) {
+// objectEnd is the offset after the JSON object that starts at an offset, or where it breaks off.
+func objectEnd(text string, start int) (end int, closed bool) {
 	oneALine := strings.HasPrefix(text[start:], `{"`)
-	depth, copied := 0, start
+	depth := 0
 	for at := start; at < len(text); at++ {
 		switch text[at] {
 		case '"':
 			if at = stringEnd(text, at); at == len(text) || text[at] == '\n' {
-				return nil, at
+				return at, false
 			}
 		case '\n':
 			if oneALine && strings.HasPrefix(text[at+1:], `{"`) {
-				return nil, at // a line of JSON Lines that was cut short
+				return at, false // a line of JSON Lines that was cut short
 			}
 		case '{':
 			depth++
 		case '}':
 			if depth--; depth == 0 {
-				return append(source, text[copied:at+1]...), at + 1
-			}
-		case ',':
-			if rest := strings.TrimLeft(text[at+1:], " \t\n"); rest != "" && (rest[0] == '}' || rest[0] == ']') {
-				source, copied = append(source, text[copied:at]...), at+1
-			}
-		case 'N', 'I', '-':
-			for _, python := range pythonWords {
-				if strings.HasPrefix(text[at:], python.word) {
-					source = append(append(source, text[copied:at]...), python.json...)
-					copied = at + len(python.word)
-					at = copied - 1
-					break
-				}
+				return at + 1, true
 			}
 		}
 	}
-	return nil, len(text)
+	return len(text), false
 }
 
 // stringEnd is the offset of a string's closing quote, or of the end of its line.
@@ -72,47 +61,121 @@ func stringEnd(text string, open int) int {
 	return len(text)
 }
 
-// parseObject splits an object into its plain values and those with parts.
-func parseObject(source []byte) (fields, error) {
-	if source == nil {
-		return fields{}, errors.New("the JSON object is cut short")
+// cutItem parts the inside of an object or a list at its first comma that no string or bracket holds.
+func cutItem(inside string) (item, rest string) {
+	depth := 0
+	for at := 0; at < len(inside); at++ {
+		switch inside[at] {
+		case '"':
+			at = stringEnd(inside, at)
+		case '{', '[':
+			depth++
+		case '}', ']':
+			depth--
+		case ',':
+			if depth == 0 {
+				return strings.Trim(inside[:at], jsonSpace), strings.TrimLeft(inside[at+1:], jsonSpace)
+			}
+		}
 	}
-	object := fields{plain: map[string]string{}, nested: map[string]json.RawMessage{}, decimal: '.'}
-	decoder := json.NewDecoder(bytes.NewReader(source))
-	if open, _ := decoder.Token(); open != json.Delim('{') {
+	return strings.Trim(inside, jsonSpace), ""
+}
+
+// between is what a pair of brackets holds.
+func between(source string, open, shut byte) (inside string, ok bool) {
+	if len(source) < 2 || source[0] != open || source[len(source)-1] != shut {
+		return "", false
+	}
+	return strings.Trim(source[1:len(source)-1], jsonSpace), true
+}
+
+// parseObject splits an object into its plain values and those with parts.
+func parseObject(source string) (fields, error) {
+	object := fields{plain: map[string]string{}, nested: map[string]string{}, decimal: '.'}
+	rest, ok := between(source, '{', '}')
+	if !ok {
 		return object, errors.New("a JSON object was expected")
 	}
-	for keys := 0; decoder.More(); keys++ {
-		key, err := decoder.Token()
-		var value json.RawMessage
-		if err == nil {
-			err = decoder.Decode(&value)
-		}
-		if err != nil {
-			return object, fmt.Errorf("the JSON is damaged: %w", err)
-		}
+	for keys := 0; rest != ""; keys++ {
 		if keys > maxKeys {
 			return object, fmt.Errorf("the JSON object has over %d keys", maxKeys)
 		}
-		name, _ := key.(string)
-		object.setJSON(columnName(name), value)
+		var member string
+		if member, rest = cutItem(rest); !object.setMember(member) {
+			return object, fmt.Errorf("the JSON is damaged at %q", excerpt(member))
+		}
 	}
 	return object, nil
 }
 
-func (f fields) setJSON(name string, value json.RawMessage) {
-	switch value[0] {
-	case '{', '[':
-		f.nested[name] = value
-	case '"':
-		var text string
-		_ = json.Unmarshal(value, &text) // the decoder has checked it
-		f.plain[name] = trim(text)
-	case 'n':
-		f.plain[name] = ""
-	default:
-		f.plain[name] = string(value)
+func (f fields) setMember(member string) bool {
+	if !strings.HasPrefix(member, `"`) {
+		return false
 	}
+	keyEnd := min(stringEnd(member, 0)+1, len(member))
+	key, err := jsonText(member[:keyEnd])
+	value, hasColon := strings.CutPrefix(strings.TrimLeft(member[keyEnd:], jsonSpace), ":")
+	if value = strings.TrimLeft(value, jsonSpace); err != nil || !hasColon || value == "" {
+		return false
+	}
+	name := columnName(key)
+	switch value[0] {
+	case '{':
+		f.nested[name] = value
+		return strings.HasSuffix(value, "}")
+	case '[':
+		f.nested[name] = value
+		return strings.HasSuffix(value, "]")
+	case '"':
+		text, err := jsonText(value)
+		f.plain[name] = trim(text)
+		return err == nil
+	}
+	if value == "null" || value == "NaN" {
+		value = ""
+	}
+	f.plain[name] = value
+	return !strings.ContainsAny(value, jsonSpace+`":`)
+}
+
+func jsonText(source string) (text string, err error) {
+	if inside, quoted := between(source, '"', '"'); quoted && !strings.ContainsAny(inside, `\"`) {
+		return inside, nil
+	}
+	err = json.Unmarshal([]byte(source), &text)
+	return text, err
+}
+
+// jsonNumber reads a number in a list, which a converter may have put in quotes.
+func jsonNumber(source string) (float64, error) {
+	value, err := strconv.ParseFloat(strings.Trim(source, `"`), 64)
+	if err != nil || !(math.Abs(value) <= maxValue) {
+		return 0, errNoNumber
+	}
+	return value, nil
+}
+
+// jsonCount reads a count of tokens in a list; nil for one that no request has.
+func jsonCount(source string) (*int, error) {
+	value, err := jsonNumber(source)
+	switch {
+	case err != nil && !isBlank(source):
+		return nil, err
+	case err != nil || value < 0 || value > maxTokens:
+		return nil, nil
+	}
+	return new(int(value)), nil
+}
+
+func jsonSource(source string) (string, error) { return source, nil }
+
+// jsonObject reads an object in a list. A damaged one has no values, which its reader reports.
+func jsonObject(source string) (fields, error) {
+	object, err := parseObject(source)
+	if err != nil {
+		return fields{}, nil
+	}
+	return object, nil
 }
 
 // object is the first of the named parts, which is an object itself; empty if there is none.
@@ -126,53 +189,45 @@ func (f fields) object(names ...string) fields {
 	return fields{}
 }
 
-// list decodes a part that is a list of at most limit items. A nested part that is absent gives nil.
-func list[T any](f fields, name string, limit int) ([]T, error) {
-	source := f.nested[name]
-	if source == nil {
+// list reads a part that is a list of at most limit items. A part that is absent gives nil.
+func list[T any](f fields, name string, limit int, read func(string) (T, error)) ([]T, error) {
+	if f.nested[name] == "" {
 		return nil, nil
 	}
-	if bytes.Count(source, []byte(",")) > maxValues {
-		return nil, fmt.Errorf("%s has over %d values", name, maxValues)
-	}
-	decoder := json.NewDecoder(bytes.NewReader(source))
-	if open, _ := decoder.Token(); open != json.Delim('[') {
+	return appendItems(nil, f.nested[name], name, limit, read)
+}
+
+func appendItems[T any](items []T, source, name string, limit int, read func(string) (T, error)) ([]T, error) {
+	rest, isList := between(source, '[', ']')
+	if !isList {
 		return nil, fmt.Errorf("%s is not a list", name)
 	}
-	var items []T
-	for decoder.More() {
-		var item T
-		if err := decoder.Decode(&item); err != nil {
-			return nil, fmt.Errorf("item %d of %s is of the wrong kind", len(items)+1, name)
+	if strings.Count(source, ",") > maxValues {
+		return nil, fmt.Errorf("%s has over %d values", name, maxValues)
+	}
+	for n := 1; rest != ""; n++ {
+		source, rest = cutItem(rest)
+		item, err := read(source)
+		if err != nil {
+			return nil, fmt.Errorf("item %d of %s is of the wrong kind", n, name)
 		}
-		if items = append(items, item); len(items) > limit {
+		if items = append(items, item); n > limit {
 			return nil, fmt.Errorf("%s has over %d items", name, limit)
 		}
 	}
 	return items, nil
 }
 
-// listed is a number in a list, which a converter may have put in quotes.
-type listed float64
-
-func (d *listed) UnmarshalJSON(source []byte) error {
-	value, err := strconv.ParseFloat(strings.Trim(string(source), `"`), 64)
-	if err != nil || !(math.Abs(value) <= maxValue) {
-		return errNoNumber
-	}
-	*d = listed(value)
-	return nil
+// first is the first object of a part that is a list.
+func (f fields) first(name string) fields {
+	inside, _ := between(f.nested[name], '[', ']')
+	source, _ := cutItem(inside)
+	object, _ := jsonObject(source)
+	return object
 }
 
 // samples gives the repetitions behind a figure, or none where one of them is no number.
 func (f fields) samples(name string) []float64 {
-	values, _ := list[*listed](f, name, maxRows)
-	var samples []float64
-	for _, value := range values {
-		if value == nil {
-			return nil
-		}
-		samples = append(samples, float64(*value))
-	}
+	samples, _ := list(f, name, maxRows, jsonNumber)
 	return samples
 }

@@ -1,13 +1,10 @@
 package importer
 
 import (
-	"cmp"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
-	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/samber/lo"
@@ -25,6 +22,8 @@ type result struct {
 	record.Run
 	// mark tells it from another with the same model, test and figures.
 	mark string
+	// caption is the heading above its table.
+	caption string
 }
 
 func newResult(tool, test string, kind record.EngineKind, model string) *result {
@@ -62,6 +61,17 @@ func hash(parts ...any) string {
 	return hex.EncodeToString(sum[:])
 }
 
+// hashOfFile goes a piece at a time, since a conversion to bytes would copy the file.
+func hashOfFile(raw string) string {
+	sum, piece := sha256.New(), make([]byte, 64<<10)
+	for raw != "" {
+		n := copy(piece, raw)
+		sum.Write(piece[:n])
+		raw = raw[n:]
+	}
+	return hex.EncodeToString(sum.Sum(nil))
+}
+
 // fingerprint leaves out what a log or a spreadsheet may add, drop or respell.
 func (r *result) fingerprint() string {
 	parts := []any{r.Imported.Tool, r.Imported.Test, r.Identity.Model.Name, r.mark, len(r.Requests)}
@@ -72,10 +82,9 @@ func (r *result) fingerprint() string {
 }
 
 // assemble makes one experiment of a file's results.
-func assemble(name string, raw []byte, results []*result) (record.Experiment, []record.Run) {
+func assemble(name, raw string, results []*result) (record.Experiment, []record.Run) {
 	const idDigits = 12
-	sum := sha256.Sum256(raw)
-	origin := record.Origin{Kind: results[0].Imported.Tool, File: baseName(name), SHA256: hex.EncodeToString(sum[:])}
+	origin := record.Origin{Kind: results[0].Imported.Tool, File: baseName(name), SHA256: hashOfFile(raw)}
 	experiment := record.Experiment{
 		State: record.Finished, Origin: &origin,
 		Plan: record.Plan{Name: origin.Kind + ": " + origin.File, Workload: results[0].Workload, Suite: record.Suite{SuiteID: results[0].Identity.Suite}},
@@ -106,37 +115,4 @@ func assemble(name string, raw []byte, results []*result) (record.Experiment, []
 		runs[i].Experiment = experiment.ID
 	}
 	return experiment, runs
-}
-
-// armNames names each result by its test, then by what tells it from the
-// others of that test: its model, and the settings that vary among them.
-func armNames(results []*result) []string {
-	const mostSettings = 4
-	varying := map[string][]string{}
-	for test, alike := range lo.GroupBy(results, func(r *result) string { return r.Imported.Test }) {
-		seen := map[string]map[string]bool{}
-		for _, r := range alike {
-			for name, value := range r.Imported.Settings {
-				if seen[name] == nil {
-					seen[name] = map[string]bool{}
-				}
-				seen[name][value] = true
-			}
-		}
-		names := slices.DeleteFunc(slices.Sorted(maps.Keys(seen)), func(name string) bool { return len(seen[name]) < 2 })
-		varying[test] = names[:min(len(names), mostSettings)]
-	}
-	oneModel := lo.EveryBy(results, func(r *result) bool { return r.Identity.Model.Name == results[0].Identity.Model.Name })
-	arms := make([]string, len(results))
-	for i, r := range results {
-		parts := []string{r.Imported.Test}
-		if !oneModel {
-			parts = append(parts, excerpt(r.Identity.Model.Name))
-		}
-		for _, name := range varying[r.Imported.Test] {
-			parts = append(parts, name+"="+lo.Ellipsis(cmp.Or(r.Imported.Settings[name], "unset"), 40))
-		}
-		arms[i] = strings.Join(lo.Compact(parts), ", ")
-	}
-	return arms
 }

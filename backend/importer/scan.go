@@ -47,7 +47,8 @@ func unwrap(line string) string {
 	inside := cell[1 : len(cell)-1]
 	oneCell := !strings.Contains(strings.ReplaceAll(inside, `""`, ""), `"`)
 	const fewestDelimiters = 4
-	if oneCell && (strings.Contains(inside, `""`) || strings.Count(inside, ",")+strings.Count(inside, "|") >= fewestDelimiters) {
+	delimiters := strings.Count(inside, ",") + strings.Count(inside, "|") + strings.Count(inside, "\t")
+	if oneCell && (strings.Contains(inside, `""`) || delimiters >= fewestDelimiters) {
 		return strings.ReplaceAll(inside, `""`, `"`)
 	}
 	return line
@@ -60,9 +61,10 @@ type scanner struct {
 	at   int
 	line int // of at
 
-	table  *table
-	logAt  int // where the text after the last table begins
-	budget int // bytes that may still be searched for the ends of objects
+	table   *table
+	unknown bool // the rows of a table that was reported as left out are passing
+	logAt   int  // where the text after the last table begins
+	budget  int  // bytes that may still be searched for the ends of objects
 	// strays are objects that are no result. They count as skipped only among others that are.
 	strays     []Skip
 	quietUntil int // the end of the last object reported, whose parts need no report of their own
@@ -99,25 +101,42 @@ func (s *scanner) moveTo(at int) {
 	s.at = at
 }
 
-// step reads one line, or one JSON object, however many lines that takes.
+// step reads one line, or one JSON object or printed summary, however many lines that takes.
 func (s *scanner) step() {
 	// A line may be a whole file of JSON, so look no further than its first object.
 	rest := s.text[s.at:]
-	if brace := strings.IndexAny(rest, "{\n"); brace >= 0 && opensObject(rest[brace:]) && !s.table.claims(rest[:brace]) {
+	brace := strings.IndexAny(rest, "{\n")
+	if brace >= 0 && opensObject(rest[brace:]) && !s.table.claims(rest[:brace]) {
 		s.readObject(s.at+brace, strings.Trim(rest[:brace], " \t[,") == "")
 		return
 	}
-	line, _, _ := strings.Cut(rest, "\n")
+	line, after, _ := strings.Cut(rest, "\n")
+	if read := summaryReader(line); read != nil {
+		s.moveTo(s.at + max(read(s.findings, place{s.line, line, rest}), len(line)+1))
+		return
+	}
+	if whole := quotedLines(rest, line); whole != line && (s.table.fits(whole) || parseHeader(whole) != nil) {
+		line = whole
+	}
 	end := s.at + len(line) + 1
-	if header := parseHeader(line); header != nil {
+	switch header := parseHeader(line); {
+	case header != nil:
 		s.closeTable()
-		header.line, header.logBefore, header.end = s.line, s.text[min(max(s.logAt, s.at-maxLogBytes), s.at):s.at], end
-		s.table = header
-	} else if strings.Contains(line, vllmBanner) {
-		r, err := readVLLMConsole(rest)
-		s.add(s.line, r, err)
-	} else if s.table != nil && s.table.offer(s.line, line) {
+		header.line, header.end = s.line, end
+		header.logBefore = s.text[min(max(s.logAt, s.at-maxLogBytes), s.at):s.at]
+		header.launch, s.table, s.unknown = s.launch.take(), header, false
+	case headsUnknownTable(line, after):
+		s.closeTable()
+		s.unknown = true
+		s.skipf(s.line, "the table was left out, since no tool that Assay knows has its columns: %s", excerpt(line))
+	case s.table != nil && s.table.offer(s.line, line):
 		s.table.end = end
+	case !strings.Contains(line, "|"):
+		s.unknown = false
+		s.launch.observe(line)
+	case s.table == nil && !s.unknown && len(line) < maxRowBytes && measuredRow.MatchString(line):
+		s.unknown = true
+		s.skipf(s.line, "the rows from here were left out, since no header names their columns")
 	}
 	s.moveTo(end)
 }
@@ -126,7 +145,11 @@ func (s *scanner) closeTable() {
 	if t := s.table; t != nil {
 		s.logAt, s.table = min(t.end, s.at), nil
 		t.logAfter = s.text[s.logAt:min(s.at, s.logAt+maxLogBytes)]
+		from := len(s.results)
 		t.read(s.findings)
+		for _, r := range s.results[from:] {
+			r.caption = t.log().caption
+		}
 	}
 }
 
@@ -135,9 +158,12 @@ func opensObject(text string) bool {
 }
 
 func (s *scanner) readObject(start int, alone bool) {
-	source, end := objectAt(s.text, start)
+	end, closed := objectEnd(s.text, start)
 	s.budget -= end - start
-	object, err := parseObject(source)
+	object, err := fields{}, errCutShort
+	if closed {
+		object, err = parseObject(s.text[start:end])
+	}
 	if err == nil {
 		if read := readerOf(object); read != nil {
 			read(s.findings, s.line, object)
@@ -163,30 +189,4 @@ func (s *scanner) readObject(start int, alone bool) {
 	} else {
 		s.moveTo(end)
 	}
-}
-
-// mentionsResult looks for the keys that mark each tool's JSON.
-func mentionsResult(source string) bool {
-	for _, key := range []string{`"avg_ts"`, `"latency_mode"`, `"output_throughput"`, `"realistic_final_gate"`, `"chunk_offsets_s"`, `"bench_summary"`} {
-		if strings.Contains(source, key) {
-			return true
-		}
-	}
-	return false
-}
-
-// readerOf picks the tool that wrote a JSON object, or nil.
-func readerOf(object fields) func(*findings, int, fields) {
-	switch {
-	case object.has("avg_ts") || object.has("build_commit", "n_prompt"):
-		return readLlamaBenchRecord
-	case object.has("benchmarks", "latency_mode") || object.has("benchmarks", "max_concurrency"):
-		return readBenchyJSON
-	case object.has("output_throughput") || object.has("num_prompts", "completed"):
-		return readVLLM
-	case object.has("bench_summary") || object.has("realistic_final_gate") ||
-		strings.Contains(string(object.nested["rows"]), `_offsets_s"`):
-		return readB70
-	}
-	return nil
 }

@@ -15,26 +15,12 @@ const maxRowBytes = 32 << 10
 
 var (
 	// testName is how llama-bench and llama-benchy begin the name of a test.
-	testName = regexp.MustCompile(`(?i)(^|[\s*])((pp|tg) ?\d+|ctx_(pp|tg))\b`)
-	// headerHint spares most lines the work of being split.
-	headerHint = []string{"t/s", "avg_ts", "avg ts", "t_s_mean", "t s mean", "output_throughput", "output throughput"}
+	testName    = regexp.MustCompile(`(?i)(^|[\s*])((pp|tg) ?\d+|ctx_(pp|tg))\b`)
+	ruler       = regexp.MustCompile(`^[>\s]*\|?(\s*:?-+:?\s*\|)+(\s*:?-+:?)?\s*$`)
+	numericCell = regexp.MustCompile(`\|[\s*]*\d+[.,]\d+[\s*]*(\||±)`)
+	// measuredRow is a row of llama-bench's Markdown, or of llama-sweep-bench's.
+	measuredRow = regexp.MustCompile(`\|\s*(pp|tg) ?\d+[^|]*\|\s*\d+[.,]\d|(\|\s*\d+\s*){3}(\|\s*\d+\.\d+\s*){4}\|`)
 )
-
-// layout is one tool's table.
-type layout struct {
-	tool    string
-	matches func(header fields) bool
-	readRow func(f *findings, t *table, line int, row fields)
-}
-
-// layouts is in the order of trying: llama-benchy's columns include llama-bench's.
-var layouts = []layout{
-	{benchyTool, func(h fields) bool { return h.has("test_name", "t_s_mean") }, readBenchyRow},
-	{benchyTool, isBenchyMarkdown, readBenchyRow},
-	{llamaBenchTool, func(h fields) bool { return h.has("test", "t/s") }, readLlamaBenchMarkdown},
-	{llamaBenchTool, func(h fields) bool { return h.has("avg_ts") }, func(f *findings, _ *table, line int, row fields) { readLlamaBenchRecord(f, line, row) }},
-	{vllmTool, func(h fields) bool { return h.has("output_throughput") }, func(f *findings, _ *table, line int, row fields) { readVLLM(f, line, row) }},
-}
 
 // table is a header, in Markdown or CSV, and the lines after it that are its rows.
 type table struct {
@@ -42,21 +28,24 @@ type table struct {
 	line      int
 	delimiter byte
 	columns   []string
-	closed    bool // its lines end in a bar
+	headings  []string // the columns as written
+	closed    bool     // its lines end in a bar
 	rows      []tableRow
 	foreign   bool // another table is passing, such as a backend's list of devices
 
 	end                 int // the offset after its last row
 	logBefore, logAfter string
 	facts               *logFacts
+	launch              launch
 	promptTokens        int // of llama-benchy's last prompt row
 }
 
 type tableRow struct {
-	line    int
-	cells   []string
-	problem string
-	test    bool // some cell names a test
+	line     int
+	cells    []string
+	problem  string
+	test     bool // some cell names a test
+	measured bool // it looks like a row of results
 }
 
 func parseHeader(line string) *table {
@@ -64,12 +53,13 @@ func parseHeader(line string) *table {
 		return nil
 	}
 	lower := strings.ToLower(line)
-	if !slices.ContainsFunc(headerHint, func(hint string) bool { return strings.Contains(lower, hint) }) {
+	if !slices.ContainsFunc(headerHints, func(hint string) bool { return strings.Contains(lower, hint) }) {
 		return nil
 	}
 	for _, delimiter := range []byte(userfile.Delimiters) {
 		t := &table{delimiter: delimiter, closed: delimiter == '|' && strings.HasSuffix(strings.TrimRight(line, " \t,;"), "|")}
 		cells, _ := t.split(line)
+		t.headings = cells
 		t.columns = lo.Map(cells, func(cell string, _ int) string { return columnName(cell) })
 		header := fields{plain: lo.SliceToMap(t.columns, func(name string) (string, string) { return name, "" })}
 		const fewestColumns = 3
@@ -79,6 +69,41 @@ func parseHeader(line string) *table {
 		}
 	}
 	return nil
+}
+
+// headsUnknownTable says that a line is the header of a Markdown table, given the text after it.
+// SYCL's list of devices is none: it comes between llama-bench's header and its rows.
+func headsUnknownTable(line, after string) bool {
+	if !strings.Contains(line, "|") || len(line) > maxRowBytes || strings.Contains(line, "Device Type") {
+		return false
+	}
+	next, _, _ := strings.Cut(after[:min(len(after), maxRowBytes)], "\n")
+	return strings.Contains(next, "--") && ruler.MatchString(next) && !numericCell.MatchString(line)
+}
+
+// quotedLines extends a line that ends inside a quoted cell to the line that closes it, if one near does.
+func quotedLines(rest, line string) string {
+	const longest = 50
+	quotes, length, lines := 0, 0, 0
+	for next := range strings.Lines(rest[:min(len(rest), maxRowBytes)]) {
+		quotes, length, lines = quotes+strings.Count(next, `"`), length+len(next), lines+1
+		if quotes%2 == 0 && lines > 1 {
+			return strings.TrimSuffix(rest[:length], "\n")
+		}
+		if quotes%2 == 0 || lines == longest {
+			break
+		}
+	}
+	return line
+}
+
+// fits says that several lines are one row.
+func (t *table) fits(lines string) bool {
+	if t == nil || t.closed {
+		return false
+	}
+	rows, err := userfile.RowsBy(lines, t.delimiter)
+	return err == nil && len(rows) == 1 && len(rows[0].Cells) >= len(t.columns)
 }
 
 // split leaves out empty cells at the end, and whatever a log put before a Markdown row.
@@ -123,7 +148,7 @@ func (t *table) offer(number int, line string) bool {
 		}
 		return false
 	}
-	row.test = slices.ContainsFunc(row.cells, testName.MatchString)
+	row.test, row.measured = slices.ContainsFunc(row.cells, testName.MatchString), t.closed && measuredRow.MatchString(line)
 	if !t.resembles(row, line) {
 		return false
 	}
@@ -132,10 +157,10 @@ func (t *table) offer(number int, line string) bool {
 }
 
 // dropForeignHeader takes back the lines above a ruler, which head another table.
-func (t *table) dropForeignHeader(ruler int) {
+func (t *table) dropForeignHeader(line int) {
 	t.foreign = true
-	for last := len(t.rows) - 1; last >= 0 && t.rows[last].line == ruler-1 && !t.rows[last].test; last-- {
-		t.rows, ruler = t.rows[:last], ruler-1
+	for last := len(t.rows) - 1; last >= 0 && t.rows[last].line == line-1 && !t.rows[last].test && !t.rows[last].measured; last-- {
+		t.rows, line = t.rows[:last], line-1
 	}
 }
 
@@ -145,7 +170,7 @@ func (t *table) resembles(row tableRow, line string) bool {
 		return len(row.cells) > len(t.columns)/2 || sameStart || row.test && len(row.cells) > 2 || line[0] == '"' && len(row.cells) > 2
 	}
 	barred := strings.HasPrefix(trim(line), "|")
-	return row.test && (barred || row.problem == "") ||
+	return (row.test || row.measured) && (barred || row.problem == "") ||
 		barred && !t.foreign && (len(row.cells) == len(t.columns) || sameStart || row.problem != "")
 }
 
@@ -189,7 +214,7 @@ func namesNoModel(row fields) bool {
 
 // onlyExtrasAfter allows blanks in columns that someone added after the tool's own.
 func (t *table) onlyExtrasAfter(cells int) bool {
-	return !slices.ContainsFunc(t.columns[cells:], func(name string) bool { return name == "t/s" || strings.HasSuffix(name, "_ts") })
+	return !slices.ContainsFunc(t.columns[cells:], func(name string) bool { return strings.Contains(name, "t/s") || strings.HasSuffix(name, "_ts") })
 }
 
 // decimalMark is the one mark that the table's measurements agree on, or 0.

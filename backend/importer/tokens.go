@@ -12,12 +12,16 @@ const (
 	// maxChunks bounds one answer, and maxSeconds one time in it.
 	maxChunks  = 1 << 20
 	maxSeconds = 1e5
+	maxTokens  = 10_000_000 // of one request
 )
 
 func seconds(value float64) time.Duration { return time.Duration(math.Round(value * 1e9)) }
 
+// elapsed is the length of a whole benchmark.
+func elapsed(value float64) time.Duration { return seconds(min(value, 100*maxSeconds)) }
+
 // chunksAt turns the times of an answer's events, in seconds since it was sent, into chunks.
-func chunksAt(sent time.Duration, offsets []listed) ([]record.Chunk, error) {
+func chunksAt(sent time.Duration, offsets []float64) ([]record.Chunk, error) {
 	if len(offsets) > maxChunks {
 		return nil, errors.New("it has over a million token times")
 	}
@@ -26,7 +30,7 @@ func chunksAt(sent time.Duration, offsets []listed) ([]record.Chunk, error) {
 		if offset <= 0 || offset > maxSeconds || i > 0 && offset < offsets[i-1] {
 			return nil, errors.New("its token times run backwards or are impossible")
 		}
-		chunks[i] = record.Chunk{At: sent + seconds(float64(offset)), Tokens: 1}
+		chunks[i] = record.Chunk{At: sent + seconds(offset), Tokens: 1}
 	}
 	return chunks, nil
 }
@@ -53,5 +57,5 @@ func (r *result) nextSent() time.Duration {
 	if len(r.Requests) == 0 {
 		return 0
 	}
-	return r.Requests[len(r.Requests)-1].Ended
+	return min(r.Requests[len(r.Requests)-1].Ended, elapsed(maxValue))
 }

@@ -70,6 +70,9 @@ func survivesTrips(t *testing.T, name, text string) {
 		all = lo.Assign(trips, sheetTrips)
 	}
 	for trip, travel := range all {
+		if trip == "Windows-1252" && strings.Contains(text, "┃") {
+			continue // that code page has no box drawing
+		}
 		t.Run(name+"/"+trip, func(t *testing.T) {
 			got := mustRead(t, travel(text))
 			equal(t, "figures", numbers(got), numbers(want))

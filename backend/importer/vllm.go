@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -16,11 +17,15 @@ import (
 
 const (
 	vllmTool   = "vllm bench serve"
+	sglangTool = "sglang bench_serving"
 	vllmBanner = "= Serving Benchmark Result ="
 )
 
-// vllmFigures is in the order of showing; console is the label in the tool's printed summary.
-var vllmFigures = []struct{ name, console, unit, definition string }{
+// servingFigure is one number of a result; console is its label in the printed summary.
+type servingFigure struct{ name, console, unit, definition string }
+
+// vllmFigures is in the order of showing.
+var vllmFigures = []servingFigure{
 	{"output_throughput", "output_token_throughput", unitRate, "All generated tokens over the whole benchmark's duration, waiting and prefill included."},
 	{"total_token_throughput", "total_token_throughput", unitRate, "Prompt and generated tokens over the whole benchmark's duration."},
 	{"request_throughput", "request_throughput", "req/s", "Completed requests over the whole benchmark's duration."},
@@ -37,13 +42,23 @@ var vllmFigures = []struct{ name, console, unit, definition string }{
 	{"spec_decode_accepted_tokens", "accepted_tokens", "tokens", "Drafted tokens that were accepted."},
 }
 
+// sglangFigures are what SGLang's descendant of vLLM's script adds.
+var sglangFigures = []servingFigure{
+	{"total_throughput", "", unitRate, "Prompt and generated tokens over the whole benchmark's duration."},
+	{"input_throughput", "input_token_throughput", unitRate, "Prompt tokens over the whole benchmark's duration."},
+	{"total_output_tokens_retokenized", "total_generated_tokens_retokenized", "tokens", "Generated tokens, counted again from the text."},
+	{"concurrency", "concurrency", "requests", "Requests in flight, on average."},
+	{"accept_length", "accept_length", "tokens", "Tokens gained by one speculative step, on average."},
+}
+
 var (
-	vllmLatency   = regexp.MustCompile(`^(mean|median|std|p[\d.]+)_(ttft|tpot|itl|e2el)_ms$`)
-	vllmLatencies = []lo.Tuple2[string, string]{
-		{A: "ttft", B: "the time from sending to the first chunk"},
-		{A: "tpot", B: "each request's time after the first chunk, over its tokens less one"},
-		{A: "itl", B: "the time between chunks, which may hold several tokens"},
-		{A: "e2el", B: "the time from sending to the last chunk"},
+	vllmLatency   = regexp.MustCompile(`^(mean|median|std|p[\d.]+)_(ttft|tpot|itl|e2el|e2e_latency)_ms$`)
+	vllmLatencies = []struct{ name, definition string }{
+		{"ttft", "the time from sending to the first chunk"},
+		{"tpot", "each request's time after the first chunk, over its tokens less one"},
+		{"itl", "the time between chunks, which may hold several tokens"},
+		{"e2el", "the time from sending to the last chunk"},
+		{"e2e_latency", "the time from sending to the last chunk"},
 	}
 	vllmConsoleLine = regexp.MustCompile(`([A-Z][A-Za-z0-9. ]*?) ?(?:\(([^)]*)\))?: +(\S+) *$`)
 )
@@ -60,47 +75,40 @@ func readVLLM(f *findings, line int, row fields) {
 }
 
 func vllmResult(row fields) (*result, error) {
-	rate, _ := row.number("request_rate") // "inf" sends all at once
-	limit := row.integer("max_concurrency")
-	r := newResult(vllmTool, vllmTest(row.text("label"), rate, limit), record.OpenAI, row.text("model_id"))
-	if limit != 1 {
-		r.Workload.Lane, r.Workload.Concurrency = record.Concurrency, lo.Compact([]int{limit})
+	tool, figures := vllmTool, vllmFigures
+	if row.has("total_output_tokens_retokenized") || row.has("mean_e2e_latency_ms") {
+		tool, figures = sglangTool, slices.Concat(vllmFigures, sglangFigures)
 	}
-	if rate != nil {
-		r.Workload.ArrivalRates = []float64{*rate}
-	}
+	sent := load{limit: row.integer("max_concurrency"), unlimited: strings.HasPrefix(strings.ToLower(row.text("request_rate")), "inf")}
+	sent.rate, _ = row.number("request_rate")
+	server := row.object("server_info")
+	r := newServing(tool, cmp.Or(row.text("label"), row.text("tag")), cmp.Or(row.text("model_id"), server.text("model_path")), sent)
+	r.Identity.Engine.Version = server.text("version")
 	if cmp.Or(row.text("backend"), row.text("endpoint_type")) == "vllm" {
 		r.Identity.Engine.Kind = record.VLLM
 	}
 	r.Started = parseTime(row.text("date"))
-	if err := r.addVLLMFigures(row); err != nil {
+	if err := r.addVLLMFigures(row, figures); err != nil {
 		return nil, err
 	}
 	names := lo.Map(r.Imported.Figures, func(figure record.Figure, _ int) string { return figure.Name })
 	r.Imported.Settings = row.settings(append(names, "date", "model_id", "completed", "failed", "rtfx")...)
-	r.caveatf("The file names no hardware, dataset or requested lengths.")
+	if tool == sglangTool {
+		r.caveatf("The file names no hardware.")
+	} else {
+		r.caveatf("The file names no hardware, dataset or requested lengths.")
+	}
 	return r, r.countVLLMRequests(row)
 }
 
-func vllmTest(label string, rate *float64, limit int) string {
-	parts := lo.Compact([]string{excerpt(label)})
-	if rate != nil {
-		parts = append(parts, fmt.Sprintf("%g req/s", *rate))
-	}
-	if limit > 0 {
-		parts = append(parts, fmt.Sprintf("at most %d at once", limit))
-	}
-	return cmp.Or(strings.Join(parts, ", "), "all at once")
-}
-
-func (r *result) addVLLMFigures(row fields) error {
+func (r *result) addVLLMFigures(row fields, figures []servingFigure) error {
 	var failure error
 	add := func(name, unit, definition string) {
 		value, err := row.number(name)
 		failure = cmp.Or(failure, err)
 		r.figure(record.Figure{Name: name, Unit: unit, Value: value, Definition: definition})
 	}
-	for i, figure := range vllmFigures {
+	for i, figure := range figures {
 		if add(figure.name, figure.unit, figure.definition); i == 0 && len(r.Imported.Figures) == 0 {
 			return cmp.Or(failure, errors.New("the result has no output_throughput"))
 		}
@@ -108,8 +116,8 @@ func (r *result) addVLLMFigures(row fields) error {
 	names := slices.Sorted(maps.Keys(row.plain))
 	for _, latency := range vllmLatencies {
 		for _, name := range names {
-			if parts := vllmLatency.FindStringSubmatch(name); parts != nil && parts[2] == latency.A {
-				add(name, unitMs, fmt.Sprintf("The %s of %s.", strings.Replace(parts[1], "std", "standard deviation", 1), latency.B))
+			if parts := vllmLatency.FindStringSubmatch(name); parts != nil && parts[2] == latency.name {
+				add(name, unitMs, fmt.Sprintf("The %s of %s.", strings.Replace(parts[1], "std", "standard deviation", 1), latency.definition))
 			}
 		}
 	}
@@ -119,8 +127,7 @@ func (r *result) addVLLMFigures(row fields) error {
 			Definition: "Drafts whose token at this position was accepted.",
 		})
 	}
-	duration, _ := row.number("duration")
-	r.Elapsed = seconds(min(lo.FromPtr(duration), maxSeconds*100))
+	r.Elapsed = elapsed(row.seconds("duration"))
 	return failure
 }
 
@@ -146,12 +153,12 @@ func (r *result) countVLLMRequests(row fields) error {
 // addVLLMRequests reads the lists that --save-detailed adds.
 func (r *result) addVLLMRequests(row fields) error {
 	const most = 1 << 18
-	waits, waitsErr := list[listed](row, "ttfts", most)
-	gaps, gapsErr := list[[]listed](row, "itls", most)
-	prompts, promptsErr := list[*listed](row, "input_lens", most)
-	outputs, outputsErr := list[*listed](row, "output_lens", most)
-	failures, failuresErr := list[string](row, "errors", most)
-	starts, startsErr := list[listed](row, "start_times", most)
+	waits, waitsErr := list(row, "ttfts", most, jsonNumber)
+	gaps, gapsErr := list(row, "itls", most, jsonSource)
+	prompts, promptsErr := list(row, "input_lens", most, jsonCount)
+	outputs, outputsErr := list(row, "output_lens", most, jsonCount)
+	failures, failuresErr := list(row, "errors", most, jsonText)
+	starts, startsErr := list(row, "start_times", most, jsonNumber)
 	if err := cmp.Or(waitsErr, gapsErr, promptsErr, outputsErr, failuresErr, startsErr); err != nil || len(waits) == 0 {
 		return err
 	}
@@ -160,21 +167,35 @@ func (r *result) addVLLMRequests(row fields) error {
 			return errors.New("ttfts, itls and the other lists differ in length")
 		}
 	}
-	zero := lo.Min(lo.Compact(starts))
+	zero := math.Inf(1)
+	for _, start := range starts {
+		if start != 0 { // of a request that was never sent
+			zero = min(zero, start)
+		}
+	}
+	level := record.Level{Concurrency: lo.FirstOrEmpty(r.Workload.Concurrency)}
+	level.ArrivalRate = lo.FirstOrEmpty(r.Workload.ArrivalRates)
+	r.Requests = make([]record.Request, 0, len(waits))
+	var offsets []float64
 	for i, wait := range waits {
 		request := record.Request{
 			Seq: i, Prompt: record.Prompt{ID: fmt.Sprint("request-", i+1), Workload: "requests"}, Sent: r.nextSent(),
-			PromptTokens: sane(lo.NthOrEmpty(prompts, i)), OutputTokens: sane(lo.NthOrEmpty(outputs, i)),
+			PromptTokens: lo.NthOrEmpty(prompts, i), OutputTokens: lo.NthOrEmpty(outputs, i),
 			Error: lastLine(lo.NthOrEmpty(failures, i)),
 		}
 		if len(starts) > 0 {
-			request.Sent = seconds(min(max(float64(starts[i]-zero), 0), maxSeconds*100))
-			request.Level = record.Level{Concurrency: lo.FirstOrEmpty(r.Workload.Concurrency), ArrivalRate: lo.FirstOrEmpty(r.Workload.ArrivalRates)}
+			request.Sent, request.Level = elapsed(max(starts[i]-zero, 0)), level
 		}
 		var err error
 		if wait <= 0 {
 			request.Error = cmp.Or(request.Error, "no token arrived")
-		} else if request.Chunks, err = chunksAt(request.Sent, runningSum(wait, gaps[i])); err != nil {
+		} else if offsets, err = appendItems(append(offsets[:0], wait), gaps[i], "itls", maxChunks, jsonNumber); err == nil {
+			for i := 1; i < len(offsets); i++ {
+				offsets[i] += offsets[i-1]
+			}
+			request.Chunks, err = chunksAt(request.Sent, offsets)
+		}
+		if err != nil {
 			return fmt.Errorf("request %d: %w", i+1, err)
 		}
 		r.Requests = append(r.Requests, finish(request, 0))
@@ -187,48 +208,44 @@ func (r *result) addVLLMRequests(row fields) error {
 	return nil
 }
 
-func sane(count *listed) *int {
-	if count == nil || *count < 0 || *count > 1<<30 {
-		return nil
-	}
-	return new(int(*count))
-}
-
 // lastLine is the point of a Python traceback.
 func lastLine(text string) string {
 	text = trim(text)
 	return excerpt(text[strings.LastIndexByte(text, '\n')+1:])
 }
 
-func runningSum(first listed, steps []listed) []listed {
-	sums := append(make([]listed, 0, len(steps)+1), first)
-	for i, step := range steps {
-		sums = append(sums, sums[i]+step)
-	}
-	return sums
-}
-
 // readVLLMConsole reads the summary that the tool prints, from its banner to its closing rule.
-func readVLLMConsole(text string) (*result, error) {
+func readVLLMConsole(f *findings, at place) int {
 	names := map[string]string{
-		"successful_requests": "completed", "failed_requests": "failed",
-		"maximum_request_concurrency": "max_concurrency", "request_rate_configured": "request_rate",
+		"successful_requests": "completed", "failed_requests": "failed", "backend": "backend",
+		"maximum_request_concurrency": "max_concurrency", "max_request_concurrency": "max_concurrency",
+		"request_rate_configured": "request_rate", "traffic_request_rate": "request_rate",
 	}
-	for _, figure := range vllmFigures {
+	for _, figure := range slices.Concat(vllmFigures, sglangFigures) {
 		names[figure.console] = figure.name
 	}
-	row := fields{plain: map[string]string{}, decimal: '.'}
-	const longest = 16 << 10
-	_, body, _ := strings.Cut(text[:min(len(text), longest)], "\n")
-	body, _, _ = strings.Cut(body, "=====")
-	for line := range strings.Lines(body) {
-		if parts := vllmConsoleLine.FindStringSubmatch(trim(line)); parts != nil {
-			if label := columnName(parts[1]); names[label] != "" {
-				row.plain[names[label]] = parts[3]
-			} else if parts[2] == unitMs {
-				row.plain[label+"_ms"] = parts[3]
+	// vLLM prints the rate before it starts, and in the summary only sometimes.
+	row := fields{plain: map[string]string{"request_rate": f.launch.take().settings["request_rate"]}, decimal: '.'}
+	const longest = 200 // lines
+	length := len(at.text) + 1
+	for _, line := range at.lines(longest)[1:] {
+		if strings.Contains(line, "=====") || strings.Contains(line, "|") {
+			break
+		}
+		parts := vllmConsoleLine.FindStringSubmatch(strings.Replace(trim(line), " (retokenized)", " retokenized", 1))
+		if parts == nil {
+			continue
+		}
+		if label := columnName(parts[1]); names[label] != "" {
+			row.plain[names[label]] = parts[3]
+			if label == "traffic_request_rate" {
+				length = max(length, strings.Index(at.rest, line)+len(line)+1) // it is not the next benchmark's
 			}
+		} else if parts[2] == unitMs {
+			row.plain[label+"_ms"] = parts[3]
 		}
 	}
-	return vllmResult(row)
+	r, err := vllmResult(row)
+	f.add(at.line, r, err)
+	return length
 }

@@ -87,6 +87,16 @@ func Decode(raw []byte) (string, error) {
 	return text, nil
 }
 
+// DecodeString is Decode without a copy, for text that needs no change.
+func DecodeString(raw string) (string, error) {
+	const longestMagic = 8
+	if utf8.ValidString(raw) && !strings.ContainsAny(raw, "\r\x00\x1a") && !strings.Contains(raw, byteOrderMark) &&
+		knownBinary([]byte(raw[:min(len(raw), longestMagic)])) == nil {
+		return raw, nil
+	}
+	return Decode([]byte(raw))
+}
+
 func decode(raw []byte) (string, *fault.Input) {
 	if problem := knownBinary(raw); problem != nil {
 		return "", problem
