@@ -3,7 +3,6 @@ package app
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -15,6 +14,7 @@ import (
 
 	"assay/backend/service"
 	"assay/internal/fault"
+	"assay/internal/format"
 	"assay/internal/home"
 )
 
@@ -31,7 +31,7 @@ type cli struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
 	home           home.Dir
-	json           bool
+	json, verbose  bool
 
 	homeFlag    string
 	parsed      bool // the arguments were accepted, so a later error is not one of usage
@@ -52,6 +52,7 @@ func execute(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer, arg
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&c.homeFlag, "home", "", "folder for history, models and engines (default: $ASSAY_HOME, else the XDG data folder)")
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "print one JSON document; progress goes to standard error")
+	root.PersistentFlags().BoolVar(&c.verbose, "verbose", false, "print every table and limit, not only the answer")
 	root.PersistentPreRunE = c.prepare
 	for _, command := range commands {
 		root.AddCommand(command(c))
@@ -119,10 +120,7 @@ func (c *cli) exitStatus(command *cobra.Command, err error) int {
 
 func (c *cli) printJSON(document any) error {
 	c.printedJSON = true
-	encoder := json.NewEncoder(c.stdout)
-	encoder.SetIndent("", "  ")
-	encoder.SetEscapeHTML(false)
-	return encoder.Encode(document)
+	return format.JSON(c.stdout, document, "  ")
 }
 
 // printf writes a line of a command's result.

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/backend/service"
 	"assay/internal/fault"
 	"assay/internal/format"
@@ -58,7 +59,7 @@ func (c *cli) printCompared(outcome analysis.Outcome, runs []analysis.Summary) e
 	if c.json {
 		return c.printJSON(analysis.Results{Runs: runs, Comparisons: append([]analysis.Comparison{}, outcome.Comparisons...), Experiments: []analysis.Outcome{outcome}})
 	}
-	c.printOutcome(outcome)
+	c.show(present.OutcomeAnswer(outcome, runs, c.verbose)...)
 	return nil
 }
 

@@ -2,12 +2,10 @@ package app
 
 import (
 	"fmt"
-	"slices"
 
-	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/backend/service"
 )
 
@@ -74,15 +72,7 @@ func (c *cli) printHistory(s *service.Service, query service.Query) error {
 		c.printf("No runs yet. 'assay run RECIPE' makes some, and 'assay import FILE' brings in earlier ones.")
 		return nil
 	}
-	table := c.table("RUN", "STARTED", "RECIPE", "ARM", "MODEL", "STATUS", "RESULT", "TTFT MS", "LIMITS")
-	for _, run := range page.Runs {
-		table.row(run.ID, run.Started.Local().Format("2006-01-02 15:04"), clip(run.Name, 28), clip(run.Arm, 24), words(clip(run.Identity.Model.Name, 28), run.Identity.Model.Quantization),
-			standing(run), headline(run), median(run.Metrics, analysis.TTFT), codes(run.Limits))
-	}
-	table.flush()
-	c.printf("\nLimits, as the first run listed with each has them ('assay show ID' gives a run's own):")
-	limits := slices.Concat(lo.Map(page.Runs, func(run analysis.Summary, _ int) []analysis.Limit { return run.Limits })...)
-	c.printLimits(lo.UniqBy(limits, func(limit analysis.Limit) string { return limit.Code }))
+	c.show(present.RunList(page.Runs, c.verbose)...)
 	if page.More {
 		c.printf("\nThere are more: add --offset %d.", query.Offset+query.Limit)
 	}

@@ -38,6 +38,9 @@ has no source, or rests on a diagnostic, retracted or inconclusive result.`,
 			if request.Format != service.Markdown && request.Format != service.HTML {
 				return &fault.Input{Problem: "a report is markdown or html, not " + string(request.Format), Fix: "'assay export' writes the other formats"}
 			}
+			if request.Short && request.Format != service.Markdown {
+				return &fault.Input{Problem: "a short post is Markdown", Fix: "leave out --short, or write to a .md file"}
+			}
 			return c.export(request, cmp.Or(path, standardOutput))
 		},
 	}
@@ -48,8 +51,12 @@ has no source, or rests on a diagnostic, retracted or inconclusive result.`,
 	flags.BoolVar(&request.Front.Matter, "front-matter", false, "begin Markdown with tags and summary, taken from the runs")
 	flags.StringSliceVar(&request.Front.Tags, "tags", nil, "tags for the front matter, parted by commas")
 	flags.StringVar(&request.Front.Summary, "summary", "", "summary for the front matter")
+	flags.BoolVar(&request.Short, "short", false, "at most 15 lines of Markdown, for a pull request or a forum")
 	flags.StringVar(&post, "check", "", "check this Markdown post instead")
 	command.MarkFlagsMutuallyExclusive("check", "output")
+	for _, other := range []string{"check", "title", "front-matter", "tags", "summary"} {
+		command.MarkFlagsMutuallyExclusive("short", other)
+	}
 	return command
 }
 

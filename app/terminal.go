@@ -6,15 +6,22 @@ import (
 	"os"
 	"strings"
 	"text/tabwriter"
-	"unicode/utf8"
 
 	"golang.org/x/term"
 
+	"assay/internal/doc"
 	"assay/internal/format"
 )
 
 // widest bounds a paragraph, which is hard to read across a wide terminal.
 const widest = 110
+
+// show writes blocks. Only a terminal gets wrapped lines and colours, so that a pipe can search for a sentence.
+func (c *cli) show(blocks ...doc.Block) {
+	width, isTerminal := terminalWidth(c.stdout)
+	color := isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
+	_, _ = io.WriteString(c.stdout, doc.Terminal{Width: min(width, widest), Color: color}.Render(blocks...))
+}
 
 // say writes a line that holds users' or engines' text, which must not steer the terminal.
 func (c *cli) say(text string, args ...any) { c.printf("%s", format.Plain(fmt.Sprintf(text, args...))) }
@@ -27,21 +34,8 @@ func (c *cli) lines(indent, text string) {
 }
 
 // paragraph wraps text after a lead-in, and indents later lines as far.
-// Only a terminal gets wrapped lines, so that a pipe can search for a sentence.
 func (c *cli) paragraph(lead, text string) {
-	width, isTerminal := terminalWidth(c.stdout)
-	line, empty := lead, true
-	for word := range strings.FieldsSeq(text) {
-		if isTerminal && !empty && utf8.RuneCountInString(line+word) >= min(width, widest) {
-			c.say("%s", line)
-			line, empty = strings.Repeat(" ", utf8.RuneCountInString(lead)), true
-		}
-		if !empty {
-			line += " "
-		}
-		line, empty = line+word, false
-	}
-	c.say("%s", line)
+	c.show(doc.Paragraph{Text: doc.Words(text), Lead: lead})
 }
 
 func terminalWidth(w io.Writer) (columns int, isTerminal bool) {

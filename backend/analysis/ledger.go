@@ -21,6 +21,8 @@ type LedgerEntry struct {
 	Devices  string      `json:"devices"`
 	Settings string      `json:"settings"` // token cap, sampling and load
 	Runs     int         `json:"runs"`
+	// Latest is the entry's newest run.
+	Latest *Summary `json:"-"`
 
 	// Record is the best valid run whose canaries ran and passed; NoRecord says why there is none.
 	Record   *LedgerRun `json:"record"`
@@ -47,6 +49,8 @@ type LedgerRun struct {
 	Limits     []Limit         `json:"limits"`
 	Curation   record.Curation `json:"curation,omitzero"`
 	Origin     *record.Origin  `json:"origin,omitempty"`
+	// Run is all that history knows of it.
+	Run *Summary `json:"-"`
 }
 
 // Spread is the median and range of N runs. A range is not a confidence interval.
@@ -93,7 +97,7 @@ func ledgerEntry(runs []*Summary) LedgerEntry {
 		return lo.Map(lo.Filter(runs, func(run *Summary, _ int) bool { return keep(run) }), ledgerRun)
 	}
 	entry := LedgerEntry{
-		Key: LedgerKey(*latest), Lane: latest.Lane, Metric: latest.Headline, Runs: len(runs),
+		Key: LedgerKey(*latest), Lane: latest.Lane, Metric: latest.Headline, Runs: len(runs), Latest: latest,
 		Model: modelPhrase(latest.Identity.Model), Suite: suitePhrase(latest.Identity.Suite),
 		Devices: devicesPhrase(latest.Identity), Settings: settingsPhrase(latest.Workload),
 		Support: []LedgerRun{}, Superseded: []LedgerRun{}, Controls: []LedgerRun{},
@@ -149,6 +153,6 @@ func whyNoRecord(runs []*Summary) string {
 func ledgerRun(run *Summary, _ int) LedgerRun {
 	return LedgerRun{
 		ID: run.ID, Experiment: run.Experiment, Name: run.Name, Arm: run.Arm, Started: run.Started,
-		Status: run.Status, Value: run.Value(), Limits: run.Limits, Curation: run.Curation, Origin: run.Origin,
+		Status: run.Status, Value: run.Value(), Limits: run.Limits, Curation: run.Curation, Origin: run.Origin, Run: run,
 	}
 }

@@ -36,6 +36,13 @@ func (e *evidence) soak(sensors *sensors) *SoakSummary {
 	return soak
 }
 
+// Leaks says that memory grew by more than caches and the allocator explain:
+// over 64 MiB, and over a twentieth of what was held at first.
+func (s SoakSummary) Leaks() bool {
+	held := present(s.Windows, func(w SoakWindow) *float64 { return w.MemoryBytes })
+	return lo.FromPtr(s.MemoryGrowthBytes) > max(64<<20, lo.FirstOrEmpty(held)/20)
+}
+
 // faulty covers a failed request and the output of a numerical fault.
 func (o *observation) faulty() bool {
 	return o.failed() || (o.answered() && (o.empty || o.degenerate))

@@ -26,7 +26,7 @@ func SummarizeStream(run record.Run, requests iter.Seq[record.Request], samples 
 		Workload: run.Workload, Identity: run.Identity, Origin: run.Origin, Imported: run.Imported,
 		Curation: run.Curation, Warnings: run.Warnings, Headline: e.lane.Headline,
 		Answered: len(e.timed.answered()), FailedRequests: len(e.timed.failed()), Error: e.firstError(),
-		Uncounted: len(e.timed.where((*observation).uncounted)),
+		Uncounted: len(e.timed.where((*observation).uncounted)), Lengths: e.timed.answered().lengths(),
 	}
 	// This comes first: it gives each request its share of the energy.
 	s.Telemetry = sensors.summary()

@@ -105,8 +105,9 @@ type Summary struct {
 	Telemetry *TelemetrySummary `json:"telemetry,omitempty"`
 	Ceiling   *Ceiling          `json:"ceiling,omitempty"`
 
-	Answered       int `json:"answered"` // timed requests
-	FailedRequests int `json:"failed_requests"`
+	Lengths        Lengths `json:"lengths,omitzero"`
+	Answered       int     `json:"answered"` // timed requests
+	FailedRequests int     `json:"failed_requests"`
 	// Uncounted is the answers whose chunks had to stand for tokens.
 	Uncounted   int      `json:"uncounted,omitempty"`
 	LoadMs      *float64 `json:"load_ms"`

@@ -6,13 +6,15 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/chart"
 )
 
 // MaxArms is how many arms stand side by side. Of more, a board shows the
-// control and those that lead; Ranking shows them all.
+// control, those that lead and the one that lost most.
 const MaxArms = 4
 
 // View chooses what a board shows. Its zero value shows the lane's own metric.
@@ -98,7 +100,7 @@ func BuildView(outcome analysis.Outcome, view View) Board {
 }
 
 func levelsTitle(lane record.Lane) string {
-	if lane == record.LongContext {
+	if byDepth(lane, record.Level{}) {
 		return "By depth"
 	}
 	return "By load"
@@ -123,7 +125,7 @@ func (b *Board) fitScales() {
 
 func metricsOf(outcome analysis.Outcome) []analysis.Metric {
 	var metrics []analysis.Metric
-	for _, metric := range []analysis.Metric{outcome.Headline, analysis.Decode, analysis.TTFT, analysis.Prefill, analysis.JoulesPerToken} {
+	for _, metric := range append([]analysis.Metric{outcome.Headline}, LaneMetrics(outcome.Lane)...) {
 		measured := slices.ContainsFunc(outcome.Arms, func(arm analysis.ArmOutcome) bool {
 			return arm.Metrics[metric].Median != nil || arm.HeldOut[metric].Median != nil
 		}) || slices.ContainsFunc(outcome.Comparisons, func(c analysis.Comparison) bool {
@@ -146,5 +148,5 @@ func callouts(arms []Arm) []string {
 			}
 		}
 	}
-	return lines
+	return lo.Uniq(lines)
 }

@@ -29,21 +29,6 @@ func known(text string) doc.Text { return doc.Words(lo.CoalesceOrEmpty(text, for
 
 func code(text string) doc.Text { return doc.Text{{Text: text, Style: doc.Code}} }
 
-// figure is a number that links to its source.
-func figure(value *float64, unit, source string) doc.Text {
-	if value == nil {
-		return doc.Words(format.Unknown)
-	}
-	return doc.Text{{Text: strings.TrimSpace(format.Number(value) + " " + unit), Link: source}}
-}
-
-func change(pct *float64, source string) doc.Text {
-	if pct == nil {
-		return doc.Words(format.Unknown)
-	}
-	return doc.Text{{Text: format.Change(pct), Link: source}}
-}
-
 func link(id string) doc.Text { return doc.Text{{Text: id, Style: doc.Code, Link: id}} }
 
 func joined(separator string, texts ...doc.Text) doc.Text {
@@ -65,13 +50,6 @@ func links(runs []run) doc.Text {
 		text = append(text, words(" and %d more", len(runs)-most)...)
 	}
 	return text
-}
-
-func chips(limits ...[]analysis.Limit) doc.Text {
-	codes := lo.Uniq(lo.Map(slices.Concat(limits...), func(limit analysis.Limit, _ int) string { return limit.Code }))
-	return joined(" ", lo.Map(codes, func(code string, _ int) doc.Text {
-		return doc.Text{{Text: code, Style: doc.Chip, Link: limitAnchor(code)}}
-	})...)
 }
 
 // standing is a run's status, unless its owner has withdrawn it.

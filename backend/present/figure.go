@@ -58,7 +58,7 @@ func (b Board) Legend() string {
 		legend += " Values are geometric means over prompts and launches. Each change has a 95% interval, widened for the number of arms and workloads; a hollow marker is inconclusive."
 	}
 	if b.Omitted > 0 {
-		legend += fmt.Sprintf(" Arms not shown here: %d.", b.Omitted)
+		legend += fmt.Sprintf(" Arms not shown here: %d; the table of every arm has them.", b.Omitted)
 	}
 	return legend
 }
@@ -134,7 +134,7 @@ func (s *sheet) drawBlock(block Block) {
 	s.Rule(chart.Margin, s.y, s.width-chart.Margin, s.y, chart.Muted)
 	for _, row := range block.Rows {
 		s.drawRow(row)
-		if row.Workload == "" && len(row.Limits) > 0 {
+		if row.Workload == "" && row.Codes() != "" {
 			// A whole scope has too many limits for its first column.
 			s.y = s.Paragraph(chart.Margin+6, s.y+3, s.width-2*chart.Margin, "limits: "+row.Codes(), chart.Font{Size: 10, Tone: chart.Muted}) + 3
 			s.Rule(chart.Margin, s.y, s.width-chart.Margin, s.y, chart.Faint)
@@ -148,7 +148,7 @@ func (s *sheet) drawRow(row Row) {
 	top := s.y
 	small := chart.Font{Size: 10, Tone: chart.Muted}
 	bottom := s.Paragraph(chart.Margin+6, top+pad+17, labelWidth-gutter, strings.Join(row.Facts(), " · "), small)
-	if len(row.Limits) > 0 && row.Workload != "" {
+	if row.Codes() != "" && row.Workload != "" {
 		bottom = s.Paragraph(chart.Margin+6, bottom, labelWidth-gutter, "limits: "+row.Codes(), small)
 	}
 	labelAlone := bottom == top+pad+17

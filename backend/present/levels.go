@@ -3,6 +3,7 @@ package present
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -36,29 +37,36 @@ func levelPercentiles(of func(analysis.LevelSummary) analysis.Percentiles) []lev
 	}
 }
 
-func levelCharts(lane record.Lane) []levelChart {
-	if lane == record.LongContext {
-		return []levelChart{
-			{"prefill", "Prefill rate (approximate)", "tok/s", levelMedian(analysis.Prefill)},
-			{"ttft", "Time to first token", "ms", levelMedian(analysis.TTFT)},
-			{"decode", "Decode rate", "tok/s", levelMedian(analysis.Decode)},
-		}
+// levelCharts draws each of a ladder's metrics, and of a load its throughput and latencies.
+func levelCharts(lane record.Lane, level record.Level) []levelChart {
+	if byDepth(lane, level) {
+		return metricCharts(LaneMetrics(lane))
 	}
-	return []levelChart{
-		{"aggregate", "Aggregate rate", "tok/s", []levelReading{
-			{"", "", func(l analysis.LevelSummary) *float64 { return l.AggregateTokS }},
-			{"goodput", chart.Dashed, func(l analysis.LevelSummary) *float64 { return l.GoodputTokS }},
-		}},
-		{"per-user", "Decode rate of one user", "tok/s", levelMedian(analysis.Decode)},
-		{"ttft", "Time to first token", "ms", levelPercentiles(func(l analysis.LevelSummary) analysis.Percentiles { return l.TTFT })},
-		{"inter-token", "Time between tokens", "ms", levelPercentiles(func(l analysis.LevelSummary) analysis.Percentiles { return l.InterToken })},
-	}
+	own := lo.Without(LaneMetrics(lane), analysis.Aggregate, analysis.Decode, analysis.TTFT, analysis.Prefill)
+	return append(slices.Clone(loadCharts), metricCharts(own)...)
+}
+
+func metricCharts(metrics []analysis.Metric) []levelChart {
+	return lo.Map(metrics, func(metric analysis.Metric, _ int) levelChart {
+		spec := metric.Spec()
+		return levelChart{strings.SplitN(string(metric), "_", 2)[0], spec.Label, spec.Unit, levelMedian(metric)}
+	})
+}
+
+var loadCharts = []levelChart{
+	{"aggregate", "Aggregate rate", "tok/s", []levelReading{
+		{"", "", func(l analysis.LevelSummary) *float64 { return l.AggregateTokS }},
+		{"goodput", chart.Dashed, func(l analysis.LevelSummary) *float64 { return l.GoodputTokS }},
+	}},
+	{"per-user", "Decode rate of one user", "tok/s", levelMedian(analysis.Decode)},
+	{"ttft", "Time to first token", "ms", levelPercentiles(func(l analysis.LevelSummary) analysis.Percentiles { return l.TTFT })},
+	{"inter-token", "Time between tokens", "ms", levelPercentiles(func(l analysis.LevelSummary) analysis.Percentiles { return l.InterToken })},
 }
 
 // levelAxis names the axis that a level lies on, and gives its place there.
-func levelAxis(level record.Level) (axis string, at float64) {
+func levelAxis(lane record.Lane, level record.Level) (axis string, at float64) {
 	switch {
-	case level.Depth > 0:
+	case byDepth(lane, level):
 		return "depth, in prompt tokens", float64(level.Depth)
 	case level.ArrivalRate > 0:
 		return "arrivals a second", level.ArrivalRate
@@ -67,7 +75,7 @@ func levelAxis(level record.Level) (axis string, at float64) {
 	}
 }
 
-// launches is one arm's runs.
+// launches is one arm's runs, however they ended: a fault is marked, and hides nothing.
 type launches struct {
 	name  string
 	color string
@@ -77,7 +85,7 @@ type launches struct {
 func launchesOf(arms []Arm, runs []analysis.Summary) []launches {
 	return lo.Map(arms, func(arm Arm, _ int) launches {
 		return launches{arm.Name, arm.Color(), lo.Filter(runs, func(run analysis.Summary, _ int) bool {
-			return finished(run) && slices.Contains(arm.Runs, run.ID)
+			return slices.Contains(arm.Runs, run.ID)
 		})}
 	})
 }
@@ -101,7 +109,7 @@ func (l launches) at(level record.Level, reading levelReading) chart.Point {
 		}
 	}
 	var point chart.Point
-	_, point.X = levelAxis(level)
+	_, point.X = levelAxis(l.runs[0].Lane, level)
 	point.Y = median(values)
 	if len(values) > 1 {
 		point.Low, point.High = new(slices.Min(values)), new(slices.Max(values))
@@ -113,7 +121,7 @@ func (l launches) at(level record.Level, reading levelReading) chart.Point {
 func LevelFigures(outcome analysis.Outcome, view View) []chart.Figure {
 	arms, runs := BuildView(outcome, view).Arms, view.Runs
 	frame := chart.Frame{Subtitle: "The median of each arm's launches; a band spans them, and is not a confidence interval", Notes: armNotes(arms)}
-	if outcome.Lane == record.Soak {
+	if analysis.LaneOf(outcome.Lane).Axis == analysis.ByTime {
 		frame.Subtitle = "One line for each launch"
 		return append(soakFigures(frame, launchesOf(arms, runs)), cycleFigures(frame, arms)...)
 	}
@@ -122,25 +130,28 @@ func LevelFigures(outcome analysis.Outcome, view View) []chart.Figure {
 
 func levelFigures(frame chart.Frame, lane record.Lane, arms []launches) []chart.Figure {
 	levels := lo.Uniq(lo.FlatMap(arms, func(arm launches, _ int) []record.Level { return arm.levels() }))
-	if len(levels) < 2 && lane != record.LongContext && lane != record.Concurrency {
+	if len(levels) < 2 && analysis.LaneOf(lane).Axis == analysis.NoAxis {
 		return nil
 	}
 	slices.SortFunc(levels, analysis.CompareLevels)
 	var figures []chart.Figure
 	// Fixed numbers of users and arrival rates cannot share an axis.
-	for part, onAxis := range lo.PartitionBy(levels, sharedAxis) {
-		axis := sharedAxis(onAxis[0])
-		for _, spec := range levelCharts(lane) {
+	for part, onAxis := range lo.PartitionBy(levels, func(level record.Level) string { return sharedAxis(lane, level) }) {
+		axis := sharedAxis(lane, onAxis[0])
+		for _, spec := range levelCharts(lane, onAxis[0]) {
 			frame.Name, frame.Title = fmt.Sprintf("%s-%d", spec.name, part+1), spec.title+" against "+axis
 			series := lo.FlatMap(arms, func(arm launches, _ int) []chart.Series { return arm.series(spec, onAxis) })
+			for _, arm := range arms {
+				series = append(series, arm.faults(arm.failedLevels(onAxis))...)
+			}
 			figures = append(figures, chart.Lines(frame, chart.Axis{Label: axis, Doubling: true}, chart.Axis{Label: spec.unit}, series))
 		}
 	}
 	return drawn(figures)
 }
 
-func sharedAxis(level record.Level) string {
-	axis, _ := levelAxis(level)
+func sharedAxis(lane record.Lane, level record.Level) string {
+	axis, _ := levelAxis(lane, level)
 	if level.Depth > 0 && level.Concurrency > 1 {
 		return fmt.Sprintf("%s, %d at once", axis, level.Concurrency)
 	}
@@ -148,6 +159,9 @@ func sharedAxis(level record.Level) string {
 }
 
 func (l launches) series(spec levelChart, levels []record.Level) []chart.Series {
+	if len(l.runs) == 0 {
+		return nil
+	}
 	var all []chart.Series
 	for _, reading := range spec.readings {
 		points := lo.Map(levels, func(level record.Level, _ int) chart.Point { return l.at(level, reading) })
@@ -156,6 +170,27 @@ func (l launches) series(spec levelChart, levels []record.Level) []chart.Series 
 		}
 	}
 	return all
+}
+
+// failedLevels places the levels at which a request of the arm failed.
+func (l launches) failedLevels(levels []record.Level) []chart.Point {
+	var points []chart.Point
+	for _, run := range l.runs {
+		for _, level := range run.Levels {
+			if level.Failed > 0 && slices.Contains(levels, level.Level) {
+				_, at := levelAxis(run.Lane, level.Level)
+				points = append(points, chart.Point{X: at})
+			}
+		}
+	}
+	return lo.Uniq(points)
+}
+
+func (l launches) faults(points []chart.Point) []chart.Series {
+	if len(points) == 0 {
+		return nil
+	}
+	return []chart.Series{{Name: joinWords(l.name, "faults"), Color: faultColor, Shape: chart.Crosses, Points: points}}
 }
 
 func joinWords(a, b string) string {

@@ -12,7 +12,11 @@ import (
 
 // Notes turns limits into the notes of a figure.
 func Notes(limits []analysis.Limit) []chart.Note {
-	return lo.Map(limits, func(l analysis.Limit, _ int) chart.Note { return chart.Note(l) })
+	return lo.Map(limits, func(l analysis.Limit, _ int) chart.Note { return note(l.Code, l.Text) })
+}
+
+func note(code, text string) chart.Note {
+	return chart.Note{Code: code, Text: text, Routine: Routine(code)}
 }
 
 // armNotes gives each limit once. One that does not hold alike for all arms names its arm.
@@ -49,10 +53,10 @@ func notesOfCode(arms []Arm, code string) []chart.Note {
 		default:
 			text = fmt.Sprintf("%s and %d more: %s", names[0], len(names)-1, text)
 		}
-		notes = append(notes, chart.Note{Code: code, Text: text})
+		notes = append(notes, note(code, text))
 	}
 	if more := len(texts) - MaxArms; more > 0 {
-		notes = append(notes, chart.Note{Code: code, Text: fmt.Sprintf("Other arms have this limit too, with %d other sets of figures.", more)})
+		notes = append(notes, note(code, fmt.Sprintf("Other arms have this limit too, with %d other sets of figures.", more)))
 	}
 	return notes
 }
@@ -69,7 +73,7 @@ func boardNotes(b Board) []chart.Note {
 				if row.Workload != "" {
 					limit.Text = row.Workload + ": " + limit.Text
 				}
-				notes = append(notes, chart.Note(limit))
+				notes = append(notes, note(limit.Code, limit.Text))
 			}
 		}
 	}

@@ -91,16 +91,10 @@ func newPrompt(request analysis.RequestResult, levelled bool, arms int) Prompt {
 // Median is the metric's median over one arm's answers. Failed requests have no value.
 func Median(answers []Answer, metric analysis.Metric) *float64 {
 	return median(lo.FlatMap(answers, func(a Answer, _ int) []float64 {
-		switch metric {
-		case analysis.TTFT:
-			return chart.Values(a.Request.TTFTMs)
-		case analysis.Prefill:
-			return chart.Values(a.Request.PrefillTokS)
-		case analysis.JoulesPerToken:
-			return chart.Values(a.Request.JoulesPerToken)
-		default:
+		if metric.Spec().Of == nil {
 			return chart.Values(a.Request.DecodeTokS)
 		}
+		return chart.Values(a.Request.Value(metric))
 	}))
 }
 

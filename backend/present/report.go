@@ -18,6 +18,8 @@ type run = analysis.Summary
 
 type writer struct {
 	set analysis.Set
+	// all keeps every limit, for the list of them.
+	all []run
 	// own holds Assay's runs, and foreign those of other tools.
 	own, foreign []run
 	byID         map[string]run
@@ -34,9 +36,7 @@ func Report(set analysis.Set, results analysis.Results) doc.Document {
 	w := newWriter(set, results)
 	w.opening()
 	w.results()
-	w.ladders()
-	w.concurrency()
-	w.soaks()
+	w.launches()
 	w.otherTools()
 	w.correctness()
 	w.machines()
@@ -61,12 +61,15 @@ func Abstract(set analysis.Set, results analysis.Results) string {
 }
 
 func newWriter(set analysis.Set, results analysis.Results) *writer {
-	w := &writer{set: set}
-	w.own, w.foreign = lo.FilterReject(results.Runs, func(r run, _ int) bool { return r.Imported == nil })
+	w := &writer{set: set, all: results.Runs}
+	w.own, w.foreign = lo.FilterReject(Calm(results.Runs...), func(r run, _ int) bool { return r.Imported == nil })
 	w.byID = lo.KeyBy(w.own, func(r run) string { return r.ID })
 	w.severalNames = slices.ContainsFunc(w.own, func(r run) bool { return r.Name != w.own[0].Name })
 	w.groupArms()
 	w.outcomes = lo.Filter(results.Experiments, func(o analysis.Outcome, _ int) bool { return len(w.runsOf(o)) > 0 })
+	for i, o := range w.outcomes {
+		w.outcomes[i], _ = CalmOutcome(o, w.own)
+	}
 	// Two configurations that no experiment compares are a before and an after.
 	judged := slices.ContainsFunc(w.outcomes, func(o analysis.Outcome) bool { return len(o.Arms) > 1 })
 	if arms := w.arms; !judged && len(arms) == 2 && arms[0][0].Lane == arms[1][0].Lane && arms[0][0].Experiment != arms[1][0].Experiment {

@@ -87,47 +87,24 @@ func (w *writer) runs() {
 		return
 	}
 	w.add(doc.Heading{Level: 2, Text: "Runs"})
-	w.say("A run is one launch. Its figures are medians over its development prompts, but for the held-out rate.")
+	w.say("A run is one launch. Its figures are medians over its development prompts, but for the held-out one. " + LaunchesAbout)
 	for _, runs := range lo.PartitionBy(w.own, func(r run) string { return r.Experiment }) {
 		id, lane := runs[0].Experiment, string(runs[0].Lane)
 		if !w.set.Whole[id] {
 			lane += ", chosen runs only"
 		}
 		w.add(doc.Paragraph{Claim: id + ", runs", Text: slices.Concat(doc.Text{{Text: runs[0].Name, Style: doc.Bold}}, words(", experiment "), code(id),
-			words(", lane %s.", lane))})
-		w.add(runTable(runs))
+			words(", lane %s: %s.", lane, Facts(runs...)))})
+		w.add(byRun(launchTable(runs), runs))
 		w.remarks(runs)
 	}
 	for _, r := range lo.Slice(w.own, 0, mostCharted) {
 		raw, _ := lo.Find(w.set.Runs, func(raw record.Run) bool { return raw.ID == r.ID })
 		arm := max(w.armIndex(r), 0)
-		if drawn := charts(append([]chart.Figure{TokenFigure(raw, r.Limits, arm)}, LaneFigures(r, arm)...)); len(drawn) > 0 {
+		if drawn := charts(append([]chart.Figure{TokenFigure(raw, r.Limits, arm)}, RunFigures(r, arm)...)); len(drawn) > 0 {
 			w.add(doc.Folded{Summary: fmt.Sprintf("Charts of %s: %s, wave %d", r.ID, r.Arm, r.Wave), Blocks: drawn, Open: len(w.outcomes) == 0 && r.ID == w.own[0].ID})
 		}
 	}
-}
-
-func runTable(runs []run) doc.Table {
-	table := doc.Table{Columns: columns("Run", "Arm", "#Wave", "Status", "#Decode", "#Held out", "#TTFT", "#Prefill (approx.)", "Limits")}
-	powered := slices.ContainsFunc(runs, func(r run) bool { return lo.FromPtr(r.Telemetry).MeanPowerW != nil })
-	if powered {
-		table.Columns = slices.Insert(table.Columns, len(table.Columns)-1, columns("#Mean power", "#Energy")...)
-	}
-	for _, r := range runs {
-		heldOut := words("not run")
-		if len(r.HeldOut) > 0 {
-			heldOut = figure(r.HeldOut[analysis.Decode].Median, "tok/s", r.ID)
-		}
-		made := row(r.ID, code(r.ID), doc.Words(r.Arm), words("%d", r.Wave), status(r),
-			figure(r.Metrics[analysis.Decode].Median, "tok/s", r.ID), heldOut,
-			figure(r.Metrics[analysis.TTFT].Median, "ms", r.ID), figure(r.Metrics[analysis.Prefill].Median, "tok/s", r.ID))
-		if sensors := lo.FromPtr(r.Telemetry); powered {
-			made.Cells = append(made.Cells, figure(sensors.MeanPowerW, "W", r.ID), figure(sensors.JoulesPerToken, "J/token", r.ID))
-		}
-		made.Anchor, made.Cells = r.ID, append(made.Cells, chips(r.Limits))
-		table.Rows = append(table.Rows, made)
-	}
-	return table
 }
 
 // remarks lists what the user has said of runs since, and where imported ones came from.

@@ -7,7 +7,6 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	"assay/backend/record"
 	"assay/internal/doc"
 )
 
@@ -24,7 +23,7 @@ type borne struct {
 // borneLimits lists the runs' limits, then those of a kind that only outcomes have.
 func (w *writer) borneLimits() []borne {
 	var all []borne
-	for _, r := range slices.Concat(w.own, w.foreign) {
+	for _, r := range w.all {
 		for _, limit := range r.Limits {
 			all = append(all, borne{limit, link(r.ID)[0]})
 		}
@@ -44,7 +43,7 @@ func (w *writer) borneLimits() []borne {
 }
 
 func (w *writer) limits() {
-	w.add(doc.Heading{Level: 2, Text: "What these numbers do not establish", Anchor: limitsAnchor})
+	w.add(doc.Heading{Level: 2, Text: LimitsTitle, Anchor: limitsAnchor})
 	var list doc.List
 	for _, kind := range lo.PartitionBy(w.borneLimits(), func(b borne) string { return b.Code }) {
 		anchor := limitAnchor(kind[0].Code)
@@ -74,13 +73,11 @@ func (w *writer) notMeasured() {
 			gaps = append(gaps, gap)
 		}
 	}
-	lane := func(lane record.Lane) func(run) bool {
-		return func(r run) bool { return r.Lane == lane && r.Answered > 0 }
+	for _, lane := range analysis.Lanes {
+		if lane.Untested != "" {
+			unless(func(r run) bool { return r.Lane == lane.Name && r.Answered > 0 }, lane.Untested)
+		}
 	}
-	unless(lane(record.ShortDecode), "Decoding short chats, one at a time.")
-	unless(lane(record.LongContext), "Long contexts: no ladder of depths was run.")
-	unless(lane(record.Concurrency), "Several users at once.")
-	unless(lane(record.Soak), "Stability over hours, or over many loads: no soak was run.")
 	unless(func(r run) bool { return len(r.HeldOut) > 0 }, "Held-out workloads: nothing shows that a result carries over to other prompts.")
 	unless(func(r run) bool { return lo.FromPtr(r.Telemetry).JoulesPerToken != nil }, "Power and energy.")
 	unless(func(r run) bool { return len(r.Canaries) > 0 }, "Whether known answers come back: no canary ran.")

@@ -59,86 +59,61 @@ func (w *writer) outcome(o analysis.Outcome) {
 			}})
 		}
 	}
-	cited := doc.Text{{Text: name, Link: anchorOf(o)}}
+	origin := doc.Text{{Text: name, Link: anchorOf(o)}}
 	w.add(weaknesses(runs), doc.Paragraph{Claim: name + ", outcome", Text: slices.Concat(
-		doc.Text{{Text: strings.TrimSuffix(o.Sentence, "."), Style: doc.Bold}}, words(" ("), cited, words(": %s).", tally(runs, standing)))})
+		doc.Text{{Text: strings.TrimSuffix(o.Sentence, "."), Style: doc.Bold}}, words(" ("), origin, words(": %s).", tally(runs, standing)))})
 	if o.Withheld != "" && !strings.Contains(o.Sentence, o.Withheld) {
 		w.add(doc.Paragraph{Claim: name + ", withheld", Text: doc.Words(o.Withheld)})
 	}
+	w.add(doc.Paragraph{Claim: name + ", facts", Text: doc.Words(Facts(runs...))})
 	w.add(charts(Figures(o, runs))...)
 	if len(o.Comparisons) == 0 {
-		w.add(w.armTable(o, name))
+		w.add(armTable(o, func(arm analysis.ArmOutcome, table doc.Table) doc.Table {
+			return w.vouched(cited(table, name+", "+arm.Name, anchorOf(o)), w.named(arm.Runs), arm.Limits)
+		}))
 	}
-	comparisons := lo.GroupBy(o.Comparisons, func(c analysis.Comparison) string { return c.Candidate })
+	for _, section := range OutcomeSections(o, runs) {
+		w.add(doc.Paragraph{Text: slices.Concat(bold(section.Title+"."), doc.Words(" "+section.About))}, weaknesses(runs))
+		w.add(cited(section.Table, name+", "+section.Title, anchorOf(o)))
+		w.add(charts(section.Figures)...)
+	}
 	for _, arm := range lo.Drop(o.Arms, 1) {
-		w.candidate(o, arm, comparisons[arm.Name], name)
+		w.candidate(o, arm, name+", "+arm.Name)
 	}
 }
 
-func charts(figures []chart.Figure) []doc.Block {
-	return lo.FilterMap(figures, func(f chart.Figure, _ int) (doc.Block, bool) { return doc.Chart(f.Inline()), !f.Empty() })
-}
-
-func (w *writer) statusOf(ids []string) doc.Text { return status(w.named(ids)...) }
-
-// armTable gives the figures of arms that have no comparison, by workload.
-func (w *writer) armTable(o analysis.Outcome, name string) doc.Table {
-	table := doc.Table{Columns: columns("Arm", "Work", "#Decode", "#TTFT", "#Prefill (approx.)", "Runs", "Limits")}
-	for _, arm := range o.Arms {
-		add := func(work string, m analysis.Metrics, limits []analysis.Limit) {
-			table.Rows = append(table.Rows, row(name+", "+arm.Name+", "+work, doc.Words(arm.Name), doc.Words(work),
-				figure(m[analysis.Decode].Median, "tok/s", anchorOf(o)), figure(m[analysis.TTFT].Median, "ms", anchorOf(o)),
-				figure(m[analysis.Prefill].Median, "tok/s", anchorOf(o)), w.statusOf(arm.Runs), chips(limits)))
-		}
-		add("all development", arm.Metrics, arm.Limits)
-		if len(arm.HeldOut) > 0 {
-			add("all held-out", arm.HeldOut, arm.Limits)
-		}
-		if len(arm.Workloads) > 1 && len(o.Arms) <= MaxArms {
-			for _, workload := range arm.Workloads {
-				add(workloadName(workload.Name, workload.HeldOut), workload.Metrics, workload.Limits)
-			}
-		}
+// vouched ends each row with the standing of its runs, and with their special limits.
+func (w *writer) vouched(table doc.Table, runs []run, limits []analysis.Limit) doc.Table {
+	table = beside(table, -1, "Status", status(runs...))
+	if special := chips(limits); special != nil {
+		table = beside(table, -1, "Limits", special)
 	}
 	return table
 }
 
-// candidate tables the lane's metric in full, the others by scope, and every loss wherever it is.
-func (w *writer) candidate(o analysis.Outcome, arm analysis.ArmOutcome, all []analysis.Comparison, name string) {
-	shown := lo.Filter(all, func(c analysis.Comparison, _ int) bool {
-		return (c.Verdict == analysis.Worse || c.Metric == o.Headline || c.Workload == nil) &&
-			(c.ControlValue != nil || c.CandidateValue != nil)
-	})
-	if len(shown) == 0 {
+func (w *writer) candidate(o analysis.Outcome, arm analysis.ArmOutcome, claim string) {
+	rows := fullRows(o, arm.Name)
+	if len(rows) == 0 {
 		return
 	}
-	name += ", " + arm.Name
-	shown = slices.Concat(lo.PartitionBy(shown, func(c analysis.Comparison) analysis.Metric { return c.Metric })...)
-	common := lo.Filter(shown[0].Limits, func(limit analysis.Limit, _ int) bool {
-		return lo.EveryBy(shown, func(c analysis.Comparison) bool { return hasCode(c.Limits, limit.Code) })
+	common := lo.Filter(rows[0].Limits, func(limit analysis.Limit, _ int) bool {
+		return lo.EveryBy(rows, func(c comparison) bool { return hasCode(c.Limits, limit.Code) })
 	})
-	var shared doc.Text
-	if len(common) > 0 {
-		shared = append(words(" Limits of every row: "), chips(common)...)
+	text := append(bold(arm.Name),
+		words(" (after) against %s (before): %s. %s", o.Arms[0].Name, design(rows[0], o.Arms[0], arm), lo.FromPtr(arm.Outputs).Text)...)
+	if shared := chips(common); shared != nil {
+		text = slices.Concat(text, doc.Words(" Limits of every row: "), shared)
 	}
-	w.add(doc.Paragraph{Claim: name + ", design", Text: slices.Concat(
-		doc.Text{{Text: arm.Name, Style: doc.Bold}},
-		words(" (after) against %s (before): %s. %s", o.Arms[0].Name, design(shown[0], o.Arms[0], arm), lo.FromPtr(arm.Outputs).Text),
-		shared)})
-
-	table := doc.Table{Columns: columns("Metric", "Work", "#Before", "#After", "#Change", "#Interval", "Verdict", "Runs", "More limits")}
-	for _, c := range shown {
-		label, unit, _ := analysis.Explain(c.Metric)
-		own := lo.Reject(c.Limits, func(limit analysis.Limit, _ int) bool { return hasCode(common, limit.Code) })
-		table.Rows = append(table.Rows, row(fmt.Sprintf("%s, %s, %s", name, c.Metric, work(c)), doc.Words(label), doc.Words(work(c)),
-			figure(c.ControlValue, unit, anchorOf(o)), figure(c.CandidateValue, unit, anchorOf(o)), change(c.ChangePct, anchorOf(o)),
-			interval(c, anchorOf(o)), verdict(c.Verdict), w.statusOf(c.Runs), chips(own)))
-	}
-	w.add(table)
+	table := comparisonTable(rows, "Before", "After", confidenceColumn,
+		textColumn("Runs", func(c comparison) doc.Text { return status(w.named(c.Runs)...) }),
+		textColumn("More limits", func(c comparison) doc.Text {
+			return chips(lo.Reject(c.Limits, func(limit analysis.Limit, _ int) bool { return hasCode(common, limit.Code) }))
+		}))
+	w.add(doc.Paragraph{Claim: claim + ", design", Text: text}, cited(table, claim, anchorOf(o)))
 }
 
-func hasCode(limits []analysis.Limit, code string) bool {
-	return slices.ContainsFunc(limits, func(limit analysis.Limit) bool { return limit.Code == code })
+func charts(figures []chart.Figure) []doc.Block {
+	return lo.FilterMap(figures, func(f chart.Figure, _ int) (doc.Block, bool) { return doc.Chart(f.Inline()), !f.Empty() })
 }
 
 func design(c analysis.Comparison, control, candidate analysis.ArmOutcome) string {
@@ -146,22 +121,4 @@ func design(c analysis.Comparison, control, candidate analysis.ArmOutcome) strin
 		return format.Count(c.Pairs, "pair") + " of launches, interleaved"
 	}
 	return fmt.Sprintf("%s against %d, not interleaved", format.Count(candidate.Launches, "launch"), control.Launches)
-}
-
-func work(c analysis.Comparison) string {
-	if c.Workload == nil {
-		return "all " + string(c.Scope)
-	}
-	return workloadName(*c.Workload, c.Scope == analysis.HeldOut)
-}
-
-func interval(c analysis.Comparison, source string) doc.Text {
-	if c.CILowPct == nil || c.CIHighPct == nil {
-		return doc.Words("none")
-	}
-	return slices.Concat(change(c.CILowPct, source), words(" to "), change(c.CIHighPct, source), words(" at %.4g%%", 100*c.Confidence))
-}
-
-func verdict(v analysis.Verdict) doc.Text {
-	return doc.Text{{Text: string(v), Style: map[analysis.Verdict]doc.Style{analysis.Better: doc.Gain, analysis.Worse: doc.Loss}[v]}}
 }

@@ -61,14 +61,8 @@ func shares(values []float64) string {
 	return low + "–" + high + "%"
 }
 
-// Codes lists the codes of the row's limits.
-func (r Row) Codes() string {
-	codes := make([]string, len(r.Limits))
-	for i, limit := range r.Limits {
-		codes[i] = limit.Code
-	}
-	return strings.Join(codes, ", ")
-}
+// Codes lists the codes of the row's special limits.
+func (r Row) Codes() string { return strings.Join(codesOf(Special(r.Limits)), ", ") }
 
 // Bar is the cell's value and launches, with the control's value marked.
 func (c Cell) Bar() chart.Bar {

@@ -13,10 +13,10 @@ import (
 func LaneFigures(run analysis.Summary, arm int) []chart.Figure {
 	frame := chart.Frame{Subtitle: run.Name + " · " + run.Arm, Notes: Notes(run.Limits)}
 	only := []launches{{color: chart.ArmColor(arm), runs: []analysis.Summary{run}}}
-	switch run.Lane {
-	case record.Soak:
+	switch analysis.LaneOf(run.Lane).Axis {
+	case analysis.ByTime:
 		return soakFigures(frame, only)
-	case record.LongContext, record.Concurrency:
+	case analysis.ByDepth, analysis.ByLoad:
 		return levelFigures(frame, run.Lane, only)
 	default:
 		return drawn(append([]chart.Figure{workloadBars(frame, run, chart.ArmColor(arm))}, levelFigures(frame, run.Lane, only)...))
@@ -24,15 +24,19 @@ func LaneFigures(run analysis.Summary, arm int) []chart.Figure {
 }
 
 func workloadBars(frame chart.Frame, run analysis.Summary, color string) chart.Figure {
-	frame.Name, frame.Title = "workloads", "Decode rate by workload, tok/s"
-	frame.Subtitle += " · a bar is the median, a dot one request"
+	spec := analysis.HeadlineOf(run.Lane).Spec()
+	frame.Name, frame.Title = "workloads", spec.Label+" by workload, "+spec.Unit
+	frame.Subtitle += " · a bar is the median"
+	if spec.TotalBy == nil {
+		frame.Subtitle += ", a dot one request"
+	}
 	var development, heldOut []chart.BarRow
 	for _, workload := range run.Workloads {
-		median := workload.Metrics[analysis.Decode].Median
+		median := workload.Metrics[spec.Name].Median
 		row := chart.BarRow{Group: "Development", Label: workload.Name, Text: format.Number(median), Bar: chart.Bar{Value: median, Color: color}}
 		for _, request := range run.Requests {
-			if request.Workload == workload.Name && request.HeldOut == workload.HeldOut {
-				row.Dots = append(row.Dots, chart.Values(request.DecodeTokS)...)
+			if request.Workload == workload.Name && request.HeldOut == workload.HeldOut && spec.TotalBy == nil {
+				row.Dots = append(row.Dots, chart.Values(request.Value(spec.Name))...)
 			}
 		}
 		if workload.HeldOut {

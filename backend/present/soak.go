@@ -13,8 +13,8 @@ func soakFigures(frame chart.Frame, arms []launches) []chart.Figure {
 	const gib = 1 << 30
 	across, seconds := soakAxis(arms)
 	var rates, memory []chart.Series
-	faults := chart.Series{Name: "faults", Color: faultColor, Shape: chart.Scatter}
 	for _, arm := range arms {
+		var faults []chart.Point
 		for _, run := range arm.runs {
 			rate := chart.Series{Name: arm.name, Color: arm.color}
 			held := rate
@@ -26,14 +26,15 @@ func soakFigures(frame chart.Frame, arms []launches) []chart.Figure {
 				}
 				held.Points = append(held.Points, chart.Point{X: x, Y: scaled(window.MemoryBytes, gib)})
 				if window.Faults > 0 {
-					faults.Points = append(faults.Points, chart.Point{X: x, Y: new(0.0)})
+					faults = append(faults, chart.Point{X: x})
 				}
+			}
+			if soak := lo.FromPtr(run.Soak); run.Status == analysis.Failed && soak.Faults == 0 {
+				faults = append(faults, chart.Point{X: lo.LastOrEmpty(soak.Windows).AtS / seconds}) // the engine itself ended
 			}
 			rates, memory = append(rates, rate), append(memory, held)
 		}
-	}
-	if len(faults.Points) > 0 {
-		rates = append(rates, faults)
+		rates, memory = append(rates, arm.faults(faults)...), append(memory, arm.faults(faults)...)
 	}
 	frame.Name, frame.Title = "soak-decode", "Decode rate through the soak"
 	drift := chart.Lines(frame, across, chart.Axis{Label: "tok/s"}, rates)

@@ -61,7 +61,11 @@ func (s source) columns(asked []string) []Arm {
 		candidates = arms[1:]
 	}
 	if len(candidates) >= MaxArms {
-		candidates = s.ranked(candidates)[:MaxArms-1]
+		ranked := s.ranked(candidates)
+		candidates = ranked[:MaxArms-1]
+		if worst, lost := s.worst(ranked[MaxArms-1:]); lost {
+			candidates[MaxArms-2] = worst
+		}
 	}
 	return append([]Arm{arms[0]}, candidates...)
 }
@@ -74,6 +78,14 @@ func (s source) ranked(candidates []Arm) []Arm {
 		return cmp.Compare(lo.FromPtrOr(s.gain(b), math.Inf(-1)), lo.FromPtrOr(s.gain(a), math.Inf(-1)))
 	})
 	return ranked
+}
+
+// worst is the last of ranked arms whose loss on development work is settled.
+func (s source) worst(ranked []Arm) (Arm, bool) {
+	arm, _, found := lo.FindLastIndexOf(ranked, func(arm Arm) bool {
+		return lo.FromPtr(s.comparisons[cellKey{allDevelopment, arm.Name}]).Verdict == analysis.Worse
+	})
+	return arm, found
 }
 
 // gain is an arm's change on development work, signed so that more is better.
@@ -101,7 +113,7 @@ func (s source) rows(arms []Arm, scope analysis.Scope) []Row {
 	rows := []Row{whole}
 	for _, name := range names {
 		// A metric of the whole launch, such as the aggregate rate, has no share by workload.
-		if row := s.row(arms, place{scope: scope, workload: name}, name); measured(row) || s.metric != analysis.Aggregate {
+		if row := s.row(arms, place{scope: scope, workload: name}, name); measured(row) || s.metric.Spec().Of != nil {
 			rows = append(rows, row)
 		}
 	}
@@ -206,6 +218,7 @@ func asArm(run *analysis.Summary) analysis.ArmOutcome {
 	return analysis.ArmOutcome{Metrics: run.Metrics, HeldOut: run.HeldOut, Workloads: run.Workloads, Levels: levels}
 }
 
+// finished says that a run came to its own end, well or badly.
 func finished(run analysis.Summary) bool {
-	return run.Status == analysis.Valid || run.Status == analysis.Diagnostic
+	return run.Status == analysis.Valid || run.Status == analysis.Diagnostic || run.Status == analysis.Failed
 }

@@ -5,7 +5,6 @@ package report
 
 import (
 	"cmp"
-	"encoding/json"
 	"fmt"
 	"io"
 	"iter"
@@ -16,6 +15,7 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/present"
 	"assay/backend/present/sheet"
+	"assay/internal/format"
 )
 
 // Front is what stands at the top of a report. All of it is optional.
@@ -45,6 +45,15 @@ func Markdown(w io.Writer, set analysis.Set, front Front) error {
 	return err
 }
 
+// Short writes one result in at most 15 lines of Markdown, for a pull request or a forum.
+func Short(w io.Writer, set analysis.Set) error {
+	text, err := present.Short(set, set.Results())
+	if err == nil {
+		_, err = io.WriteString(w, text.Markdown())
+	}
+	return err
+}
+
 // HTML writes a report as one file that loads nothing.
 func HTML(w io.Writer, set analysis.Set, front Front) error {
 	text := present.Report(set, set.Results())
@@ -62,15 +71,9 @@ func tagsOf(set analysis.Set) []string {
 	return lo.Uniq(lo.Compact(tags))
 }
 
-func encoder(w io.Writer) *json.Encoder {
-	e := json.NewEncoder(w)
-	e.SetEscapeHTML(false)
-	return e
-}
-
 func compact[T string | []string](value T) string {
 	var text strings.Builder
-	_ = encoder(&text).Encode(value) // strings always encode
+	_ = format.JSON(&text, value, "") // strings always encode
 	return strings.TrimSpace(text.String())
 }
 
@@ -80,11 +83,7 @@ func CSV(w io.Writer, runs iter.Seq2[analysis.Summary, error]) error { return sh
 // JSON writes results in the shape that 'assay show --json' prints.
 func JSON(w io.Writer, results analysis.Results) error { return indented(w, results) }
 
-func indented(w io.Writer, value any) error {
-	e := encoder(w)
-	e.SetIndent("", "  ")
-	return e.Encode(value)
-}
+func indented(w io.Writer, value any) error { return format.JSON(w, value, "  ") }
 
 // JSONRuns writes runs in the shape that 'assay history --json' prints, one
 // a line, without holding them all.
@@ -100,7 +99,7 @@ func JSONRuns(w io.Writer, runs iter.Seq2[analysis.Summary, error]) error {
 		if _, err := io.WriteString(w, separator); err != nil {
 			return err
 		}
-		if err := encoder(w).Encode(run); err != nil {
+		if err := format.JSON(w, run, ""); err != nil {
 			return err
 		}
 		separator = ","

@@ -59,6 +59,7 @@ type ExportRequest struct {
 	LeaveOut redact.LeaveOut
 	Front    report.Front // of a report
 	HubID    string       // of a LocalMaxxing submission
+	Short    bool         // makes a Markdown report a post of a few lines
 }
 
 // Export is redacted records, ready to be written.
@@ -103,6 +104,9 @@ func (s *Service) PrepareExport(request ExportRequest) (*Export, error) {
 func (e *Export) Write(w io.Writer) (err error) {
 	switch e.Format {
 	case Markdown:
+		if e.Short {
+			return report.Short(w, e.Set)
+		}
 		return report.Markdown(w, e.Set, e.Front)
 	case HTML:
 		return report.HTML(w, e.Set, e.Front)

@@ -154,7 +154,7 @@ func (c Comparison) armOf(run analysis.Summary) (int, string) {
 }
 
 func (c Comparison) limits() []analysis.Limit {
-	return lo.Map(c.Board.Notes, func(note chart.Note, _ int) analysis.Limit { return analysis.Limit(note) })
+	return lo.Map(c.Board.Notes, func(note chart.Note, _ int) analysis.Limit { return analysis.Limit{Code: note.Code, Text: note.Text} })
 }
 
 func (c Comparison) columns() string {

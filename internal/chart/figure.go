@@ -25,6 +25,8 @@ const (
 type Note struct {
 	Code string
 	Text string
+	// Routine marks one that the page around the chart already states.
+	Routine bool
 }
 
 // Frame is the words around a plot.
@@ -99,7 +101,7 @@ func (f Figure) codes() string {
 	var codes []string
 	seen := map[string]bool{}
 	for _, note := range f.Notes {
-		if !seen[note.Code] {
+		if !seen[note.Code] && !note.Routine {
 			seen[note.Code] = true
 			codes = append(codes, note.Code)
 		}

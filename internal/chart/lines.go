@@ -31,6 +31,7 @@ const (
 	Trace                // a thin line, for many at once
 	Steps                // holds each value until the next
 	Scatter              // dots alone
+	Crosses              // events on the horizontal axis, which have no Y
 )
 
 // Series is one line. Series that share a name share a key in the legend; one without has none.
@@ -58,6 +59,10 @@ func Lines(frame Frame, x, y Axis, series []Series) Figure {
 	p := newPlane(x.scale(xs), y.scale(ys), drawLegend(&c, series))
 	p.drawAxes(&c, x, y)
 	for _, s := range series {
+		if s.Shape == Crosses {
+			p.drawCrosses(&c, s, x)
+			continue
+		}
 		p.drawLine(&c, s)
 		p.drawPoints(&c, s, x, y)
 	}
@@ -124,6 +129,18 @@ func (p plane) drawPoints(c *Canvas, s Series, x, y Axis) {
 	}
 }
 
+func (p plane) drawCrosses(c *Canvas, s Series, x Axis) {
+	const mostCrosses = 400
+	for _, point := range thin(s.Points, mostCrosses) {
+		c.cross(p.px(point.X), p.bottom-8, s.Color, s.Name+" at "+x.label(point.X))
+	}
+}
+
+func (c *Canvas) cross(x, y float64, color, title string) {
+	c.printf(`<path d="M%s %sl9 9m0-9l-9 9" stroke="%s" stroke-width="2.4"><title>%s</title></path>`,
+		num(x-4.5), num(y-4.5), escape(color), escape(title))
+}
+
 // drawLegend returns the height that it took.
 func drawLegend(c *Canvas, series []Series) float64 {
 	const lineHeight, keyWidth = 18, 26
@@ -139,9 +156,12 @@ func drawLegend(c *Canvas, series []Series) float64 {
 		if height == 0 || x+width > plotWidth {
 			x, height = Margin, height+lineHeight
 		}
-		if s.Shape == Scatter {
+		switch s.Shape {
+		case Crosses:
+			c.cross(x+14, height-10, s.Color, s.Name)
+		case Scatter:
 			c.printf(`<circle cx="%s" cy="%s" r="3.2" fill="%s"/>`, num(x+14), num(height-10), escape(s.Color))
-		} else {
+		default:
 			c.printf(`<path d="M%s %sh20" %s/>`, num(x), num(height-10), s.stroke())
 		}
 		c.Text(x+keyWidth, height-6, s.Name, font)
@@ -170,7 +190,9 @@ func describeLines(x, y Axis, series []Series) string {
 		}
 		parts := make([]string, len(points))
 		for i, point := range points {
-			parts[i] = describePoint(point, x)
+			if parts[i] = describePoint(point, x); s.Shape == Crosses {
+				parts[i] = "at " + x.label(point.X)
+			}
 		}
 		said += " " + s.Name + " " + strings.Join(parts, ", ") + "."
 	}

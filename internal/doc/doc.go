@@ -1,6 +1,11 @@
-// Package doc is a small model of a text with tables and charts, written
-// as Markdown or as one HTML file. All text in it is escaped on the way out.
+// Package doc is a small model of a text with tables and charts, written as
+// Markdown, as one HTML file or for a terminal. All text in it is escaped on the way out.
 package doc
+
+import (
+	"slices"
+	"strings"
+)
 
 // Document is a whole text.
 type Document struct {
@@ -12,6 +17,7 @@ type Document struct {
 type Block interface {
 	markdown(*markdownWriter)
 	html(*htmlWriter)
+	terminal(*terminalWriter)
 }
 
 // Style is how a Span is set.
@@ -21,6 +27,7 @@ type Style string
 const (
 	Plain Style = ""
 	Bold  Style = "bold"
+	Muted Style = "muted"
 	Code  Style = "code"
 	Chip  Style = "chip"
 	Gain  Style = "gain"
@@ -43,6 +50,17 @@ type Text []Span
 // Words is plain text.
 func Words(text string) Text { return Text{{Text: text}} }
 
+// String is the text as a reader sees it, without styles.
+func (t Text) String() string {
+	var out strings.Builder
+	for _, span := range t {
+		if span.Style != Mark {
+			out.WriteString(span.Text)
+		}
+	}
+	return out.String()
+}
+
 // Heading begins a section at Level 2 or below.
 type Heading struct {
 	Level        int
@@ -54,10 +72,29 @@ type Heading struct {
 type Paragraph struct {
 	Text          Text
 	Claim, Anchor string
+	// Lead stands before it in a terminal, where later lines are indented as far.
+	Lead string
 }
 
 // List is a bulleted list.
 type List []Paragraph
+
+// Facts is a list of texts, each beside its label.
+type Facts []Fact
+
+// Fact is one line of Facts.
+type Fact struct{ Label, Text Text }
+
+func (f Facts) list() List {
+	var list List
+	for _, fact := range f {
+		list = append(list, Paragraph{Text: slices.Concat(fact.Label, Words(": "), fact.Text)})
+	}
+	return list
+}
+
+// Verbatim is foreign text whose lines are kept, such as an engine's error.
+type Verbatim string
 
 // Table is a grid. Each cell is a claim, named by its row and column.
 type Table struct {
@@ -67,8 +104,16 @@ type Table struct {
 
 // Column heads a column of a Table.
 type Column struct {
-	Title   string
-	Numeric bool
+	Title, Unit string
+	Numeric     bool
+}
+
+// Head is the column's title with its unit.
+func (c Column) Head() string {
+	if c.Unit == "" {
+		return c.Title
+	}
+	return c.Title + ", " + c.Unit
 }
 
 // Row is one cell for each column.

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"assay/internal/chart"
+	"assay/internal/format"
 )
 
 //go:embed style.css
@@ -67,6 +68,9 @@ func (l List) html(w *htmlWriter) {
 }
 
 func (t Table) html(w *htmlWriter) {
+	if len(t.Rows) == 0 {
+		return
+	}
 	class := func(c Column) string {
 		if c.Numeric {
 			return ` class="number"`
@@ -75,7 +79,7 @@ func (t Table) html(w *htmlWriter) {
 	}
 	w.WriteString(`<div class="table"><table>` + "\n<thead><tr>")
 	for _, column := range t.Columns {
-		fmt.Fprintf(w, `<th scope="col"%s>%s</th>`, class(column), html.EscapeString(column.Title))
+		fmt.Fprintf(w, `<th scope="col"%s>%s</th>`, class(column), html.EscapeString(column.Head()))
 	}
 	w.WriteString("</tr></thead>\n<tbody>\n")
 	for _, row := range t.Rows {
@@ -92,9 +96,17 @@ func (t Table) html(w *htmlWriter) {
 	w.WriteString("</tbody>\n</table></div>\n")
 }
 
+func (f Facts) html(w *htmlWriter) { f.list().html(w) }
+
+func (v Verbatim) html(w *htmlWriter) {
+	w.WriteString("<pre>" + html.EscapeString(format.Plain(string(v))) + "</pre>\n")
+}
+
 func (Marks) html(*htmlWriter) {}
 
-func (c Chart) html(w *htmlWriter) { w.WriteString("<figure>" + string(c) + "</figure>\n") }
+func (c Chart) html(w *htmlWriter) {
+	w.WriteString(`<figure tabindex="0">` + string(c) + "</figure>\n")
+}
 
 func (f Folded) html(w *htmlWriter) {
 	tag := "<details>"
@@ -121,7 +133,7 @@ func (t Text) html() string {
 			text = `<span class="chip">` + text + "</span>"
 		case Mark:
 			text = ""
-		case Plain:
+		case Plain, Muted:
 		}
 		if span.Link != "" {
 			text = "<a" + attribute("href", span.href()) + ">" + text + "</a>"

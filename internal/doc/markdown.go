@@ -16,7 +16,9 @@ type markdownWriter struct{ strings.Builder }
 // Markdown writes the document in GitHub's dialect.
 func (d Document) Markdown() string {
 	var w markdownWriter
-	Heading{Level: 1, Text: d.Title}.markdown(&w)
+	if d.Title != "" {
+		Heading{Level: 1, Text: d.Title}.markdown(&w)
+	}
 	for _, block := range d.Blocks {
 		block.markdown(&w)
 	}
@@ -46,6 +48,9 @@ func (l List) markdown(w *markdownWriter) {
 }
 
 func (t Table) markdown(w *markdownWriter) {
+	if len(t.Rows) == 0 {
+		return
+	}
 	row := func(cells []string) { w.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
 	var titles, alignments []string
 	for _, column := range t.Columns {
@@ -53,7 +58,7 @@ func (t Table) markdown(w *markdownWriter) {
 		if column.Numeric {
 			alignment = "--:"
 		}
-		titles, alignments = append(titles, escapeMarkdown(column.Title)), append(alignments, alignment)
+		titles, alignments = append(titles, escapeMarkdown(column.Head())), append(alignments, alignment)
 	}
 	row(titles)
 	row(alignments)
@@ -69,6 +74,15 @@ func (m Marks) markdown(w *markdownWriter) {
 	if len(m) > 0 {
 		Paragraph{Text: Text{{Text: strings.Join(m, ", "), Style: Mark}}}.markdown(w)
 	}
+}
+
+func (f Facts) markdown(w *markdownWriter) { f.list().markdown(w) }
+
+func (v Verbatim) markdown(w *markdownWriter) {
+	for line := range strings.Lines(format.Plain(string(v))) {
+		w.WriteString("    " + strings.TrimRight(line, "\n") + "\n")
+	}
+	w.WriteString("\n")
 }
 
 func (Chart) markdown(*markdownWriter) {}
@@ -101,7 +115,7 @@ func (t Text) markdown(inTable bool) string {
 			text = codeSpan(span.Text, inTable)
 		case Mark:
 			text = "<!-- assay: " + text + " -->"
-		case Plain:
+		case Plain, Muted:
 		}
 		if span.Link != "" {
 			text = "[" + text + "](" + span.href() + ")"

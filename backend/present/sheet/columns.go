@@ -22,7 +22,12 @@ type (
 // Runs writes one row a run.
 func Runs(w io.Writer, runs iter.Seq2[analysis.Summary, error]) error {
 	limits := limitColumns(func(r run) []analysis.Limit { return r.Limits })
-	return write(w, slices.Concat(identityColumns, metricColumns(), otherColumns, limits), runs)
+	// Scripts count on the released columns' places, so those of newer metrics come last.
+	usual := metricColumns(func(m analysis.MetricSpec) bool { return m.Always })
+	newer := metricColumns(func(m analysis.MetricSpec) bool {
+		return !m.Always && m.Name != analysis.Aggregate && m.Name != analysis.JoulesPerToken
+	})
+	return write(w, slices.Concat(identityColumns, usual, otherColumns, limits, newer), runs)
 }
 
 // Comparisons writes one row a comparison.
@@ -58,9 +63,9 @@ var identityColumns = []column[run]{
 	}),
 }
 
-func metricColumns() []column[run] {
+func metricColumns(keep func(analysis.MetricSpec) bool) []column[run] {
 	var columns []column[run]
-	for _, metric := range []analysis.Metric{analysis.Decode, analysis.TTFT, analysis.Prefill, analysis.DecodeFull, analysis.Wall} {
+	for _, metric := range analysis.MetricsWhere(keep) {
 		name := string(metric)
 		columns = append(columns,
 			number(name+"_median", func(r run) *float64 { return r.Metrics[metric].Median }),

@@ -1,5 +1,5 @@
 // Package sheet writes results as CSV, in which text never becomes a
-// spreadsheet formula and an unknown value is an empty cell.
+// spreadsheet formula or steers a terminal, and an unknown value is an empty cell.
 package sheet
 
 import (
@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/internal/format"
 )
 
 type column[Row any] struct {
@@ -24,7 +25,7 @@ type column[Row any] struct {
 var formulaStart = regexp.MustCompile(`(^|[;\t\r\n])([\s\p{Zs}\p{Cf}\x00-\x1f"]*[=+\-@＝＋－＠])`)
 
 func text[Row any](name string, value func(Row) string) column[Row] {
-	return column[Row]{name, func(row Row) string { return formulaStart.ReplaceAllString(value(row), "$1'$2") }}
+	return column[Row]{name, func(row Row) string { return formulaStart.ReplaceAllString(format.Plain(value(row)), "$1'$2") }}
 }
 
 func number[Row any](name string, value func(Row) *float64) column[Row] {

@@ -1,0 +1,155 @@
+package present
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
+	"assay/internal/doc"
+)
+
+// RoutineLimits are those that nearly every number has. Where people read, Facts stands for them.
+var RoutineLimits = []string{"workload", "decode-only", "prefill-approximate", "single-launch", "unmeasured"}
+
+// LimitLabels words the codes that do not read well as they are.
+var LimitLabels = map[string]string{
+	"single-launch":    "one launch",
+	"cached":           "prompt cached",
+	"warmed":           "prompt seen before",
+	"unmeasured":       "partly unmeasured",
+	"overlap":          "repeats its input",
+	"unchecked-output": "output unchecked",
+	"profiler":         "profiler on",
+	"cpu-fallback":     "fell back to CPU",
+	"imported":         "another tool's figure",
+}
+
+// LimitLabel names a limit in a few words.
+func LimitLabel(code string) string {
+	return cmp.Or(LimitLabels[code], strings.ReplaceAll(code, "-", " "))
+}
+
+// Routine reports whether Facts stands for the limit.
+func Routine(code string) bool { return slices.Contains(RoutineLimits, code) }
+
+// Special keeps the limits that set a result apart from others.
+func Special(limits []analysis.Limit) []analysis.Limit {
+	return lo.Reject(limits, func(limit analysis.Limit, _ int) bool { return Routine(limit.Code) })
+}
+
+func hasCode(limits []analysis.Limit, code string) bool {
+	return slices.ContainsFunc(limits, func(limit analysis.Limit) bool { return limit.Code == code })
+}
+
+func codesOf(limits []analysis.Limit) []string {
+	return lo.Uniq(lo.Map(limits, func(limit analysis.Limit, _ int) string { return limit.Code }))
+}
+
+const uncheckedOutput = "unchecked-output"
+
+// falseAlarm reports whether a run is called unchecked although its waived canaries ran and passed.
+func falseAlarm(r run) bool {
+	passed := slices.ContainsFunc(r.Gates, func(g analysis.Gate) bool { return g.Name == "canaries" && g.Result == analysis.GatePassed })
+	excused := slices.ContainsFunc(r.Gates, func(g analysis.Gate) bool { return g.Result == analysis.GateWaived })
+	return passed && !excused && hasCode(r.Limits, uncheckedOutput)
+}
+
+func checked(limits []analysis.Limit) []analysis.Limit {
+	return lo.Reject(limits, func(limit analysis.Limit, _ int) bool { return limit.Code == uncheckedOutput })
+}
+
+// Calm returns runs as people should read them, without false alarms. JSON and bundles keep every limit.
+func Calm(runs ...analysis.Summary) []analysis.Summary {
+	runs = slices.Clone(runs)
+	for i, r := range runs {
+		if falseAlarm(r) {
+			runs[i].Limits = checked(r.Limits)
+		}
+	}
+	return runs
+}
+
+// CalmOutcome is Calm for an outcome and its runs.
+func CalmOutcome(o analysis.Outcome, runs []analysis.Summary) (analysis.Outcome, []analysis.Summary) {
+	runs = Calm(runs...)
+	known := lo.KeyBy(runs, func(r run) string { return r.ID })
+	vouched := func(ids []string) bool {
+		return lo.EveryBy(ids, func(id string) bool { return known[id].ID != "" && !hasCode(known[id].Limits, uncheckedOutput) })
+	}
+	o.Arms, o.Comparisons = slices.Clone(o.Arms), slices.Clone(o.Comparisons)
+	for i, arm := range o.Arms {
+		if vouched(arm.Runs) {
+			o.Arms[i].Limits = checked(arm.Limits)
+		}
+	}
+	for i, c := range o.Comparisons {
+		if vouched(c.Runs) {
+			o.Comparisons[i].Limits = checked(c.Limits)
+		}
+	}
+	return o, runs
+}
+
+// OutcomeLimits gives each limit of an outcome once, and names the arms on those that not all of them have.
+func OutcomeLimits(o analysis.Outcome) []analysis.Limit {
+	var all []analysis.Limit
+	holders := map[string][]string{}
+	for _, arm := range o.Arms {
+		all = append(all, arm.Limits...)
+		for _, code := range codesOf(arm.Limits) {
+			holders[code] = append(holders[code], arm.Name)
+		}
+	}
+	for _, c := range o.Comparisons {
+		if c.Headline {
+			all = append(all, c.Limits...)
+		}
+	}
+	var limits []analysis.Limit
+	for _, alike := range lo.PartitionBy(all, func(limit analysis.Limit) string { return limit.Code }) {
+		limit, names := alike[0], holders[alike[0].Code]
+		switch {
+		case len(names) == 0:
+		case len(lo.Uniq(alike[:min(len(names), len(alike))])) > 1:
+			limit.Text = names[0] + ": " + limit.Text + " Likewise " + few(names[1:]) + "."
+		case len(names) < len(o.Arms):
+			limit.Text = few(names) + ": " + limit.Text
+		}
+		limits = append(limits, limit)
+	}
+	return limits
+}
+
+// few lists the first names, and counts the rest.
+func few(names []string) string {
+	const most = 3
+	if len(names) > most {
+		return strings.Join(names[:most], "; ") + words(" and %d more", len(names)-most).String()
+	}
+	return strings.Join(names, "; ")
+}
+
+// LimitList sets each limit's sentence beside its code.
+func LimitList(limits []analysis.Limit) doc.Facts {
+	var list doc.Facts
+	for _, limit := range lo.Uniq(limits) {
+		label := doc.Text{{Text: limit.Code, Style: doc.Chip}}
+		if Routine(limit.Code) {
+			label = muted(limit.Code)
+		}
+		list = append(list, doc.Fact{Label: label, Text: doc.Words(limit.Text)})
+	}
+	return list
+}
+
+// chips names the special limits, each linked to its sentence. It is nil without any.
+func chips(limits []analysis.Limit) doc.Text {
+	var texts []doc.Text
+	for _, code := range codesOf(Special(limits)) {
+		texts = append(texts, doc.Text{{Text: code, Style: doc.Chip, Link: limitAnchor(code)}})
+	}
+	return joined(" ", texts...)
+}
