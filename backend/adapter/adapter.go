@@ -62,6 +62,8 @@ type Engine struct {
 	Pinning Pinning
 	// HidesCache says that it reuses prompts without saying so, and EndsAnswers that it ignores ignore_eos.
 	HidesCache, EndsAnswers bool
+	// NoToolChoice says that its API has no tool_choice.
+	NoToolChoice bool
 
 	// Paste reads a command line that starts this engine, and reports whether it is one.
 	Paste func(*Pasted) bool
@@ -81,6 +83,8 @@ type Engine struct {
 	Load        func(context.Context, *Server) (Facts, error)
 	Chat        func(*Server, Call) Chat
 	CountTokens func(context.Context, *Server, []record.Message) (int, error)
+	// PromptTokens gives the tokens that it would read for a request.
+	PromptTokens func(context.Context, *Server, record.Prompt) ([]int, error)
 	// Runs tells the engine's own process from wrappers and proxies.
 	Runs func(*Server, Process) bool
 	// Observe reads how a running engine is set up, from its settings and the beginning of its log.

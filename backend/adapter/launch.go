@@ -57,6 +57,9 @@ func slotsFor(w record.Workload) int {
 // contextFor is the context that one request of the launch needs.
 func contextFor(l Launch) int {
 	const usualPrompt, template, canary, step = 2048, 256, 512, 256
+	if l.Workload.Context > 0 {
+		return l.Workload.Context
+	}
 	deepest := slices.Max(append([]int{0}, l.Workload.Depths...))
 	prompt := cmp.Or(max(l.PromptTokens, deepest+deepest/16), usualPrompt)
 	needed := prompt + template + max(l.Workload.MaxTokens, canary)

@@ -24,8 +24,9 @@ var lemonade = Compatible(Engine{
 	Pinning: Pinning{NPU: true},
 
 	Invoke: lemonadeInvoke, Healthy: lemonadeHealthy, Load: lemonadeLoad, CountTokens: lemonadeCount,
-	Observe: lemonadeObserve,
-	Backend: func(spec record.EngineSpec, _ Program) string { return lemonadeBackend(spec) },
+	PromptTokens: lemonadePromptTokens,
+	Observe:      lemonadeObserve,
+	Backend:      func(spec record.EngineSpec, _ Program) string { return lemonadeBackend(spec) },
 	// It passes llama-server's fields on, and FastFlowLM ignores them. The recipe's options are for loading.
 	Chat: func(s *Server, call Call) Chat { return completion(s, call, llamaFields(), nil, false) },
 	Runs: func(_ *Server, p Process) bool {

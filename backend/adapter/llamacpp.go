@@ -24,7 +24,7 @@ var llamaCpp = Compatible(Engine{
 	Pinning: Pinning{CPUOnly: map[string]string{"LLAMA_ARG_DEVICE": "none"}},
 
 	Paste: llamaPaste, Invoke: llamaInvoke, Backend: llamaBackend, Load: llamaLoad, CountTokens: llamaCount,
-	Runs: llamaRuns, Observe: llamaObserve, Sizer: llamaSizer,
+	Runs: llamaRuns, Observe: llamaObserve, PromptTokens: llamaPromptTokens, Sizer: llamaSizer,
 	Chat: func(s *Server, call Call) Chat {
 		return completion(s, call, llamaFields(), s.Launch.Spec.Options, false)
 	},
@@ -84,7 +84,9 @@ func llamaInvoke(l Launch, p Program) Invocation {
 	if p.Either("--ctx-size", "LLAMA_ARG_CTX_SIZE") == "" {
 		settings = append(settings, "--ctx-size", strconv.Itoa(slots*contextFor(l)))
 	}
-	settings = append(settings, "--cache-ram", "0", "--ctx-checkpoints", "0", "--no-cache-prompt")
+	if !keepsCaches(l.Workload) {
+		settings = append(settings, "--cache-ram", "0", "--ctx-checkpoints", "0", "--no-cache-prompt")
+	}
 	return Invocation{Location: location, Settings: settings}
 }
 
@@ -134,16 +136,9 @@ func llamaFields() map[string]any {
 	return map[string]any{"timings_per_token": true, "cache_prompt": false}
 }
 
-// llamaCount names the model for a server in router mode.
 func llamaCount(ctx context.Context, s *Server, messages []record.Message) (int, error) {
-	var applied struct{ Prompt string }
-	err := s.post(ctx, "/apply-template", map[string]any{"model": s.Model, "messages": messages}, &applied)
-	if err != nil || applied.Prompt == "" {
-		return 0, err
-	}
-	var reply struct{ Tokens []int }
-	err = s.post(ctx, "/tokenize", map[string]any{"model": s.Model, "content": applied.Prompt, "add_special": true}, &reply)
-	return len(reply.Tokens), err
+	tokens, err := llamaPromptTokens(ctx, s, record.Prompt{Messages: messages})
+	return len(tokens), err
 }
 
 func llamaRuns(s *Server, p Process) bool {

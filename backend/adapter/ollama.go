@@ -26,7 +26,7 @@ import (
 // ollama is Ollama, by its own API: only that can set the context and refuse to truncate.
 var ollama = Compatible(Engine{
 	Kind: record.Ollama, Label: "Ollama", Programs: []string{"ollama"}, UsualPort: 11434,
-	APIPath: "/api", Models: StoreNames, ByOptions: true, HidesCache: true, EndsAnswers: true,
+	APIPath: "/api", Models: StoreNames, ByOptions: true, NoToolChoice: true, HidesCache: true, EndsAnswers: true,
 	Variables: []string{"OLLAMA"}, LocationVariables: []string{"OLLAMA_HOST", "OLLAMA_MODELS"},
 	Pinning: Pinning{AlsoVulkan: true},
 
@@ -35,9 +35,10 @@ var ollama = Compatible(Engine{
 		host := spec.Env["OLLAMA_HOST"]
 		return number(host[strings.LastIndexByte(host, ':')+1:])
 	},
-	Healthy:     func(ctx context.Context, s *Server) error { return s.get(ctx, "/api/version", nil) },
-	CountTokens: func(context.Context, *Server, []record.Message) (int, error) { return 0, errors.ErrUnsupported },
-	Runs:        func(_ *Server, p Process) bool { return isProgram([]string{"ollama"}, p.Executable()) },
+	Healthy:      func(ctx context.Context, s *Server) error { return s.get(ctx, "/api/version", nil) },
+	CountTokens:  func(context.Context, *Server, []record.Message) (int, error) { return 0, errors.ErrUnsupported },
+	PromptTokens: func(context.Context, *Server, record.Prompt) ([]int, error) { return nil, errors.ErrUnsupported },
+	Runs:         func(_ *Server, p Process) bool { return isProgram([]string{"ollama"}, p.Executable()) },
 })
 
 func ollamaCheck(spec record.EngineSpec, _ Settings) error {
@@ -147,15 +148,18 @@ func ollamaFields(s *Server, call Call) map[string]any {
 	if call.MaxTokens > 0 {
 		options["num_predict"] = call.MaxTokens
 	}
-	// A server of the user's keeps its context, unless the ladder needs more.
-	if s.Launch.Spec.Env["OLLAMA_CONTEXT_LENGTH"] == "" && (s.Launched || len(s.Launch.Workload.Depths) > 0) {
+	// A server of the user's keeps its context, unless the ladder or a conversation needs more.
+	if s.Launch.Spec.Env["OLLAMA_CONTEXT_LENGTH"] == "" && (s.Launched || len(s.Launch.Workload.Depths)+s.Launch.Workload.Context > 0) {
 		options["num_ctx"] = contextFor(s.Launch)
 	}
 	maps.Copy(options, s.Launch.Spec.Options)
 	// Without truncate and shift, a full context loses text in silence.
 	fields := map[string]any{
-		"model": s.Model, "messages": call.Prompt.Messages, "options": options,
+		"model": s.Model, "messages": ollamaMessages(call.Prompt.Messages), "options": options,
 		"stream": true, "truncate": false, "shift": false,
+	}
+	if call.Prompt.Tools != "" {
+		fields["tools"] = json.RawMessage(call.Prompt.Tools)
 	}
 	for _, name := range ollamaRequestFields {
 		if value, ok := options[name]; ok {
@@ -213,7 +217,8 @@ func decodeOllama(document []byte) (stream.Event, error) {
 		Prompt: line.Prompt, Output: line.Output, Last: line.Done,
 	}
 	for _, call := range line.Message.ToolCalls {
-		event.Content = slices.Concat(event.Content, call.Function.Name, stream.Escape(call.Function.Arguments))
+		part := stream.CallPart{Name: call.Function.Name, Arguments: stream.Escape(call.Function.Arguments)}
+		event.Content, event.Calls = slices.Concat(event.Content, part.Name, part.Arguments), append(event.Calls, part)
 	}
 	if line.Done {
 		event.Finish = cmp.Or(line.Reason, "stop")

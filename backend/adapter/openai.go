@@ -47,6 +47,7 @@ func Compatible(e Engine) *Engine {
 		Backend: func(record.EngineSpec, Program) string { return "" },
 		Runs:    func(_ *Server, p Process) bool { return p.Serves },
 		Healthy: openAIHealthy, Load: openAILoad, Chat: openAIChat, CountTokens: openAICount, Observe: openAIObserve,
+		PromptTokens: openAIPromptTokens,
 	})
 	for field, value := range all.Fields() {
 		if value.IsZero() {
@@ -159,7 +160,8 @@ func completion(s *Server, call Call, extensions, options map[string]any, usageI
 	if usageInEveryChunk {
 		usage["continuous_usage_stats"] = true
 	}
-	fields := map[string]any{"model": s.Model, "messages": call.Prompt.Messages, "stream": true, "stream_options": usage}
+	fields := chatFields(s.Model, call.Prompt)
+	fields["stream"], fields["stream_options"] = true, usage
 	if call.MaxTokens > 0 {
 		fields["max_tokens"] = call.MaxTokens
 	}
@@ -169,6 +171,7 @@ func completion(s *Server, call Call, extensions, options map[string]any, usageI
 	maps.Copy(fields, sampling(s.Launch.Workload.Sampling))
 	maps.Copy(fields, extensions)
 	maps.Copy(fields, options)
+	converse(fields, options, call)
 	return Chat{
 		URL:    s.URL(s.V1 + "/chat/completions"),
 		Fields: fields,

@@ -55,6 +55,9 @@ type Call struct {
 	MaxTokens int
 	// Natural never forces the length, as for a warm-up or a canary.
 	Natural bool
+	// Turn counts a conversation's requests from 1, and Salt is the same for all of them.
+	Turn int
+	Salt string
 
 	// OnSent is called once, when the request has left.
 	OnSent func(time.Duration)

@@ -29,7 +29,7 @@ var vllm = Compatible(Engine{
 	Pinning: Pinning{NeverVulkan: true},
 
 	Paste: vllmPaste, Invoke: vllmInvoke, Backend: torchBackend, Load: vllmLoad, Chat: vllmChat, CountTokens: vllmCount,
-	Observe: vllmObserve,
+	Observe: vllmObserve, PromptTokens: vllmPromptTokens,
 	Runs: func(_ *Server, p Process) bool {
 		return p.Interpreter && strings.Contains(strings.ToLower(strings.Join(p.Args(), " ")), "vllm")
 	},
@@ -78,7 +78,10 @@ func vllmInvoke(l Launch, p Program) Invocation {
 	model, command := l.model(), p.Command
 	added := Invocation{
 		Location: listenHere(),
-		Settings: []string{"--no-enable-prefix-caching", "--enable-prompt-tokens-details"},
+		Settings: []string{"--enable-prompt-tokens-details"},
+	}
+	if !keepsCaches(l.Workload) {
+		added.Settings = slices.Insert(added.Settings, 0, "--no-enable-prefix-caching")
 	}
 	if !p.Has("--disable-log-stats") { // vLLM refuses the two together
 		added.Settings = append(added.Settings, "--enable-per-request-metrics")
@@ -117,9 +120,9 @@ func vllmLoad(ctx context.Context, s *Server) (Facts, error) {
 	return known, nil
 }
 
-// vllmChat gives each request a fresh salt, which keeps it from any cached prefix.
+// vllmChat gives each request, or each conversation, a fresh salt, which keeps it from any cached prefix.
 func vllmChat(s *Server, call Call) Chat {
-	c := completion(s, call, map[string]any{"cache_salt": rand.Text()}, s.Launch.Spec.Options, true)
+	c := completion(s, call, map[string]any{"cache_salt": cmp.Or(call.Salt, rand.Text())}, s.Launch.Spec.Options, true)
 	// The counters are the whole server's: they are one request's only if it ran alone.
 	if !s.Facts.reportsDrafts || slotsFor(s.Launch.Workload) > 1 {
 		return c

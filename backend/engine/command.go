@@ -8,10 +8,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/samber/lo"
-
 	"assay/backend/adapter"
 	"assay/backend/engine/internal/child"
+	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/flags"
 )
@@ -96,10 +95,19 @@ func (c commandLine) fill(l Launch, port int) child.Command {
 // PromptTokensAtMost is a plan's Launch.PromptTokens. Prose has about four bytes a
 // token, and digits or rare scripts fewer, so it allows for two.
 func PromptTokensAtMost(plan record.Plan) int {
-	const bytesPerToken, templateTokens = 2, 128
+	const bytesPerToken, templateTokens, messageTokens, toolTemplateTokens = 2, 128, 32, 256
 	longest := 0
 	for _, prompt := range slices.Concat(plan.Suite.Prompts, plan.Canaries) {
-		longest = max(longest, lo.SumBy(prompt.Messages, func(message record.Message) int { return len(message.Content) }))
+		besides := 0
+		if plan.Workload.Lane == record.Conversation {
+			var ownAnswers int
+			prompt, ownAnswers = suite.Longest(prompt)
+			besides = ownAnswers*plan.Workload.MaxTokens + len(prompt.Messages)*messageTokens
+		}
+		if prompt.Tools != "" {
+			besides += toolTemplateTokens
+		}
+		longest = max(longest, suite.Bytes(prompt)/bytesPerToken+besides)
 	}
-	return longest/bytesPerToken + templateTokens
+	return longest + templateTokens
 }

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/samber/lo"
@@ -39,6 +40,8 @@ type Server struct {
 
 	stop context.CancelFunc // ends every request
 
+	noTokenizer atomic.Bool // PromptTokens has failed, and is not tried again
+
 	pidsMu sync.Mutex
 	pids   []int
 	pidsAt time.Time
@@ -55,6 +58,22 @@ func (s *Server) CountTokens(ctx context.Context, messages []record.Message) (in
 		return 0, errors.Join(errors.ErrUnsupported, err)
 	}
 	return count, nil
+}
+
+// PromptTokens returns the tokens that the engine would read for a request, template
+// and tools included. The error is errors.ErrUnsupported if it cannot say.
+func (s *Server) PromptTokens(ctx context.Context, prompt record.Prompt) ([]int, error) {
+	if s.noTokenizer.Load() {
+		return nil, errors.ErrUnsupported
+	}
+	ctx, cancel := context.WithTimeout(ctx, adapter.AskTimeout)
+	defer cancel()
+	tokens, err := s.kind.PromptTokens(ctx, &s.api, prompt)
+	if err != nil || len(tokens) == 0 {
+		s.noTokenizer.Store(true)
+		return nil, errors.Join(errors.ErrUnsupported, err)
+	}
+	return tokens, nil
 }
 
 // RejectedFields lists the optional request fields that the server has refused so far.

@@ -29,18 +29,25 @@ func plannedRequests(plan record.Plan, batches []recipe.Batch) int {
 	if plan.Workload.DurationS > 0 {
 		return 0
 	}
-	return lo.SumBy(batches, func(batch recipe.Batch) int { return len(batch.Prompts) })
+	requests := 0
+	for _, batch := range batches {
+		requests += lo.SumBy(batch.Prompts, func(prompt record.Prompt) int { return recipe.Requests(plan.Workload, prompt) })
+	}
+	return requests
 }
 
 func (l *launch) sendTimed(ctx context.Context) error {
 	batches, err := l.fillLadder(ctx, l.experiment.batches)
+	if err == nil {
+		batches, err = l.composeConversations(ctx, batches)
+	}
 	if err != nil {
 		return err
 	}
 	if err := l.beginTimed(ctx); err != nil {
 		return err
 	}
-	for _, batch := range inTurns(batches, l.shares()) {
+	for _, batch := range inTurns(batches, l.shares(), l.record.Workload.TakeTurns) {
 		if err := l.takeTurn(ctx, record.Timed); err != nil {
 			return err
 		}
@@ -48,9 +55,12 @@ func (l *launch) sendTimed(ctx context.Context) error {
 		if total := seconds(l.record.Workload.DurationS); total > 0 {
 			prompts = cycleFor(total/time.Duration(len(batches)), batch.Prompts)
 		}
-		if batch.Level.ArrivalRate > 0 {
+		switch {
+		case recipe.Converses(l.record.Workload):
+			l.converse(ctx, batch)
+		case batch.Level.ArrivalRate > 0:
 			l.sendAtRate(ctx, batch.Level, prompts)
-		} else {
+		default:
 			l.sendInTurn(ctx, batch.Level, prompts)
 		}
 	}
@@ -67,16 +77,17 @@ func (l *launch) beginTimed(ctx context.Context) error {
 	return err
 }
 
-// inTurns cuts batches into the work of one turn each. Requests that overlap stay together.
-func inTurns(batches []recipe.Batch, byPrompt bool) []recipe.Batch {
+// inTurns cuts batches into the work of one turn each. Requests that overlap stay together,
+// as do conversations that take turns.
+func inTurns(batches []recipe.Batch, byPrompt bool, takingTurns int) []recipe.Batch {
 	var turns []recipe.Batch
 	for _, batch := range batches {
 		if !byPrompt || batch.Level.Concurrency > 1 || batch.Level.ArrivalRate > 0 {
 			turns = append(turns, batch)
 			continue
 		}
-		for prompt := range slices.Chunk(batch.Prompts, 1) {
-			turns = append(turns, recipe.Batch{Level: batch.Level, Prompts: prompt})
+		for prompts := range slices.Chunk(batch.Prompts, max(takingTurns, 1)) {
+			turns = append(turns, recipe.Batch{Level: batch.Level, Prompts: prompts})
 		}
 	}
 	return turns
@@ -176,20 +187,24 @@ func (l *launch) sendCanaries(ctx context.Context) error {
 
 // send makes one request and records it, however it ends.
 func (l *launch) send(ctx context.Context, phase record.Phase, level record.Level, prompt record.Prompt, maxTokens int) {
+	l.sendCall(ctx, phase, level, engine.Call{Prompt: prompt, MaxTokens: maxTokens}, func(*record.Request) {})
+}
+
+// sendCall lets amend add to the record before it is stored.
+func (l *launch) sendCall(ctx context.Context, phase record.Phase, level record.Level, call engine.Call, amend func(*record.Request)) {
 	if ctx.Err() != nil {
 		return
 	}
-	seq, hash := int(l.nextSeq.Add(1)-1), recipe.HashPrompt(prompt)
+	seq, hash := int(l.nextSeq.Add(1)-1), recipe.HashPrompt(call.Prompt)
 	seen := l.sent.add(hash)
-	stream := l.view.open(seq, phase, prompt)
-	request := l.server.Send(ctx, engine.Call{
-		Prompt: prompt, MaxTokens: maxTokens, Natural: phase != record.Timed,
-		OnSent: stream.sent, OnChunk: stream.add,
-	})
+	stream := l.view.open(seq, phase, call.Prompt)
+	call.Natural, call.OnSent, call.OnChunk = phase != record.Timed, stream.sent, stream.add
+	request := l.server.Send(ctx, call)
 	request.Seq, request.Phase, request.Level, request.PromptSHA256, request.Seen = seq, phase, level, hash, seen
 	if request.Aborted && errors.As(context.Cause(ctx), new(engineDied)) {
 		request.Aborted, request.Error = false, "the engine died during this request"
 	}
+	amend(&request)
 	l.recorder.addRequest(request, stream)
 	if level.Concurrency <= 1 && level.ArrivalRate == 0 {
 		// Between two requests, storing disturbs neither.

@@ -1,6 +1,7 @@
 package redact
 
 import (
+	"reflect"
 	"regexp"
 	"slices"
 	"strings"
@@ -83,7 +84,7 @@ func (r *Redactor) run(run record.Run, leave LeaveOut) record.Run {
 			clearPrompt(&request.Prompt)
 		}
 		if leave.Outputs {
-			request.Output, request.Reasoning = "", ""
+			request.Output, request.Reasoning, request.ToolCalls = "", "", nil
 		}
 		if !sameTexts(original, *request) {
 			request.Stated = new(analysis.ReadText(original))
@@ -93,15 +94,16 @@ func (r *Redactor) run(run record.Run, leave LeaveOut) record.Run {
 }
 
 func clearPrompt(prompt *record.Prompt) {
-	prompt.Messages = nil
+	prompt.Messages, prompt.Turns, prompt.Tools, prompt.ToolChoice = nil, nil, "", ""
 	if prompt.Expect != nil {
 		prompt.Expect = &record.Expect{Match: prompt.Expect.Match}
 	}
 }
 
 func sameTexts(a, b record.Request) bool {
-	return a.Output == b.Output && a.Reasoning == b.Reasoning && slices.Equal(a.Prompt.Messages, b.Prompt.Messages) &&
-		(a.Prompt.Expect == nil || *a.Prompt.Expect == *b.Prompt.Expect)
+	return a.Output == b.Output && a.Reasoning == b.Reasoning && slices.Equal(a.ToolCalls, b.ToolCalls) &&
+		a.Prompt.Tools == b.Prompt.Tools && a.Prompt.ToolChoice == b.Prompt.ToolChoice &&
+		reflect.DeepEqual(a.Prompt.Messages, b.Prompt.Messages) && reflect.DeepEqual(a.Prompt.Expect, b.Prompt.Expect)
 }
 
 // withoutLog drops the end of the engine's log, which follows an error's first line.

@@ -39,7 +39,8 @@ var treatments = map[string]treatment{
 
 	"Arm": distinctName, "Arm.Name": distinctName, "Prompt.ID": distinctName, "RequestResult.ID": distinctName,
 	"Prompt.Workload": distinctName, "RequestResult.Workload": distinctName, "WorkloadSummary.Name": distinctName,
-	"Process": distinctName, "Model.Name": distinctName,
+	"Process": distinctName, "Model.Name": distinctName, "Conversation": distinctName,
+	"ConversationSummary.Workload": distinctName,
 
 	"Device.ID": deviceID, "Sample.Device": deviceID, "Wanted": deviceID, "Landed": deviceID, "Plan.Slots": deviceID,
 	"EngineSpec.Devices": deviceID, "PowerDomain": deviceID,

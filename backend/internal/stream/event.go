@@ -17,6 +17,7 @@ type Event struct {
 	Content, Reasoning []byte
 	// ToolCall says that tokens went to a tool call; Content has its text, if any.
 	ToolCall bool
+	Calls    []CallPart
 	// Generated is the engine's count of tokens so far, and Holds its count of
 	// those in this event. 0 is no count.
 	Generated, Holds int

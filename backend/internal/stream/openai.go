@@ -67,6 +67,7 @@ type chatDelta struct {
 	Reasoning        Text `json:"reasoning"`
 	ReasoningContent Text `json:"reasoning_content"`
 	ToolCalls        []struct {
+		Index    Count        `json:"index"`
 		ID       string       `json:"id"`
 		Function chatFunction `json:"function"`
 	} `json:"tool_calls"`
@@ -133,5 +134,9 @@ func (d *chatDelta) read(event *Event) {
 	for _, call := range d.ToolCalls {
 		event.Content = append(append(event.Content, call.Function.Name...), call.Function.Arguments...)
 		event.ToolCall = event.ToolCall || call.ID != ""
+		event.Calls = append(event.Calls, CallPart{call.Index, call.ID, call.Function.Name, call.Function.Arguments})
+	}
+	if old := d.FunctionCall; len(old.Name)+len(old.Arguments) > 0 {
+		event.Calls = append(event.Calls, CallPart{Name: old.Name, Arguments: old.Arguments})
 	}
 }

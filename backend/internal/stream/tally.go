@@ -27,6 +27,7 @@ type tally struct {
 	generated          int // the sum of the arrivals' tokens
 	shown              int // the sum of what onChunk was told
 	content, reasoning []byte
+	calls              calls
 
 	prompt, output, cached Count
 	timings                Timings
@@ -58,6 +59,9 @@ func (t *tally) add(event Event, at time.Duration) error {
 	t.arrivals = append(t.arrivals, arrival{at, tokens, text})
 	t.generated += tokens
 	t.content, t.reasoning = append(t.content, event.Content...), append(t.reasoning, event.Reasoning...)
+	for _, part := range event.Calls {
+		t.calls.add(part)
+	}
 	t.show(event, at, tokens)
 	return nil
 }
@@ -88,6 +92,7 @@ func (t *tally) record(request *record.Request) {
 	request.PromptTokens, request.CachedTokens = t.prompt.pointer(), t.cached.pointer()
 	request.Engine, request.Finish = t.timings.record(), t.finish
 	request.Reasoning, request.Output = unescape(t.reasoning), unescape(t.content)
+	request.ToolCalls = t.calls.record()
 	hash := sha256.Sum256([]byte(request.Reasoning + request.Output))
 	request.OutputSHA256 = hex.EncodeToString(hash[:])
 
