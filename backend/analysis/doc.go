@@ -12,4 +12,4 @@ package analysis
 
 // Version is the version of the formulas. Raise it whenever the same records
 // would give another result: caches and bundles are marked with it.
-const Version = 1
+const Version = 2

@@ -4,17 +4,13 @@ import (
 	"math"
 
 	"github.com/samber/lo"
-	"gonum.org/v1/gonum/mathext"
 )
 
 const (
 	alpha            = 0.05
-	power            = 0.8
 	defaultMarginPct = 1
 	// typicalNoise is the launch-to-launch deviation assumed where none is known.
 	typicalNoise = 0.023
-	fewestWaves  = 6
-	maxWaves     = 1000
 )
 
 // estimate is a change on the log scale, with what its interval needs.
@@ -28,64 +24,79 @@ type estimate struct {
 }
 
 // estimator measures one metric in one row.
-type estimator func(row, Metric) estimate
+type estimator func(row) estimate
 
-// launchPair is the two arms' launches in one wave, on the same devices.
-type launchPair struct{ control, candidate Summary }
-
-func pairLaunches(control, candidate side) []launchPair {
-	candidates := lo.KeyBy(candidate.counted, cellOf)
-	return lo.FilterMap(control.counted, func(a Summary, _ int) (launchPair, bool) {
-		b, found := candidates[cellOf(a)]
-		return launchPair{a, b}, found
-	})
+// launchLogs is one launch's log of one metric for each prompt.
+type launchLogs struct {
+	run     *Summary
+	prompts []reading
 }
 
-// promptLogs returns a launch's mean log for each prompt of a row: a soak asks one many times.
-func promptLogs(run Summary, r row, metric MetricSpec) ([]promptKey, map[promptKey]float64) {
-	var keys []promptKey
-	values := map[promptKey][]float64{}
-	for _, one := range metric.read(run.Requests) {
-		if r.covers(one.key) {
-			keys, values[one.key] = append(keys, one.key), append(values[one.key], one.value)
+func logsOf(run *Summary, metric MetricSpec) launchLogs {
+	logs := launchLogs{run: run}
+	// A soak asks one prompt many times.
+	for _, same := range lo.PartitionBy(metric.read(run.Requests), func(r reading) promptKey { return r.key }) {
+		sum := lo.SumBy(same, func(r reading) float64 { return math.Log(r.value) })
+		logs.prompts = append(logs.prompts, reading{same[0].key, sum / float64(len(same))})
+	}
+	return logs
+}
+
+// meanLogs is the one estimator behind every comparison. It gives each launch
+// its mean log over the prompts of a row that all of them answered, so that no
+// prompt weighs on one side only. A launch with no value in the row gets NaN.
+func meanLogs(launches []launchLogs, r row, metric MetricSpec) []float64 {
+	answeredBy, answering := map[promptKey]int{}, 0
+	for _, launch := range launches {
+		answered := 0
+		for _, prompt := range launch.prompts {
+			if r.covers(prompt.key) {
+				answeredBy[prompt.key]++
+				answered = 1
+			}
 		}
+		answering += answered
 	}
-	return lo.Uniq(keys), lo.MapValues(values, func(some []float64, _ promptKey) float64 { return meanLog(some) })
-}
-
-// logs returns each launch's mean log over the prompts that both have a value for.
-func (p launchPair) logs(r row, metric Metric) (control, candidate float64, ok bool) {
-	spec := metric.Spec()
-	if spec.Of == nil {
-		a, b := r.metrics(p.control)[metric].Median, r.metrics(p.candidate)[metric].Median
-		return math.Log(lo.FromPtr(a)), math.Log(lo.FromPtr(b)), a != nil && b != nil
-	}
-	keys, a := promptLogs(p.control, r, spec)
-	_, b := promptLogs(p.candidate, r, spec)
-	var ours, theirs tally
-	for _, key := range keys {
-		if other, found := b[key]; found {
-			ours.add(a[key])
-			theirs.add(other)
+	means := make([]float64, len(launches))
+	for i, launch := range launches {
+		var shared tally
+		for _, prompt := range launch.prompts {
+			if answeredBy[prompt.key] == answering {
+				shared.add(prompt.value)
+			}
 		}
+		if metric.Of == nil { // a figure of the whole load
+			if value := r.metrics(*launch.run)[metric.Name].Median; value != nil {
+				shared.add(math.Log(*value))
+			}
+		}
+		means[i] = shared.sum / float64(shared.n)
 	}
-	return ours.sum / float64(ours.n), theirs.sum / float64(theirs.n), ours.n > 0
+	return means
 }
-
-func meanLog(values []float64) float64 { return lo.SumBy(values, math.Log) / float64(len(values)) }
 
 // paired takes the wave as its unit: the slots' results are averaged within it.
-func paired(control, candidate side) estimator {
-	waves := lo.PartitionBy(pairLaunches(control, candidate), func(p launchPair) int { return p.control.Wave })
+func paired(control, candidate side, metric MetricSpec) estimator {
+	var pairs [][]launchLogs // the two arms' launches in one wave, on the same devices
+	candidates := map[cell]*Summary{}
+	for i, run := range candidate.counted {
+		candidates[cellOf(run)] = &candidate.counted[i]
+	}
+	for i, run := range control.counted {
+		if other := candidates[cellOf(run)]; other != nil {
+			pairs = append(pairs, []launchLogs{logsOf(&control.counted[i], metric), logsOf(other, metric)})
+		}
+	}
+	waves := lo.PartitionBy(pairs, func(pair []launchLogs) int { return pair[0].run.Wave })
 	attached := control.attached() || candidate.attached()
-	return func(r row, metric Metric) estimate {
+	return func(r row) estimate {
 		var e estimate
 		var ours, theirs []float64
 		for _, wave := range waves {
 			start := len(e.controlLaunches)
 			for _, pair := range wave {
-				if a, b, ok := pair.logs(r, metric); ok {
-					e.controlLaunches, e.candidateLaunches = append(e.controlLaunches, a), append(e.candidateLaunches, b)
+				if logs := meanLogs(pair, r, metric); !math.IsNaN(logs[0] + logs[1]) {
+					e.controlLaunches, e.candidateLaunches = append(e.controlLaunches, logs[0]), append(e.candidateLaunches, logs[1])
 				}
 			}
 			if len(e.controlLaunches) > start {
@@ -104,6 +115,28 @@ func paired(control, candidate side) estimator {
 	}
 }
 
+// pool lets each workload lean on the noise that the others showed, since three
+// waves alone give it two degrees of freedom and an interval that says nothing.
+//
+// However many the others are, they count as one more degree of freedom: the
+// workloads of a wave share its launches' luck, so they may hold little news.
+// And they never lower a variance, or a wild workload would borrow calm.
+// The simulation of workloads checks both choices.
+func pool(workloads []*estimate) {
+	const fewest = 4 // with fewer, the correction between them leaves no room for the loan
+	workloads = lo.Filter(workloads, func(e *estimate, _ int) bool { return e.units > 1 && len(e.changes) > 1 })
+	if len(workloads) < fewest {
+		return
+	}
+	total := lo.SumBy(workloads, func(e *estimate) float64 { return variance(e.changes) })
+	for _, e := range workloads {
+		own := variance(e.changes)
+		others := (total - own) / float64(len(workloads)-1)
+		pooled := max(own, (e.freedom*own+others)/(e.freedom+1))
+		e.standardError, e.freedom = math.Sqrt(pooled/float64(e.units)), e.freedom+1
+	}
+}
+
 // asOneLaunch is for waves that all visited the same processes. They average
 // out the noise between visits but not the luck of a launch, which is added
 // at its typical size, with Satterthwaite's degrees of freedom.
@@ -117,15 +150,22 @@ func (e *estimate) asOneLaunch() {
 	e.units = min(e.units, 1)
 }
 
-// unpaired is Welch's test on the logs of the launches' medians.
-func unpaired(control, candidate side) estimator {
-	return func(r row, metric Metric) estimate {
-		logs := func(s side) []float64 {
-			return present(lo.PartitionBy(s.counted, launchOf), func(visits []Summary) *float64 {
-				return finite(meanLog(present(visits, func(run Summary) *float64 { return r.metrics(run)[metric].Median })))
-			})
+// unpaired is Welch's test over launches.
+func unpaired(control, candidate side, metric MetricSpec) estimator {
+	var launches []launchLogs
+	for _, s := range []side{control, candidate} {
+		for i := range s.counted {
+			launches = append(launches, logsOf(&s.counted[i], metric))
 		}
-		a, b := logs(control), logs(candidate)
+	}
+	split := len(control.counted)
+	return func(r row) estimate {
+		logs := meanLogs(launches, r, metric)
+		if len(present(logs, finite)) == 0 {
+			// Sides with other loads share no request. The comparison names that difference.
+			logs = append(meanLogs(launches[:split], r, metric), meanLogs(launches[split:], r, metric)...)
+		}
+		a, b := byProcess(control.counted, logs[:split]), byProcess(candidate.counted, logs[split:])
 		e := estimate{control: mean(a), candidate: mean(b), controlLaunches: a, candidateLaunches: b, units: min(len(a), len(b))}
 		if e.units > 1 {
 			va, vb := variance(a)/float64(len(a)), variance(b)/float64(len(b))
@@ -138,8 +178,19 @@ func unpaired(control, candidate side) estimator {
 	}
 }
 
-// fill writes the estimate into c, with an interval at c's confidence.
-func (e estimate) fill(c *Comparison) {
+// byProcess averages the visits to one attached server, which are one launch.
+func byProcess(runs []Summary, logs []float64) []float64 {
+	visits := lo.PartitionBy(lo.Range(len(runs)), func(i int) string { return launchOf(runs[i]) })
+	return present(visits, func(some []int) *float64 {
+		return finite(mean(present(some, func(i int) *float64 { return finite(logs[i]) })))
+	})
+}
+
+// unreadable is the half-width beyond which a workload's interval is left out, unless it excludes 0.
+var unreadable = math.Log(1.5)
+
+// fill writes the estimate into c, with an interval that misses the truth at errorRate.
+func (e estimate) fill(c *Comparison, errorRate float64) {
 	exps := func(logs []float64) []float64 {
 		return present(logs, func(value float64) *float64 { return finite(math.Exp(value)) })
 	}
@@ -152,7 +203,10 @@ func (e estimate) fill(c *Comparison) {
 		return
 	}
 	// Beyond this the interval says nothing, and its upper end would overflow.
-	reach := min(criticalT(1-c.Confidence, e.freedom)*e.standardError, 100)
+	reach := min(criticalT(errorRate, e.freedom)*e.standardError, 100)
+	if c.Workload != nil && c.Level == nil && reach > max(unreadable, math.Abs(change)) {
+		return
+	}
 	c.CILowPct, c.CIHighPct = percentChange(change-reach), percentChange(change+reach)
 }
 
@@ -168,46 +222,4 @@ func verdictOf(c Comparison, marginPct float64) Verdict {
 		return Better
 	}
 	return Worse
-}
-
-// WavesToSettle sizes a fresh experiment that would find a true change of
-// changePct four times in five, given the noise that c shows. The number is
-// even, so that the order is balanced. It is 0 if over 1,000 would be needed.
-func WavesToSettle(c Comparison, changePct float64) int {
-	noise := 2 * typicalNoise * typicalNoise // the variance of a wave's change
-	// Two waves say next to nothing about their own spread, and three can look quiet by luck.
-	switch {
-	case c.Pairs > 3:
-		noise = waveVariance(c)
-	case c.Pairs == 3:
-		noise = max(noise, waveVariance(c))
-	}
-	effect := math.Abs(math.Log1p(changePct / 100))
-	level := alpha
-	if c.Confidence > 0 && c.Confidence < 1 {
-		level = 1 - c.Confidence
-	}
-	// The normal approximation is a lower bound, and a place to start.
-	z := mathext.NormalQuantile(1-level/2) + mathext.NormalQuantile(power)
-	least := z * z * noise / (effect * effect)
-	if finite(least) == nil || least > maxWaves {
-		return 0
-	}
-	for waves := max(fewestWaves, int(least)/2*2); waves <= maxWaves; waves += 2 {
-		freedom := float64(waves - 1)
-		if effect >= (criticalT(level, freedom)+criticalT(2*(1-power), freedom))*math.Sqrt(noise/float64(waves)) {
-			return waves
-		}
-	}
-	return 0
-}
-
-func waveVariance(c Comparison) float64 {
-	logs := func(values []float64) []float64 {
-		return lo.Map(values, func(value float64, _ int) float64 { return math.Log(value) })
-	}
-	if c.Paired {
-		return variance(lo.Map(c.PairChangesPct, func(pct float64, _ int) float64 { return math.Log1p(pct / 100) }))
-	}
-	return variance(logs(c.ControlLaunches)) + variance(logs(c.CandidateLaunches))
 }

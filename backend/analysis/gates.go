@@ -66,7 +66,10 @@ func (e *evidence) fail(name, reason string, args ...any) Gate {
 	return gate(name, GateFailed, reason, args...)
 }
 
-const nothingAnswered = "No request was answered."
+const (
+	nothingAnswered  = "No request was answered."
+	askedEarlierText = "This quick experiment asks the canaries in its first wave only."
+)
 
 func (e *evidence) coldGate() Gate {
 	answered := e.timed.answered()
@@ -146,6 +149,8 @@ func (e *evidence) canariesGate() Gate {
 		return e.fail(gateCanaries, "The known answer did not come back on %s.", missed.amongAs(ran, "canary"))
 	case len(ran) > 0 && e.run.State == record.Finished:
 		return gate(gateCanaries, GatePassed, "Every canary gave its known answer (%d).", len(ran))
+	case e.run.Gates.AskedEarlier:
+		return gate(gateCanaries, GateWaived, askedEarlierText)
 	case e.run.Gates.CanaryRepeats == 0:
 		return gate(gateCanaries, GateWaived, "The recipe runs no canaries.")
 	case waives(e.run.Gates, gateCanaries) && !e.running():

@@ -25,15 +25,15 @@ func Collect(experiments []record.Experiment, runs []Summary) Results {
 
 // Judge compares each arm of an experiment with its control, paired by prompt,
 // wave and slot. The summaries must hold their requests. There is no verdict
-// until every wave is there.
+// until every wave is there, or until a planned look ends the experiment.
 func Judge(experiment record.Experiment, runs []Summary) Outcome {
 	sides := armSides(experiment, runs)
-	rivals := len(sides) - 1
+	rivals, stop := len(sides)-1, stopOf(experiment, sides)
 	// An arm of a finished experiment that has no runs here was left out of the selection.
 	if chosen := lo.Filter(sides, func(s side, _ int) bool { return len(s.runs) > 0 }); experiment.State == record.Finished && len(chosen) > 0 {
 		sides = chosen
 	}
-	return judgeSides(experiment, sides, rivals)
+	return judgeSides(experiment, sides, rivals, stop)
 }
 
 // CompareArms is Judge for any two arms of an experiment. It corrects for all
@@ -43,7 +43,7 @@ func CompareArms(experiment record.Experiment, runs []Summary, control, candidat
 	sides := lo.Map([]string{control, candidate}, func(name string, _ int) side {
 		return lo.FindOrElse(all, side{name: name}, func(s side) bool { return s.name == name })
 	})
-	return judgeSides(experiment, sides, len(all)-1)
+	return judgeSides(experiment, sides, len(all)-1, stopOf(experiment, all))
 }
 
 func armSides(experiment record.Experiment, runs []Summary) []side {
@@ -57,21 +57,29 @@ func armSides(experiment record.Experiment, runs []Summary) []side {
 	})
 }
 
-func judgeSides(experiment record.Experiment, sides []side, rivals int) Outcome {
+func judgeSides(experiment record.Experiment, sides []side, rivals int, stop Stop) Outcome {
 	plan := experiment.Plan
 	outcome := Outcome{ID: experiment.ID, Name: plan.Name, State: experiment.State, Lane: plan.Workload.Lane, Headline: HeadlineOf(plan.Workload.Lane)}
 	if len(sides) > 1 {
-		outcome.Withheld = cmp.Or(incomparable(sides), unfinished(experiment, sides))
+		if outcome.Withheld = incomparable(sides); stop == "" {
+			outcome.Withheld = cmp.Or(outcome.Withheld, unfinished(experiment, sides))
+		}
+		outcome.Stopped = stop
 	}
 	if len(plan.Arms) > 0 && !slices.ContainsFunc(sides, func(s side) bool { return s.name == plan.Arms[0].Name }) {
 		rivals = rivals * (rivals + 1) / 2 // without the control, any pair could have been picked
 	}
-	outcome.settle(sides, rules{
-		experiment: experiment.ID, paired: true, lane: LaneOf(outcome.Lane),
+	outcome.settle(sides, rulesOf(experiment, sides, rivals))
+	return outcome
+}
+
+func rulesOf(experiment record.Experiment, sides []side, rivals int) rules {
+	plan := experiment.Plan
+	return rules{
+		experiment: experiment.ID, paired: true, lane: LaneOf(plan.Workload.Lane), look: lookOf(plan, sides),
 		marginPct: cmp.Or(plan.MarginPct, defaultMarginPct), rivals: max(rivals, 1),
 		guarded: lo.FilterMap(plan.Guards, func(g record.Guard, _ int) (Metric, bool) { return Metric(g.Metric), g.Metric != "" }),
-	})
-	return outcome
+	}
 }
 
 // unfinished says why an experiment cannot have a verdict yet. Stopping when
@@ -87,16 +95,17 @@ func unfinished(experiment record.Experiment, sides []side) string {
 			done = min(done, len(s.counted)/slots)
 		}
 	}
-	waves := fmt.Sprintf("%d of %s", done, format.Count(plan.Waves, "wave"))
+	waves := fmt.Sprintf("%d of %s%s", done, when(plan.AutoWaves, "at most "), format.Count(plan.Waves, "wave"))
+	before := "No verdict before the last wave" + when(plan.AutoWaves, ", or a look that settles it")
 	switch {
 	case done >= plan.Waves:
 		return ""
 	case experiment.State == record.Finished:
 		return "No verdict on part of an experiment: only " + waves + " are here in full."
 	case experiment.State == record.Running || experiment.State == record.Queued:
-		return "No verdict before the last wave: " + waves + " done."
+		return before + ": " + waves + " done."
 	}
-	return fmt.Sprintf("No verdict before the last wave: the experiment %s%s after %s.", when(!over, "was "), experiment.State, waves)
+	return fmt.Sprintf("%s: the experiment %s%s after %s.", before, when(!over, "was "), experiment.State, waves)
 }
 
 // incomparable says why no verdict can ever be given on these runs.
@@ -125,7 +134,8 @@ func incomparable(sides []side) string {
 	return ""
 }
 
-// CompareRuns compares runs that were not interleaved, by an unpaired test over launches.
+// CompareRuns compares runs that were not interleaved, by an unpaired test over
+// launches. As for Judge, the summaries must hold their requests.
 func CompareRuns(a, b []Summary) Outcome {
 	a, b = lo.UniqBy(a, func(run Summary) string { return run.ID }), lo.UniqBy(b, func(run Summary) string { return run.ID })
 	nameA, nameB := sideName(a), sideName(b)

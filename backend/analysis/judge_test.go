@@ -58,7 +58,7 @@ func TestTheSentenceGivesTheLossBesideTheGain(t *testing.T) {
 	near(t, "held-out control", heldOut.ControlValue, 50.16)
 	near(t, "held-out change", heldOut.ChangePct, -16.1284)
 	for _, c := range outcome.Comparisons {
-		near(t, "confidence", &c.Confidence, lo.Ternary(c.Workload == nil, 0.95, 1-0.05/3))
+		near(t, "confidence", &c.Confidence, map[bool]float64{true: 0.95, false: 1 - 0.05/3}[c.Workload == nil])
 		if limitText(c.Limits, limitWorkload) == "" || limitText(c.Limits, limitSingleLaunch) != "" {
 			t.Errorf("limits %v", c.Limits)
 		}

@@ -35,10 +35,12 @@ type Comparison struct {
 	Runs   []string      `json:"runs"`
 	Paired bool          `json:"paired"`
 	Pairs  int           `json:"pairs"`
-	// Confidence is the interval's own level, after any correction.
+	// Confidence is the interval's own level, after any correction. With planned looks it holds over all of them.
 	Confidence float64 `json:"confidence"`
 	// Headline marks the lane's metric over all development work.
 	Headline bool `json:"headline"`
+	// DecidedAt is set where the figures of a whole scope are those of the depth that decides it.
+	DecidedAt *record.Level `json:"decided_at,omitempty"`
 
 	// The two values are geometric means over launches, so their ratio is the change.
 	ControlValue   *float64 `json:"control_value"`
@@ -66,8 +68,10 @@ type Outcome struct {
 	// Sentence gives the outcome in plain words, losses included.
 	Sentence string `json:"sentence"`
 	// Withheld says why there is no verdict: waves remain, or lanes or suites differ.
-	Withheld string       `json:"withheld,omitempty"`
-	Arms     []ArmOutcome `json:"arms"` // the control first
+	Withheld string `json:"withheld,omitempty"`
+	// Stopped says why an experiment with planned looks needs no more waves.
+	Stopped Stop         `json:"stopped,omitempty"`
+	Arms    []ArmOutcome `json:"arms"` // the control first
 
 	// Comparisons appear in JSON at the top of Results.
 	Comparisons []Comparison `json:"-"`

@@ -109,6 +109,10 @@ func (c contest) clauses(scope Scope) []string {
 		name = cmp.Or(*parts[0].Workload, name)
 	}
 	clauses := []string{c.finding(whole) + " on " + name}
+	if at := whole.DecidedAt; at != nil {
+		clauses[0] = c.finding(whole) + " at " + LevelLabel(*at) + when(scope == HeldOut, " on held-out work")
+		parts = slices.DeleteFunc(parts, func(one Comparison) bool { return one.Level == nil || *one.Level == *at })
+	}
 	switch {
 	case !whole.Headline || whole.Verdict != Inconclusive:
 	case whole.Pairs == 2:
@@ -116,6 +120,7 @@ func (c contest) clauses(scope Scope) []string {
 	default:
 		clauses[0] += fmt.Sprintf(" (%s to %s)", format.Change(whole.CILowPct), format.Change(whole.CIHighPct))
 	}
+	clauses[0] += when(whole.Headline && whole.DecidedAt != nil, ", which decides")
 	notable := func(verdict Verdict) []Comparison {
 		found := lo.Filter(parts, func(one Comparison, _ int) bool {
 			return one.Verdict == verdict && (whole.Verdict != verdict || math.Abs(*one.ChangePct) >= standsOut*math.Abs(*whole.ChangePct))

@@ -133,14 +133,34 @@ func workloadOverLaunches(runs []Summary, r row) WorkloadSummary {
 
 // limits returns what the side's numbers in one row do not establish.
 func (s side) limits(r row) []Limit {
-	limits := limitList(mergeLimits(s.shown(), r.limits))
+	limits := limitList(mergeLimits(s.shown(), func(run Summary) []Limit {
+		// The first wave's canaries speak for the later launches of its arm.
+		if first := s.shown()[0]; first.Wave == 1 && first.Experiment == run.Experiment && run.askedEarlier() {
+			return append(withoutLimit(r.limits(run), limitUncheckedOutput), onlyLimit(first.Limits, limitUncheckedOutput)...)
+		}
+		return r.limits(run)
+	}))
 	if s.launches() > 1 {
-		limits = slices.DeleteFunc(limits, func(l Limit) bool { return l.Code == limitSingleLaunch })
+		limits = withoutLimit(limits, limitSingleLaunch)
 	}
 	if run, found := lo.Find(s.counted, func(run Summary) bool { return run.Curation.Retracted != "" }); found {
 		limits.add(limitRetracted, "Includes run %s, which was retracted%s.", run.ID, aside(run.Curation.Retracted))
 	}
 	return limits
+}
+
+// askedEarlier says that the run is excused from nothing but canaries that its arm has answered.
+func (s Summary) askedEarlier() bool {
+	waived := lo.Filter(s.Gates, func(g Gate, _ int) bool { return g.Result == GateWaived })
+	return slices.Equal(waived, []Gate{{gateCanaries, GateWaived, askedEarlierText}})
+}
+
+func withoutLimit(limits []Limit, code string) []Limit {
+	return lo.Reject(limits, func(l Limit, _ int) bool { return l.Code == code })
+}
+
+func onlyLimit(limits []Limit, code string) []Limit {
+	return lo.Filter(limits, func(l Limit, _ int) bool { return l.Code == code })
 }
 
 // mergeLimits keeps one limit for each code that any launch has, in the words of the first.

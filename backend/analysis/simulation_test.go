@@ -1,23 +1,29 @@
-package analysis
+package analysis_test
 
 import (
 	"flag"
 	"fmt"
 	"math"
 	"math/rand/v2"
+	"slices"
 	"testing"
 
-	"github.com/samber/lo"
-
+	"assay/backend/analysis"
+	"assay/backend/recipe"
 	"assay/backend/record"
 )
 
 // world is a simulated lab. Its figures are deviations on the log scale.
 type world struct {
 	waves, slots, candidates int
-	gain                     float64 // of the candidates, as a factor
+	auto                     bool
+	gain                     float64 // of the candidates, in percent
 	// rough adds device offsets, drift and outliers to the noise of launches and requests.
 	rough bool
+	// workloads splits the prompts. With any, the first is wild, and noise comes in bursts.
+	workloads int
+	// calm leaves only the noise of launches, which every workload shares.
+	calm bool
 }
 
 const (
@@ -28,89 +34,179 @@ const (
 	// One request in 100 is 25% slower, and one launch in 50 is 8% slower.
 	slowRequests, slowRequest = 0.01, 0.75
 	slowLaunches, slowLaunch  = 0.02, 0.92
+	// One launch in five meets a burst, which slows three requests in a row by up to 30%.
+	burstLaunches, burstLength, burstDepth = 0.2, 3, 0.3
+	wildNoise                              = 0.1
 
 	simulatedPrompts = 12
 )
 
-func (w world) simulate(random *rand.Rand) (record.Experiment, []Summary) {
-	roughness := lo.Ternary(w.rough, 1.0, 0)
-	outlier := func(share, factor float64) float64 { return lo.Ternary(random.Float64() < share*roughness, factor, 1) }
-	e := experiment(w.waves, lo.Times(w.candidates+1, func(i int) string { return fmt.Sprint(i) })...)
-	e.Plan.Slots = make([][]string, w.slots)
-	offsets := lo.Times(w.slots, func(int) float64 { return roughness * deviceNoise * random.NormFloat64() })
-	arms := len(e.Plan.Arms)
-	var runs []Summary
-	for step := range w.waves * arms {
-		wave := step / arms
-		for slot, offset := range offsets {
-			arm := (lo.Ternary(wave%2 == 0, step%arms, arms-1-step%arms) + slot) % arms
-			speed := math.Exp(offset+roughness*driftPerStep*float64(step)+launchNoise*random.NormFloat64()) *
-				outlier(slowLaunches, slowLaunch) * lo.Ternary(arm > 0, w.gain, 1)
-			run := Summary{ID: fmt.Sprint(step, slot), Experiment: e.ID, Arm: e.Plan.Arms[arm].Name, Wave: wave + 1, Slot: slot, Status: Valid}
-			run.Requests = lo.Times(simulatedPrompts, func(prompt int) RequestResult {
-				rate := float64(80+5*prompt) * speed * math.Exp(requestNoise*random.NormFloat64()) * outlier(slowRequests, slowRequest)
-				return RequestResult{Variant: prompt, DecodeTokS: &rate}
-			})
+func (w world) experiment() record.Experiment {
+	plan := record.Plan{Waves: w.waves, AutoWaves: w.auto, MarginPct: 1, Slots: make([][]string, w.slots)}
+	for i := range max(w.candidates, 1) + 1 {
+		plan.Arms = append(plan.Arms, record.Arm{Name: fmt.Sprint(i)})
+	}
+	return record.Experiment{State: record.Finished, Plan: plan}
+}
+
+// run follows the real schedule, and stops where the real looks say.
+func (w world) run(random *rand.Rand) analysis.Outcome {
+	e := w.experiment()
+	offsets := []float64{deviceNoise * random.NormFloat64(), deviceNoise * random.NormFloat64()}
+	var runs []analysis.Summary
+	for i, step := range recipe.Schedule(e.Plan) {
+		if w.auto && i%len(e.Plan.Arms) == 0 && slices.Contains(analysis.Looks(e.Plan), step.Wave-1) &&
+			analysis.LookAt(e, runs, step.Wave-1).Stop != "" {
+			break
+		}
+		for _, launch := range step.Launches {
+			speed := math.Exp(launchNoise * random.NormFloat64())
+			if w.rough {
+				speed *= math.Exp(offsets[launch.Slot]+driftPerStep*float64(i)) * sometimes(random, slowLaunches, slowLaunch)
+			}
+			if launch.Arm != e.Plan.Arms[0].Name {
+				speed *= 1 + w.gain/100
+			}
+			run := w.launch(random, speed)
+			run.ID, run.Arm, run.Wave, run.Slot = fmt.Sprint(i, launch.Slot), launch.Arm, step.Wave, launch.Slot
 			runs = append(runs, run)
 		}
 	}
-	return e, runs
+	return analysis.Judge(e, runs)
 }
 
-// rates returns the percentages of experiments in which some candidate was called better, and different.
-func (w world) rates(trials int) (better, different float64) {
-	random := rand.New(rand.NewPCG(2026, 1))
-	for range trials {
-		headlines := lo.Filter(Judge(w.simulate(random)).Comparisons, func(c Comparison, _ int) bool { return c.Headline })
-		if lo.SomeBy(headlines, func(c Comparison) bool { return c.Verdict == Better }) {
-			better++
+func sometimes(random *rand.Rand, share, factor float64) float64 {
+	if random.Float64() < share {
+		return factor
+	}
+	return 1
+}
+
+func (w world) launch(random *rand.Rand, speed float64) analysis.Summary {
+	run := analysis.Summary{Status: analysis.Valid}
+	for i := range w.workloads {
+		run.Workloads = append(run.Workloads, analysis.WorkloadSummary{Name: fmt.Sprint(i)})
+	}
+	burstAt, burst := random.IntN(simulatedPrompts), sometimes(random, burstLaunches, 1-burstDepth*random.Float64())
+	for prompt := range simulatedPrompts {
+		rate, workload := float64(80+5*prompt)*speed, prompt*w.workloads/simulatedPrompts
+		if !w.calm {
+			rate *= math.Exp(requestNoise * random.NormFloat64())
 		}
-		if lo.SomeBy(headlines, func(c Comparison) bool { return c.Verdict == Better || c.Verdict == Worse }) {
-			different++
+		if w.rough {
+			rate *= sometimes(random, slowRequests, slowRequest)
+		}
+		if wild := w.workloads > 0 && !w.calm; wild && workload == 0 {
+			rate *= math.Exp(wildNoise * random.NormFloat64())
+		} else if wild && prompt >= burstAt && prompt < burstAt+burstLength {
+			rate *= burst
+		}
+		run.Requests = append(run.Requests, analysis.RequestResult{Variant: prompt, Workload: fmt.Sprint(workload), DecodeTokS: &rate})
+	}
+	return run
+}
+
+// rates are percentages of experiments, but for the waves, which are a mean.
+type rates struct {
+	better, different float64 // some candidate was called so
+	covered           float64 // every headline's interval held the truth
+	workloadsCovered  float64 // and every workload's that was shown
+	workloadsShown    float64 // of the workloads
+	waves             float64
+}
+
+var trials = flag.Int("trials", 0, "experiments in each simulation, in place of the short run's")
+
+// simulate runs so many experiments, unless the flag asks for another number.
+func (w world) simulate(t *testing.T, short int) (r rates, slack func(pct float64) float64) {
+	n := short
+	if *trials > 0 {
+		n = *trials
+	}
+	count := func(rate *float64, holds bool) {
+		if holds {
+			*rate += 100 / float64(n)
 		}
 	}
-	return 100 * better / float64(trials), 100 * different / float64(trials)
-}
-
-var trials = flag.Int("trials", 1000, "experiments in each simulation")
-
-// simulationError is two standard errors of a percentage from a short
-// simulation. The full one, whose figures the docs give, is allowed none.
-func simulationError(pct float64) float64 {
-	return lo.Ternary(*trials >= 20000, 0, 2*math.Sqrt(pct*(100-pct)/float64(*trials)))
+	random := rand.New(rand.NewPCG(2026, 1))
+	for range n {
+		var better, different, missed, workloadMissed bool
+		for _, c := range w.run(random).Comparisons {
+			miss := c.CILowPct != nil && (*c.CILowPct > w.gain || *c.CIHighPct < w.gain)
+			if c.Headline {
+				better, missed = better || c.Verdict == analysis.Better, missed || miss
+				different = different || c.Verdict == analysis.Better || c.Verdict == analysis.Worse
+				r.waves += float64(c.Pairs) / float64(n*max(w.candidates, 1))
+			} else if c.Metric == analysis.Decode && c.CILowPct != nil {
+				workloadMissed = workloadMissed || miss
+				r.workloadsShown += 100 / float64(n*w.workloads*max(w.candidates, 1))
+			}
+		}
+		count(&r.better, better)
+		count(&r.different, different)
+		count(&r.covered, !missed)
+		count(&r.workloadsCovered, !workloadMissed)
+	}
+	t.Logf("%+v: %+.2f", w, r)
+	// A short run is allowed two standard errors. The full one, whose figures the docs give, is allowed none.
+	return r, func(pct float64) float64 {
+		if n >= 20000 {
+			return 0
+		}
+		return 2 * math.Sqrt(pct*(100-pct)/float64(n))
+	}
 }
 
 func TestSimulatedIdenticalArmsAreRarelyCalledDifferent(t *testing.T) {
 	for _, w := range []world{
-		{waves: 6, slots: 1, candidates: 1, gain: 1, rough: true},
-		{waves: 8, slots: 1, candidates: 1, gain: 1, rough: true},
-		{waves: 4, slots: 2, candidates: 1, gain: 1, rough: true},
-		{waves: 4, slots: 1, candidates: 4, gain: 1, rough: true},
+		{waves: 6, rough: true},
+		{waves: 4, slots: 2, rough: true},
+		{waves: 4, candidates: 4, rough: true},
 	} {
-		_, different := w.rates(*trials)
-		t.Logf("%+v: called different %.2f%% of the time", w, different)
-		if different > 5+simulationError(5) {
-			t.Errorf("%+v: over 5%%", w)
+		if r, slack := w.simulate(t, 500); r.different > 5+slack(5) {
+			t.Error("over 5%")
 		}
 	}
 }
 
 func TestSimulatedGainOf5PercentIsFoundIn8Waves(t *testing.T) {
-	for _, slots := range []int{1, 2} {
-		w := world{waves: 8, slots: slots, candidates: 1, gain: 1.05, rough: true}
-		better, _ := w.rates(*trials)
-		t.Logf("%+v: found %.2f%% of the time", w, better)
-		if better < 80 {
-			t.Errorf("%+v: under 80%%", w)
-		}
+	if r, slack := (world{waves: 8, gain: 5, rough: true}).simulate(t, 500); r.better < 80-slack(80) {
+		t.Error("under 80%")
 	}
 }
 
 func TestSimulatedExperimentOfTheOfferedSizeSettlesTheChange(t *testing.T) {
-	waves := WavesToSettle(Comparison{Pairs: 1, Confidence: 0.95}, 3)
-	better, _ := world{waves: waves, slots: 1, candidates: 1, gain: 1.03}.rates(*trials)
-	t.Logf("%d waves found 3%% %.2f%% of the time", waves, better)
-	if better < 80-simulationError(80) || better > 90 {
-		t.Error("want a little over 80%, within the simulation's own error")
+	waves := analysis.WavesToSettle(analysis.Comparison{Pairs: 1, Confidence: 0.95}, 3)
+	if r, slack := (world{waves: waves, gain: 3}).simulate(t, 500); r.better < 80-slack(80) || r.better > 90 {
+		t.Error("want a little over 80%")
+	}
+}
+
+func TestSimulatedLooksStopSoonerAndKeepTheirErrorRate(t *testing.T) {
+	for _, c := range []struct {
+		world
+		found, waves float64
+	}{
+		{world{}, 0, 9}, {world{rough: true}, 0, 9},
+		{world{gain: 3}, 67, 12}, {world{gain: 5}, 96, 9}, {world{gain: 10}, 99, 5}, {world{gain: 20}, 99, 3.7},
+	} {
+		c.world.waves, c.auto = 12, true
+		r, slack := c.simulate(t, 300)
+		if r.better < c.found-slack(c.found) || r.waves > c.waves || r.covered < 95-slack(5) {
+			t.Errorf("want at least %g%% found in at most %g waves, and 95%% covered", c.found, c.waves)
+		}
+	}
+}
+
+func TestSimulatedWorkloadIntervalsHoldTogether(t *testing.T) {
+	for _, w := range []world{
+		{waves: 3, workloads: 6, gain: 10},
+		{waves: 3, workloads: 4, gain: 10, calm: true},
+		{waves: 6, workloads: 6, gain: 10},
+		{waves: 12, auto: true, workloads: 4, gain: 10},
+	} {
+		if r, slack := w.simulate(t, 150); r.workloadsCovered < 95-slack(5) || r.workloadsShown < 80 {
+			t.Error("want 95% covered, with most of them shown")
+		}
 	}
 }

@@ -78,6 +78,15 @@ func criticalT(alpha, freedom float64) float64 {
 	return math.Sqrt(freedom * (1 - x) / x)
 }
 
+// belowT is the probability that Student's distribution falls below t.
+func belowT(t, freedom float64) float64 {
+	tail := mathext.RegIncBeta(freedom/2, 0.5, freedom/(freedom+t*t)) / 2
+	if t > 0 {
+		return 1 - tail
+	}
+	return tail
+}
+
 // percentChange turns a log ratio into a change in percent.
 func percentChange(logRatio float64) *float64 { return finite(100 * math.Expm1(logRatio)) }
 

@@ -19,7 +19,7 @@ type experiment struct {
 	lab      *Lab
 	progress *tracker
 	arms     map[string]*readyArm
-	batches  []recipe.Batch
+	batches  []recipe.Batch // of the wave that is running
 	attached *promptMemory
 	turns    turnPolicy
 }
@@ -63,12 +63,15 @@ func (e *experiment) runWaves(ctx context.Context) error {
 	}
 	defer unlock()
 
-	e.batches = recipe.Batches(e.Plan)
 	e.progress.expect(countLaunches(steps))
 	if asksForTurns(e.Plan) {
 		e.turns.giveUp(e.lab.turnObstacle(e.Plan, e.arms))
 	}
 	for _, wave := range lo.PartitionBy(steps, func(step recipe.Step) int { return step.Wave }) {
+		if settled, err := e.settledAfter(wave[0].Wave - 1); settled || err != nil {
+			return err
+		}
+		e.batches = recipe.Batches(recipe.ForWave(e.Plan, wave[0].Wave))
 		if err := e.runWave(ctx, wave); err != nil {
 			return err
 		}

@@ -36,7 +36,7 @@ type launch struct {
 }
 
 func (e *experiment) newLaunch(step recipe.Step, planned recipe.Launch, place *seat) *launch {
-	arm, plan := e.arms[planned.Arm], e.Plan
+	arm, plan := e.arms[planned.Arm], recipe.ForWave(e.Plan, step.Wave)
 	l := &launch{
 		experiment: e,
 		arm:        arm,

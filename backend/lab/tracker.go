@@ -30,6 +30,9 @@ func (v *live) enqueue(experiment record.Experiment) *tracker {
 		Arms:  lo.Map(plan.Arms, func(arm record.Arm, _ int) string { return arm.Name }),
 		Waves: plan.Waves, Launches: countLaunches(recipe.Schedule(plan)), Activity: "Waiting in the queue",
 	}}
+	if plan.AutoWaves {
+		t.progress.LooksAt = analysis.Looks(plan)
+	}
 	v.change(func() { v.queue = append(v.queue, t) })
 	return t
 }

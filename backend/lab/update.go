@@ -23,6 +23,9 @@ type Progress struct {
 	Arms       []string     `json:"arms"`
 	Wave       int          `json:"wave"`
 	Waves      int          `json:"waves"`
+	// LooksAt lists the waves after which it may stop. With any, Waves, Launches and SecondsLeft are the most.
+	LooksAt []int        `json:"looks_at,omitempty"`
+	Looks   []LookUpdate `json:"looks,omitempty"`
 
 	Activity string `json:"activity"` // in words, such as "Downloading model.gguf"
 	// BytesDone of BytesTotal is the progress of a download or a hash.

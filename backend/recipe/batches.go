@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 )
@@ -94,7 +95,7 @@ func groups(plan record.Plan, level record.Level) []group {
 	}
 	apart := []group{{development, count}, {heldOut, share}}
 	switch {
-	case w.Lane == record.Soak:
+	case analysis.LaneOf(w.Lane).Axis == analysis.ByTime:
 		apart = []group{{all, cmp.Or(w.RequestsPerLevel, requestsFor(len(all), level))}}
 	case level.Concurrency == 1 && w.RequestsPerLevel == 0:
 		apart = []group{{all, len(all)}}

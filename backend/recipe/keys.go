@@ -16,7 +16,7 @@ var (
 	workloadKeys = strings.Fields(`lane suite max_tokens concurrency arrival_rates depths requests_per_level duration_s
 		temperature top_p top_k seed ignore_eos ttft_target_ms tpot_target_ms stall_timeout_s first_token_timeout_s telemetry_hz`)
 	gateKeys       = strings.Fields("canary_repeats waive")
-	experimentKeys = strings.Fields("waves turns slots margin_pct skip_held_out")
+	experimentKeys = strings.Fields("waves max_waves quick turns slots margin_pct skip_held_out")
 	sweepKeys      = strings.Fields("args env options model draft_model command exclude")
 	armKeys        = slices.Concat([]string{"name", "unset"}, engineKeys)
 	guardKeys      = slices.Concat([]string{"name", "metric", "max_loss_pct"}, workloadKeys)

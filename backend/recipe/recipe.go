@@ -99,13 +99,17 @@ func (r *reader) plan(top table) record.Plan {
 
 	experiment := top.table("experiment", experimentKeys)
 	plan.Arms = r.arms(top)
-	plan.Workload, plan.Suite = r.workload(top.table("workload", workloadKeys))
+	workload := top.table("workload", workloadKeys)
+	plan.Workload, plan.Suite = r.workload(workload)
 	plan.Gates = readGates(top.table("gates", gateKeys))
 	if plan.Gates.CanaryRepeats > 0 {
 		plan.Canaries = suite.Canaries()
 	}
 	plan.Guards = r.guards(top)
 	readExperiment(experiment, &plan)
+	if plan.Quick && !workload.has("max_tokens") {
+		plan.Workload.MaxTokens = quickCap(plan)
+	}
 	if len(r.problems) == 0 {
 		checkWork(top, plan)
 	}
@@ -127,12 +131,8 @@ func readGates(t table) record.GatePolicy {
 }
 
 func readExperiment(t table, plan *record.Plan) {
-	const wavesToCompare = 6
-	waves := 1
-	if len(plan.Arms) > 1 {
-		waves = wavesToCompare
-	}
-	plan.Waves = t.whole("waves", waves, 1, maxWaves)
+	readWaves(t, plan)
+	plan.Quick = t.flag("quick", false)
 	if t.choice(t.get("turns"), "way to take turns", []string{string(record.ByLaunch), string(record.ByPrompt)}) == string(record.ByPrompt) {
 		plan.Turns = record.ByPrompt
 	}

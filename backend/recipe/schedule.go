@@ -24,7 +24,7 @@ type Launch struct {
 func Schedule(plan record.Plan) []Step {
 	var steps []Step
 	for wave := range plan.Waves {
-		for _, first := range armOrder(len(plan.Arms), wave, plan.Waves) {
+		for _, first := range armOrder(plan, wave) {
 			step := Step{Wave: wave + 1}
 			for slot := range max(1, len(plan.Slots)) {
 				arm := plan.Arms[(first+slot)%len(plan.Arms)]
@@ -44,9 +44,11 @@ func Schedule(plan record.Plan) []Step {
 // Each second wave mirrors the one before (ABBA), and each pair starts one arm
 // later. Where mirrored pairs would leave the rotation unfinished and single
 // waves finish it, the waves rotate singly, as in a Latin square.
-func armOrder(arms, wave, waves int) []int {
+// That needs every wave, so a plan that may stop early always mirrors.
+func armOrder(plan record.Plan, wave int) []int {
+	arms, waves := len(plan.Arms), plan.Waves
 	shift, mirrored := wave/2, wave%2 == 1
-	if arms > 0 && waves%arms == 0 && waves%(2*arms) != 0 {
+	if !plan.AutoWaves && arms > 0 && waves%arms == 0 && waves%(2*arms) != 0 {
 		shift, mirrored = wave, false
 	}
 	order := make([]int, arms)

@@ -56,7 +56,14 @@ func Source(plan record.Plan) (string, error) {
 	top.add("pins", plan.Pins)
 	gates.unless("canary_repeats", plan.Gates.CanaryRepeats, 1)
 	gates.add("waive", plan.Gates.Waive)
-	experiment.add("waves", plan.Waves)
+	if plan.AutoWaves {
+		experiment.add("waves", autoWaves)
+		experiment.unless("max_waves", plan.Waves, defaultMaxWaves)
+	} else {
+		experiment.add("waves", plan.Waves)
+	}
+	experiment.add("turns", plan.Turns)
+	experiment.add("quick", plan.Quick)
 	experiment.add("slots", plan.Slots)
 	experiment.unless("margin_pct", cmp.Or(plan.MarginPct, 1), 1.0)
 	experiment.add("skip_held_out", plan.SkipHeldOut)

@@ -6,6 +6,7 @@ import (
 	"math"
 	"slices"
 
+	"assay/backend/analysis"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
@@ -27,7 +28,11 @@ const (
 
 // Lanes lists the lanes.
 func Lanes() []string {
-	return []string{string(record.ShortDecode), string(record.LongContext), string(record.Concurrency), string(record.Soak)}
+	var names []string
+	for _, lane := range analysis.Lanes {
+		names = append(names, string(lane.Name))
+	}
+	return names
 }
 
 func (r *reader) workload(t table) (record.Workload, record.Suite) {
@@ -49,57 +54,90 @@ func (r *reader) workload(t table) (record.Workload, record.Suite) {
 		TelemetryHz:        t.number("telemetry_hz", defaultTelemetryHz, 0, 100),
 	}
 	w.Lane = cmp.Or(record.Lane(t.choice(t.get("lane"), "lane", Lanes())), impliedLane(t, w))
-	prompts := r.suite(t, w.Lane)
-	checkLane(t, w, prompts)
+	lane := analysis.LaneOf(w.Lane)
+	prompts := r.suite(t, lane)
+	checkLane(t, lane, w, prompts)
 
 	switch {
 	case w.Concurrency != nil:
-	case w.Lane == record.Concurrency && w.ArrivalRates == nil:
-		w.Concurrency = []int{1, 2, 4, 8}
+	case lane.Concurrency != nil && w.ArrivalRates == nil:
+		w.Concurrency = slices.Clone(lane.Concurrency)
 	default:
 		w.Concurrency = []int{1}
 	}
-	if isLadder(prompts) && w.Depths == nil {
-		w.Depths = []int{512, 2048, 8192, 32768}
+	if isOwnSuite(lane, prompts) && w.Depths == nil {
+		w.Depths = slices.Clone(lane.Depths)
 	}
 	return w, prompts
 }
 
-func isLadder(s record.Suite) bool { return s.Name == suite.Ladder && s.Path == "" }
+// isOwnSuite says that the prompts are the built-in ones that the lane brings.
+func isOwnSuite(lane analysis.LaneSpec, s record.Suite) bool {
+	return lane.Suite != "" && s.Name == lane.Suite && s.Path == ""
+}
 
-func impliedLane(t table, w record.Workload) record.Lane {
-	switch {
-	case w.Depths != nil || suggest.Fold(t.get("suite").String()) == suite.Ladder:
-		return record.LongContext
-	case w.DurationS > 0:
-		return record.Soak
-	case w.ArrivalRates != nil || slices.ContainsFunc(w.Concurrency, func(n int) bool { return n > 1 }):
-		return record.Concurrency
+// LaneKeys are the keys of [workload] that only some lanes take, the most telling first.
+var LaneKeys = []string{"depths", "duration_s", "arrival_rates", "concurrency"}
+
+// asks says whether a recipe has a value of one of LaneKeys that asks for something.
+func asks(w record.Workload, key string) bool {
+	return map[string]bool{
+		"depths": w.Depths != nil, "duration_s": w.DurationS > 0, "arrival_rates": w.ArrivalRates != nil,
+		"concurrency": slices.ContainsFunc(w.Concurrency, func(n int) bool { return n > 1 }),
+	}[key]
+}
+
+// firstLane returns the first lane that fits, or none.
+func firstLane(fits func(analysis.LaneSpec) bool) record.Lane {
+	if i := slices.IndexFunc(analysis.Lanes, fits); i >= 0 {
+		return analysis.Lanes[i].Name
 	}
-	return record.ShortDecode
+	return ""
+}
+
+func laneOfSuite(name string) record.Lane {
+	return firstLane(func(l analysis.LaneSpec) bool { return l.Suite != "" && suggest.Fold(l.Suite) == suggest.Fold(name) })
+}
+
+func laneOfKey(key string) record.Lane {
+	return firstLane(func(l analysis.LaneSpec) bool { return l.Takes(key) })
+}
+
+// impliedLane is that of a recipe that names none.
+func impliedLane(t table, w record.Workload) record.Lane {
+	lane := laneOfSuite(t.get("suite").String())
+	for _, key := range LaneKeys {
+		if asks(w, key) {
+			lane = cmp.Or(lane, laneOfKey(key))
+		}
+	}
+	return cmp.Or(lane, analysis.Lanes[0].Name)
 }
 
 // checkLane refuses the keys that the lane would ignore.
-func checkLane(t table, w record.Workload, prompts record.Suite) {
-	needs := func(key string, given bool, lanes ...record.Lane) {
-		if given && !slices.Contains(lanes, w.Lane) {
-			t.fail(key, fmt.Sprintf("this value of %s has no meaning in the %s lane", key, w.Lane), fmt.Sprintf("write lane = %q, or remove %s", lanes[0], key))
+func checkLane(t table, lane analysis.LaneSpec, w record.Workload, prompts record.Suite) {
+	refuse := func(key string, home record.Lane) {
+		t.fail(key, fmt.Sprintf("this value of %s has no meaning in the %s lane", key, lane.Name), fmt.Sprintf("write lane = %q, or remove %s", home, key))
+	}
+	for _, key := range LaneKeys {
+		// Every lane can send several requests at once.
+		if key != "concurrency" && asks(w, key) && !lane.Takes(key) {
+			refuse(key, laneOfKey(key))
 		}
 	}
-	needs("depths", w.Depths != nil, record.LongContext)
-	needs("suite", isLadder(prompts), record.LongContext)
-	needs("duration_s", w.DurationS > 0, record.Soak)
-	needs("arrival_rates", w.ArrivalRates != nil, record.Concurrency, record.Soak)
+	if prompts.Name == suite.Ladder && prompts.Path == "" && !isOwnSuite(lane, prompts) {
+		refuse("suite", laneOfSuite(prompts.Name))
+	}
 
-	const useLadder = `remove suite, or write suite = "ladder"`
+	useLadder := fmt.Sprintf("remove suite, or write suite = %q", lane.Suite)
 	switch {
 	case w.ArrivalRates != nil && slices.ContainsFunc(w.Concurrency, func(n int) bool { return n > 1 }):
 		t.fail("arrival_rates", "with arrival rates, the number of simultaneous chats follows from the engine's speed", "remove either concurrency or arrival_rates")
-	case w.Lane == record.Soak && max(len(w.Concurrency), len(w.ArrivalRates)) > 1:
+	case lane.Axis == analysis.ByTime && max(len(w.Concurrency), len(w.ArrivalRates)) > 1:
 		t.fail("lane", "a soak holds one load, so that drift can be seen", "give one concurrency or one arrival rate")
-	case w.Lane != record.LongContext || isLadder(prompts) || prompts.Prompts == nil:
+	case lane.Axis != analysis.ByDepth || isOwnSuite(lane, prompts) || prompts.Prompts == nil:
 	case prompts.Path == "":
-		t.fail("suite", fmt.Sprintf("the prompts of %s are too short for the long-context lane", prompts.Name), useLadder)
+		t.fail("suite", fmt.Sprintf("the prompts of %s are too short for the %s lane", prompts.Name, lane.Name), useLadder)
 	case w.Depths != nil:
 		t.fail("depths", "only the ladder's text can be written to a depth", useLadder+"; or remove depths to send your prompts as they are")
 	}
@@ -137,12 +175,8 @@ func readSampling(t table) record.Sampling {
 	return sampling
 }
 
-func (r *reader) suite(t table, lane record.Lane) record.Suite {
-	name := suite.Everyday
-	if lane == record.LongContext {
-		name = suite.Ladder
-	}
-	name = cmp.Or(t.text("suite"), name)
+func (r *reader) suite(t table, lane analysis.LaneSpec) record.Suite {
+	name := cmp.Or(t.text("suite"), lane.Suite, suite.Everyday)
 	if builtIn, ok := suite.BuiltIn(name); ok {
 		return builtIn
 	}
@@ -164,7 +198,11 @@ func (r *reader) suite(t table, lane record.Lane) record.Suite {
 
 // GuardMetrics lists the metrics that a guard may watch.
 func GuardMetrics() []string {
-	return []string{"decode_tok_s", "decode_full_tok_s", "wall_tok_s", "prefill_tok_s", "ttft_ms", "aggregate_tok_s", "joules_per_token"}
+	var names []string
+	for _, metric := range analysis.MetricSpecs {
+		names = append(names, string(metric.Name))
+	}
+	return names
 }
 
 func (r *reader) guards(top table) []record.Guard {

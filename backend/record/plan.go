@@ -20,6 +20,10 @@ type Plan struct {
 	Arms  []Arm      `json:"arms"` // the first is the control
 	Waves int        `json:"waves"`
 	Slots [][]string `json:"slots,omitempty"`
+	// AutoWaves makes Waves the most: the experiment stops at the first planned look that settles it.
+	AutoWaves bool `json:"auto_waves,omitempty"`
+	// Quick sends the canaries in the first wave only, and held-out work up to the first look.
+	Quick bool `json:"quick,omitempty"`
 	// Turns is empty where the arms take turns by launch.
 	Turns TurnUnit `json:"turns,omitempty"`
 	// MarginPct is the change within which two arms are equivalent.
@@ -84,6 +88,8 @@ type Sampling struct {
 type GatePolicy struct {
 	CanaryRepeats int      `json:"canary_repeats"`
 	Waive         []string `json:"waive,omitempty"`
+	// AskedEarlier says that a run has no canaries because its arm answered them in the first wave.
+	AskedEarlier bool `json:"asked_earlier,omitempty"`
 }
 
 // Arm is one configuration under test.

@@ -12,6 +12,8 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
 
+	"assay/backend/analysis"
+	"assay/backend/recipe"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
@@ -22,10 +24,10 @@ import (
 // The keys that do not hold plain text.
 var (
 	numberKeys = strings.Fields(`max_tokens requests_per_level duration_s temperature top_p top_k seed ttft_target_ms tpot_target_ms
-		stall_timeout_s first_token_timeout_s start_timeout_s telemetry_hz canary_repeats waves margin_pct max_loss_pct`)
+		stall_timeout_s first_token_timeout_s start_timeout_s telemetry_hz canary_repeats waves max_waves margin_pct max_loss_pct`)
 	numberListKeys = []string{"concurrency", "arrival_rates", "depths"}
 	textListKeys   = []string{"tags", "devices"}
-	boolKeys       = []string{"ignore_eos", "skip_held_out"}
+	boolKeys       = []string{"ignore_eos", "skip_held_out", "quick"}
 )
 
 var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,14})(\.\d+)?$`)
@@ -162,24 +164,22 @@ func (r *Recipe) toggle(c Change) error {
 
 // setLane also removes what the new lane would refuse, and what its form does not show.
 func (r *Recipe) setLane(c Change) error {
-	lane := record.Lane(c.Value)
+	lane := analysis.LaneOf(record.Lane(c.Value))
 	r.put(c.Table, "lane", encodeText(c.Value))
-	single := func(key string) bool { return len(r.List(c.Table, key)) <= 1 }
-	for key, keep := range map[string]bool{
-		"depths":        lane == record.LongContext,
-		"duration_s":    lane == record.Soak,
-		"arrival_rates": lane == record.Concurrency || lane == record.Soak && single("arrival_rates"),
-		"concurrency":   lane == record.Concurrency && r.Text(c.Table, "concurrency") != "1" || lane == record.Soak && single("concurrency"),
-	} {
-		if !keep {
+	for _, key := range recipe.LaneKeys {
+		tooMany := lane.Axis == analysis.ByTime && len(r.List(c.Table, key)) > 1
+		hidesDefault := key == "concurrency" && lane.Concurrency != nil && r.Text(c.Table, key) == "1"
+		if !lane.Takes(key) || tooMany || hidesDefault {
 			r.remove(c.Table, key)
 		}
 	}
 	if _, builtIn := suite.BuiltIn(r.Text(c.Table, "suite")); builtIn {
-		r.put(c.Table, "suite", encodeText(lo.Ternary(lane == record.LongContext, suite.Ladder, suite.Everyday)))
+		r.put(c.Table, "suite", encodeText(cmp.Or(lane.Suite, suite.Everyday)))
 	}
-	if lane == record.Soak && !r.Has(c.Table, "duration_s") {
-		r.put(c.Table, "duration_s", encodeText("1h"))
+	for _, key := range lane.Keys {
+		if start := lane.Starts[key]; start != "" && !r.Has(c.Table, key) {
+			r.put(c.Table, key, encodeText(start))
+		}
 	}
 	return nil
 }

@@ -1,0 +1,84 @@
+package analysis
+
+import (
+	"math"
+	"strings"
+	"testing"
+
+	"assay/backend/record"
+)
+
+func TestArmsAndRunsFromHistoryGetOneEstimate(t *testing.T) {
+	var a, b []record.Run
+	for wave, noise := range []float64{1, 1.001, 0.999} {
+		a = append(a, launch("a", wave+1, 0, atRate("1", "chat", 100), atRate("2", "code", 100), atRate("3", "math", 100)))
+		b = append(b, launch("b", wave+1, 0, atRate("1", "chat", 100*noise), atRate("2", "code", 300*noise), atRate("3", "math", 100*noise)))
+	}
+	for _, outcome := range []Outcome{Judge(experiment(3, "a", "b"), summaries(a, b)), CompareRuns(summaries(a), summaries(b))} {
+		got := headlineOf(t, outcome)
+		near(t, "change", got.ChangePct, 100*(math.Cbrt(3)-1))
+		if got.Verdict != Better || !strings.Contains(outcome.Sentence, "200% faster on code") {
+			t.Errorf("%s: %s", got.Verdict, outcome.Sentence)
+		}
+	}
+}
+
+func TestAPromptThatOneLaunchLostWeighsOnNeitherSide(t *testing.T) {
+	both := func(arm string, wave int) record.Run {
+		return launch(arm, wave, 0, atRate("1", "chat", 50), atRate("2", "chat", 200))
+	}
+	lost := both("b", 2)
+	lost.Requests[0].Error = "HTTP 500"
+	outcome := CompareRuns(summaries([]record.Run{both("a", 1), both("a", 2)}), summaries([]record.Run{both("b", 1), lost}))
+	near(t, "change", headlineOf(t, outcome).ChangePct, 0)
+}
+
+func TestALadderIsDecidedByOneDepth(t *testing.T) {
+	for _, c := range []struct {
+		shallow, deep float64 // the candidate's prefill rate over the control's
+		depth         int
+		verdict       Verdict
+		sentence      string
+	}{
+		{1.5, 0.8, 8192, Worse, "20% slower at depth 8192, which decides, and 50% faster at depth 512"},
+		{0.7, 0.9, 512, Worse, "30% slower at depth 512, which decides"},
+		{1.2, 1.1, 8192, Better, "10% faster at depth 8192, which decides, and 20% faster at depth 512"},
+		{1.2, 1, 512, Better, "20% faster at depth 512, which decides"},
+		{1, 1, 8192, Equivalent, "within 1% of a at depth 8192"},
+	} {
+		var runs []record.Run
+		for wave := 1; wave <= 3; wave++ {
+			for arm, factors := range map[string][2]float64{"a": {1, 1}, "b": {c.shallow, c.deep}} {
+				shallow, deep := answer(seconds(1/factors[0]), ms*10, 1, 100), answer(seconds(16/factors[1]), ms*10, 1, 100)
+				shallow.Level.Depth, deep.Level.Depth = 512, 8192
+				runs = append(runs, launch(arm, wave, 0, shallow, deep))
+				runs[len(runs)-1].Workload.Lane = record.LongContext
+			}
+		}
+		ladder := experiment(3, "a", "b")
+		ladder.Plan.Workload.Lane = record.LongContext
+		outcome := Judge(ladder, summaries(runs))
+		got := headlineOf(t, outcome)
+		if got.Verdict != c.verdict || got.DecidedAt.Depth != c.depth || got.Workload != nil || !strings.Contains(outcome.Sentence, c.sentence) {
+			t.Errorf("%+v: %s at %v: %s", c, got.Verdict, got.DecidedAt, outcome.Sentence)
+		}
+	}
+}
+
+func TestAWorkloadsIntervalIsReadableOrLeftOut(t *testing.T) {
+	outcome := Judge(experiment(3, "a", "b"), summaries(launches("a", 100, 100, 100), launches("b", 80, 100, 130)))
+	for _, c := range outcome.Comparisons {
+		if leftOut := c.CILowPct == nil; c.Metric == Decode && (leftOut != (c.Workload != nil) || leftOut != (limitText(c.Limits, limitTooNoisy) != "")) {
+			t.Errorf("workload %v: interval from %v, limits %v", c.Workload, c.CILowPct, c.Limits)
+		}
+	}
+}
+
+func TestTheOfferedWavesAllowForTheNoiseThatTwoShowed(t *testing.T) {
+	offer := func(changes ...float64) int {
+		return WavesToSettle(Comparison{Paired: true, Pairs: len(changes), Confidence: 0.95, PairChangesPct: changes}, 5)
+	}
+	if calm, two, three := offer(0.1, -0.1), offer(15, -15), offer(15, 0, -15); calm != 6 || two < 100 || three < 60 {
+		t.Errorf("%d waves when calm; %d after two noisy waves, %d after three", calm, two, three)
+	}
+}
