@@ -12,6 +12,7 @@ var Lanes = []LaneSpec{
 	longContextLane,
 	concurrencyLane,
 	soakLane,
+	conversationLane,
 }
 
 // LaneSpec is all that Assay knows of one lane.
@@ -29,6 +30,10 @@ type LaneSpec struct {
 	gates []func(*evidence) Gate
 	// summarize adds the figures that only this lane has.
 	summarize func(*evidence, *sensors, *Summary)
+	// remark gives sentences to follow the outcome of these runs.
+	remark func([]Summary) []string
+	// Uncompared are metrics that get a verdict elsewhere, and would mislead here.
+	Uncompared []Metric
 
 	// Keys are the keys of [workload] that belong to this lane, in the order of its form.
 	Keys []string
@@ -106,5 +111,7 @@ func (l LaneSpec) Takes(key string) bool { return slices.Contains(l.Keys, key) }
 
 // Compared lists the metrics that get a verdict in the lane, its headline first.
 func (l LaneSpec) Compared() []Metric {
-	return append([]Metric{l.Headline}, MetricsWhere(func(m MetricSpec) bool { return m.Compared && m.Name != l.Headline })...)
+	return append([]Metric{l.Headline}, MetricsWhere(func(m MetricSpec) bool {
+		return m.Compared && m.Name != l.Headline && !slices.Contains(l.Uncompared, m.Name)
+	})...)
 }

@@ -137,7 +137,7 @@ func (e *evidence) requestLimits(group observations) limitList {
 		limits.add(limitOverlap, "%.0f%% of the output repeats the input on %s, which flatters lookup and speculative decoding.",
 			100*lo.FromPtr(copied.overlap()), copied.among(answered))
 	}
-	return limits
+	return slices.Concat(limits, answered.turnLimits(), answered.toolLimits())
 }
 
 func (e *evidence) gateLimits(s Summary) limitList {

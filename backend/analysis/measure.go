@@ -150,7 +150,7 @@ func measure(request record.Request, s stream, text record.TextFacts) RequestRes
 		Seq: request.Seq, ID: request.Prompt.ID, Variant: request.Prompt.Variant,
 		Workload: request.Prompt.Workload, HeldOut: request.Prompt.HeldOut, Level: request.Level,
 		PromptTokens: request.PromptTokens, OutputTokens: request.OutputTokens, CachedTokens: request.CachedTokens,
-		Finish: request.Finish, Aborted: request.Aborted,
+		Finish: request.Finish, Aborted: request.Aborted, TurnResult: measureTurn(request),
 	}
 	if request.Aborted {
 		return result
@@ -160,7 +160,7 @@ func measure(request record.Request, s stream, text record.TextFacts) RequestRes
 		return result
 	}
 	result.Engine, result.OutputSHA256 = request.Engine, request.OutputSHA256
-	result.Overlap, result.Correct = text.Overlap, text.Correct
+	result.Overlap, result.Correct, result.ToolCall = text.Overlap, text.Correct, text.ToolCall
 	if len(s.arrivals) == 0 {
 		return result
 	}

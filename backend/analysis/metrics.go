@@ -11,6 +11,8 @@ var MetricSpecs = []MetricSpec{
 	wallMetric,
 	aggregateMetric,
 	energyMetric,
+	waitMetric,
+	conversationTimeMetric,
 }
 
 // MetricSpec is all that Assay knows of one metric.

@@ -19,6 +19,7 @@ type observation struct {
 	tokens      float64
 
 	estimated, truncated, seen bool
+	turn                       record.TurnFacts
 	empty, degenerate          bool
 }
 
@@ -86,7 +87,7 @@ func gather(run record.Run, requests iter.Seq[record.Request]) *evidence {
 			RequestResult: measure(request, s, text),
 			sent:          request.Sent, ended: max(request.Ended, request.Sent), tokens: s.tokens,
 			estimated: s.estimated, truncated: request.Truncated, seen: request.Seen,
-			empty: text.Empty, degenerate: text.Degenerate,
+			empty: text.Empty, degenerate: text.Degenerate, turn: lo.FromPtr(request.Turn),
 		}
 		if len(s.arrivals) > 0 {
 			o.first, o.last = s.arrivals[0].at, s.arrivals[len(s.arrivals)-1].at
@@ -110,6 +111,7 @@ func gather(run record.Run, requests iter.Seq[record.Request]) *evidence {
 	for _, phase := range []observations{e.warmup, e.timed, e.canaries} {
 		slices.SortStableFunc(phase, func(a, b *observation) int { return cmp.Compare(a.Seq, b.Seq) })
 	}
+	e.timed.markUnfinished()
 	return e
 }
 

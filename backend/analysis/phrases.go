@@ -124,6 +124,12 @@ func loadPhrase(workload record.Workload) string {
 	default:
 		parts = append(parts, "concurrency 1")
 	}
+	if workload.TakeTurns > 1 {
+		parts = append(parts, fmt.Sprintf("%d taking turns", workload.TakeTurns))
+	}
+	if workload.Context > 0 {
+		parts = append(parts, fmt.Sprintf("context %d", workload.Context))
+	}
 	return strings.Join(parts, ", ")
 }
 

@@ -105,6 +105,8 @@ type Summary struct {
 	Telemetry *TelemetrySummary `json:"telemetry,omitempty"`
 	Ceiling   *Ceiling          `json:"ceiling,omitempty"`
 
+	Conversations []ConversationSummary `json:"conversations,omitempty"`
+
 	Lengths        Lengths `json:"lengths,omitzero"`
 	Answered       int     `json:"answered"` // timed requests
 	FailedRequests int     `json:"failed_requests"`
@@ -159,6 +161,11 @@ type RequestResult struct {
 	// Aborted says that the user cancelled it: it has no numbers, and is no fault.
 	Aborted bool `json:"aborted,omitempty"`
 	Variant int  `json:"variant,omitempty"` // of the prompt
+
+	// ToolCall is empty unless the suite expects one.
+	ToolCall record.CallOutcome `json:"tool_call,omitempty"`
+	// TurnResult is nil outside a conversation.
+	*TurnResult
 }
 
 // WorkloadSummary is one workload's share of a run.

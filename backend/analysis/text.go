@@ -34,7 +34,9 @@ func ReadText(request record.Request) record.TextFacts {
 		Degenerate: loops(request.Reasoning) || loops(request.Output),
 		Overlap:    overlap(request.Prompt.Messages, whole),
 	}
-	if expect := request.Prompt.Expect; expect != nil {
+	if expect := request.Prompt.Expect; expect != nil && expect.Match == record.MatchTool {
+		facts.ToolCall = judgeCall(request)
+	} else if expect != nil {
 		facts.Correct = new(matches(*expect, request.Output))
 		// What is exactly as expected may repeat itself.
 		facts.Degenerate = facts.Degenerate && (!*facts.Correct || expect.Match == record.MatchRegex)
