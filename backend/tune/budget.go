@@ -44,9 +44,7 @@ func (t *tuner) pilot(ctx context.Context) (err error) {
 	if t.costs.search, err = t.price(ctx, "pilot", plan, analysis.HeadlineOf(plan.Workload.Lane)); err != nil {
 		return err
 	}
-	whole := plan
-	whole.SkipHeldOut = false
-	t.costs.confirm = t.costs.search * float64(len(prompts(whole))) / float64(max(len(prompts(plan)), 1))
+	t.costs.confirm = t.costs.search * heldOutFactor(plan)
 	for _, guard := range t.Plan.Guards {
 		seconds, err := t.price(ctx, "pilot of "+guard.Name, guarded(plan, guard), guardMetric(guard))
 		if err != nil {
@@ -59,10 +57,21 @@ func (t *tuner) pilot(ctx context.Context) (err error) {
 
 func (t *tuner) price(ctx context.Context, name string, plan record.Plan, metric analysis.Metric) (seconds float64, err error) {
 	ended, err := t.runStage(ctx, Stage{Kind: Pilot, Name: name}, plan, duration(t.left()))
-	switch {
-	case err != nil:
+	if err != nil {
 		return 0, err
-	case ended.experiment.State == record.Cancelled:
+	}
+	return t.priced(ended, plan, metric)
+}
+
+// heldOutFactor is how much longer a plan of development work takes with the held-out work.
+func heldOutFactor(plan record.Plan) float64 {
+	whole := plan
+	whole.SkipHeldOut = false
+	return float64(len(prompts(whole))) / float64(max(len(prompts(plan)), 1))
+}
+
+func (t *tuner) priced(ended result, plan record.Plan, metric analysis.Metric) (seconds float64, err error) {
+	if ended.experiment.State == record.Cancelled {
 		return 0, t.tooSmall("one launch of the control", "give many times as much, or a smaller suite or max_tokens")
 	}
 	if violation := ended.violation(plan.Arms[0].Name); violation != "" {
@@ -108,7 +117,10 @@ func (t *tuner) afford() ([]record.Arm, error) {
 // allot gives up waves of the confirmation before it gives up candidates.
 // count is 0 when the time is too short for any choice.
 func allot(c costs, seconds float64, wanted, candidates int) (waves, count int) {
-	search := lo.Ternary(candidates > 1, c.round(candidates), 0)
+	var search float64
+	if candidates > 1 {
+		search = c.round(candidates)
+	}
 	waves = max(wanted, fewestWaves)
 	for waves > fewestWaves && c.reserve(waves)+search > seconds {
 		waves = (waves - 1) / 2 * 2
@@ -125,9 +137,12 @@ func allot(c costs, seconds float64, wanted, candidates int) (waves, count int) 
 
 func (t *tuner) noteUntried(arms []string) {
 	const named = 10
+	listed := strings.Join(lo.Slice(arms, 0, named), "; ")
+	if len(arms) > named {
+		listed += " and more"
+	}
 	if len(arms) > 0 {
-		t.limit("untried", "The budget left %s untried: %s%s.", format.Count(len(arms), "arm"),
-			strings.Join(lo.Slice(arms, 0, named), "; "), lo.Ternary(len(arms) > named, " and more", ""))
+		t.limit("untried", "The budget left %s untried: %s.", format.Count(len(arms), "arm"), listed)
 	}
 }
 

@@ -19,7 +19,7 @@ import (
 func (t *tuner) confirm(ctx context.Context, winner record.Arm) error {
 	plan := t.development(t.waves, winner)
 	plan.SkipHeldOut = false
-	ended, err := t.runStage(ctx, Stage{Kind: Confirm, Name: "confirmation"}, plan, 0)
+	ended, err := t.measure(ctx, Stage{Kind: Confirm, Name: "confirmation"}, plan, 0)
 	if err != nil {
 		return err
 	}
@@ -45,16 +45,13 @@ func (t *tuner) confirm(ctx context.Context, winner record.Arm) error {
 		report.Sentence = fmt.Sprintf("No confirmed gain. %s On fresh launches: %s", firstLine(refusal), outcome.Sentence)
 		return nil
 	}
-	if len(t.Plan.Guards) == 0 {
+	if t.Space != nil {
+		t.limit("unguarded", "The winner was chosen for %s. Nothing shows what it does to other work.", t.Space.Purpose.Spec().Aim)
+	} else if len(t.Plan.Guards) == 0 {
 		t.limit("unguarded", "The recipe has no [[guards]], so no lane but %s was measured.", plan.Workload.Lane)
 	}
-	preview, err := t.Lab.Preview(ctx, plan)
-	if err != nil {
-		return err
-	}
 	report.Confirmed, report.Sentence = true, "Confirmed on fresh launches: "+outcome.Sentence
-	report.Command = commandLine(winner.Engine, preview.Arms[1])
-	return nil
+	return t.recommend(ctx, winner)
 }
 
 func firstLine(text string) string {
@@ -98,7 +95,7 @@ func (t *tuner) noteHeldOut(plan record.Plan, ended result) error {
 
 // guard measures the winner in another lane, and says why that rejects it; "" if it does not.
 func (t *tuner) guard(ctx context.Context, winner record.Arm, guard record.Guard) (refusal string, err error) {
-	ended, err := t.runStage(ctx, Stage{Kind: Guard, Name: "guard " + guard.Name}, guarded(t.development(t.waves, winner), guard), 0)
+	ended, err := t.measure(ctx, Stage{Kind: Guard, Name: "guard " + guard.Name}, guarded(t.development(t.waves, winner), guard), 0)
 	if err != nil {
 		return "", err
 	}
@@ -128,5 +125,8 @@ func weigh(guard record.Guard, c *analysis.Comparison) (verdict GuardResult, set
 	verdict.Passed = *c.GainPct() >= -guard.MaxLossPct
 	verdict.Reason = fmt.Sprintf("%s changed by %s (%s to %s), where a loss of %g%% is allowed.",
 		c.Metric, format.Change(c.ChangePct), format.Change(c.CILowPct), format.Change(c.CIHighPct), guard.MaxLossPct)
-	return verdict, lo.Ternary(c.Metric.LowerIsBetter(), *c.CIHighPct, -*c.CILowPct) <= guard.MaxLossPct
+	if c.Metric.LowerIsBetter() {
+		return verdict, *c.CIHighPct <= guard.MaxLossPct
+	}
+	return verdict, -*c.CILowPct <= guard.MaxLossPct
 }

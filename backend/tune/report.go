@@ -18,6 +18,7 @@ import (
 const (
 	Pilot   = "pilot"
 	Search  = "search"
+	Proof   = "proof" // of a full context
 	Confirm = "confirm"
 	Guard   = "guard"
 )
@@ -45,6 +46,13 @@ type Report struct {
 	// Command starts the confirmed winner from a POSIX shell.
 	Command string           `json:"command,omitempty"`
 	Limits  []analysis.Limit `json:"limits"`
+
+	// Serve and Recipe run the confirmed winner or, where a model's tuning confirmed none, the defaults.
+	Serve  *Serve `json:"serve,omitempty"`
+	Recipe string `json:"recipe,omitempty"`
+	// Space is what a tuning from a model alone searched, and Effects what it saw there.
+	Space   *Space   `json:"space,omitempty"`
+	Effects []Effect `json:"effects,omitempty"`
 }
 
 // Stage is one experiment of a tuning.
@@ -57,6 +65,8 @@ type Stage struct {
 	Arms       []string `json:"arms"`
 	Kept       []string `json:"kept,omitempty"`   // the best first
 	Broken     []string `json:"broken,omitempty"` // dropped for a failure or a gate
+	// OutOfMemory lists the arms that marked the edge of the memory.
+	OutOfMemory []string `json:"out_of_memory,omitempty"`
 }
 
 // GuardResult is what the winner cost another lane.

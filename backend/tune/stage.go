@@ -25,7 +25,7 @@ type result struct {
 func (t *tuner) development(waves int, candidates ...record.Arm) record.Plan {
 	plan := t.Plan
 	plan.Arms = append([]record.Arm{plan.Arms[0]}, candidates...)
-	plan.Waves, plan.SkipHeldOut, plan.Guards = waves, true, nil
+	plan.Waves, plan.AutoWaves, plan.SkipHeldOut, plan.Guards = waves, false, true, nil
 	return plan
 }
 

@@ -1,6 +1,8 @@
-// Package tune searches a recipe's arms for the fastest, within a budget of time.
+// Package tune searches for the fastest way to run a model, within a budget of time.
 //
-// The search is by successive halving on the development workloads. Its
+// A recipe's arms are searched by successive halving. A Space, derived from the
+// model alone, is too large for that, and is climbed a few settings at a time.
+// Either search sees the development workloads alone. Its
 // numbers only choose: the best of many is a lucky one. The one winner is then
 // measured against the control on fresh launches, on the held-out workloads
 // and in each guard's lane, and only that result is reported.
@@ -39,8 +41,30 @@ type Config struct {
 	Plan   record.Plan
 	Budget time.Duration
 	ID     string // empty for a new one
+	// Space, if set, is searched around the plan's one arm.
+	Space *Space
+	// Admit is the one way in for the space's lossy values. Without it, none is tried.
+	Admit Admit
 	// OnReport, if set, gets the report whenever a stage begins and at the end.
 	OnReport func(Report)
+}
+
+// Checked returns the config as it will run, or says why it cannot, as a *fault.Input.
+func (c Config) Checked() (Config, error) {
+	if c.Space == nil {
+		return c, Check(c.Plan, c.Budget)
+	}
+	if c.Admit == nil {
+		c.Space = new(c.Space.lossless())
+	}
+	return c, checkBudget(c.Budget)
+}
+
+func checkBudget(budget time.Duration) error {
+	if budget > 0 {
+		return nil
+	}
+	return &fault.Input{Key: "budget", Problem: fmt.Sprintf("the budget is %v", budget), Fix: "give a time, such as 30m or 2h"}
 }
 
 // Check says why a plan cannot be tuned, as a *fault.Input.
@@ -51,7 +75,7 @@ func Check(plan record.Plan, budget time.Duration) error {
 	attached, isAttached := lo.Find(plan.Arms, func(arm record.Arm) bool { return arm.Engine.URL != "" })
 	switch {
 	case budget <= 0:
-		return &fault.Input{Key: "budget", Problem: fmt.Sprintf("the budget is %v", budget), Fix: "give a time, such as 30m or 2h"}
+		return checkBudget(budget)
 	case len(plan.Arms) < 2:
 		return refuse("there is nothing to tune: the recipe has only its control", `add a [sweep], such as args = { "-ub" = [256, 512, 1024] }, or more [[arms]]`)
 	case isAttached:
@@ -70,13 +94,16 @@ type tuner struct {
 	report Report
 	costs  costs
 	waves  int // of the confirmation and of each guard
+	// measure is runStage, except in a simulation.
+	measure func(context.Context, Stage, record.Plan, time.Duration) (result, error)
 }
 
 // Run tunes a plan, and returns when that has ended. Each stage is an
 // experiment in the lab's queue and in history. Finding no gain is no error,
 // and nor is a cancellation: the report tells of both.
 func Run(ctx context.Context, config Config) (Report, error) {
-	if err := Check(config.Plan, config.Budget); err != nil {
+	config, err := config.Checked()
+	if err != nil {
 		return Report{}, err
 	}
 	if _, err := config.Lab.Preview(ctx, config.Plan); err != nil {
@@ -84,9 +111,10 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	}
 	t := &tuner{Config: config, report: Report{
 		ID: cmp.Or(config.ID, NewID()), Name: config.Plan.Name, State: record.Running, Started: time.Now().UTC(),
-		BudgetS: config.Budget.Seconds(), Guards: []GuardResult{}, Limits: []analysis.Limit{},
+		BudgetS: config.Budget.Seconds(), Guards: []GuardResult{}, Limits: []analysis.Limit{}, Space: config.Space,
 	}}
-	err := t.tune(ctx)
+	t.measure = t.runStage
+	err = t.tune(ctx)
 	switch {
 	case err == nil:
 		t.report.State = record.Finished
@@ -99,6 +127,9 @@ func Run(ctx context.Context, config Config) (Report, error) {
 }
 
 func (t *tuner) tune(ctx context.Context) error {
+	if t.Space != nil {
+		return t.climb(ctx)
+	}
 	if err := t.pilot(ctx); err != nil {
 		return err
 	}

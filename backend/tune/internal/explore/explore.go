@@ -1,0 +1,187 @@
+// Package explore chooses which combinations of settings to launch, and which is best.
+//
+// It supposes that each value of a setting multiplies the speed by a factor of
+// its own. So every launch tells of all the settings at once, and a few dozen
+// launches can rank hundreds of combinations. The next launch is the one that
+// does most to settle the choices still in doubt. Its figures only choose: they
+// are no measurement of the winner, and settings that interact mislead them.
+package explore
+
+import (
+	"math"
+	"slices"
+)
+
+// Axis is a setting with its values, which are known by their indexes.
+type Axis struct {
+	Default int
+	// Memory ranks each value by the memory that it takes. Only its order within the axis counts.
+	Memory []int
+	// Spread is how far the values may be expected to move the speed, as a share.
+	Spread float64
+	// Ordered says that neighbouring values are alike.
+	Ordered bool
+}
+
+// Point is a value for each axis.
+type Point []int
+
+const (
+	// Reach is how many settings a launch changes at most, from the best so far.
+	Reach = 3
+	// worthwhile is the least gain for which a setting leaves its default.
+	worthwhile = 0.005
+	// untestedFit discounts a launch that needs more memory than any so far: it may teach nothing of speed.
+	untestedFit = 0.7
+)
+
+// Search is what has been learned of a space.
+type Search struct {
+	axes   []Axis
+	trials []trial
+	belief *belief
+	bounds
+}
+
+type trial struct {
+	at       Point
+	logSpeed float64
+}
+
+// New starts a search.
+func New(axes []Axis) *Search {
+	return &Search{axes: axes, belief: fit(axes, nil), bounds: bounds{axes: axes}}
+}
+
+// Default is the point at which every setting has its default.
+func (s *Search) Default() Point {
+	at := make(Point, len(s.axes))
+	for i, axis := range s.axes {
+		at[i] = axis.Default
+	}
+	return at
+}
+
+// Observe adds a launch. Its speed is in any unit, the same for all, and more is better.
+func (s *Search) Observe(at Point, speed float64) {
+	s.sound = append(s.sound, at)
+	s.trials = append(s.trials, trial{at, math.Log(speed)})
+	s.belief = fit(s.axes, s.trials)
+}
+
+// Best is the allowed point that is expected to be fastest, of values that have run.
+func (s *Search) Best() Point {
+	score := func(at Point) float64 { return s.belief.mean(at) - worthwhile*float64(distance(at, s.Default())) }
+	best := s.Default()
+	for _, t := range s.trials {
+		if s.allows(t.at) && score(t.at) > score(best) {
+			best = t.at
+		}
+	}
+	for climbed := true; climbed; {
+		climbed = false
+		for _, at := range s.near(best) {
+			if score(at) > score(best) && len(s.suspects(at)) == 0 {
+				best, climbed = at, true
+			}
+		}
+	}
+	return best
+}
+
+// Gain estimates by what share one point is faster than another, with the standard error of its logarithm.
+func (s *Search) Gain(at, over Point) (share, logError float64) {
+	difference := s.belief.contrast(at, over)
+	return math.Expm1(difference.mean), difference.deviation
+}
+
+// Ran reports whether a value has been in a sound launch.
+func (s *Search) Ran(axis, value int) bool { return s.ran(choice{axis, value}) }
+
+// Next chooses up to count launches. Each is chosen as if those before it had run.
+func (s *Search) Next(count int) []Point {
+	best, planned := s.Best(), s.belief.clone()
+	candidates := s.near(best)
+	rivals := s.rivals(best, candidates)
+	var chosen []Point
+	for len(chosen) < count && len(rivals) > 0 && len(candidates) > 0 {
+		doubts := make([]contrast, len(rivals))
+		for i, rival := range rivals {
+			doubts[i] = planned.contrast(rival, best)
+		}
+		pick, most := 0, -1.0
+		for i, at := range candidates {
+			worth := planned.worth(at, doubts)
+			if !s.provenToFit(at) {
+				worth *= untestedFit
+			}
+			if worth > most {
+				pick, most = i, worth
+			}
+		}
+		at := candidates[pick]
+		chosen, candidates = append(chosen, at), slices.Delete(candidates, pick, pick+1)
+		planned.learn(at, planned.mean(at))
+	}
+	return chosen
+}
+
+// rivals has, for each value that best lacks, the most promising point with it.
+// That may differ in other settings too, as when one needs memory that another must give up.
+func (s *Search) rivals(best Point, candidates []Point) []Point {
+	var rivals []Point
+	for i, axis := range s.axes {
+		for value := range axis.Memory {
+			var rival Point
+			most := math.Inf(-1)
+			for _, at := range candidates {
+				if at[i] != value || value == best[i] {
+					continue
+				}
+				if promise := s.belief.mean(at) - worthwhile*float64(distance(at, best)); promise > most {
+					rival, most = at, promise
+				}
+			}
+			if rival != nil {
+				rivals = append(rivals, rival)
+			}
+		}
+	}
+	return rivals
+}
+
+// near lists the allowed points within Reach of a centre.
+func (s *Search) near(centre Point) []Point {
+	var found []Point
+	var extend func(at Point, from, changes int)
+	extend = func(at Point, from, changes int) {
+		if s.allows(at) {
+			found = append(found, at)
+		}
+		for i := from; i < len(s.axes) && changes < Reach; i++ {
+			for value := range s.axes[i].Memory {
+				if value != centre[i] {
+					extend(at.With(i, value), i+1, changes+1)
+				}
+			}
+		}
+	}
+	extend(centre, 0, 0)
+	return found
+}
+
+// With returns the point with one setting changed.
+func (p Point) With(axis, value int) Point {
+	changed := slices.Clone(p)
+	changed[axis] = value
+	return changed
+}
+
+func distance(a, b Point) (differences int) {
+	for i := range a {
+		if a[i] != b[i] {
+			differences++
+		}
+	}
+	return differences
+}
