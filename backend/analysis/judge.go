@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -189,6 +190,10 @@ func (o *Outcome) settle(sides []side, r rules) {
 		o.Sentence = sentence(contests)
 	default:
 		o.Sentence = aloneSentence(lo.FirstOrEmpty(sides), o.Headline)
+	}
+	if remark := LaneOf(o.Lane).remark; remark != nil && o.Withheld == "" {
+		shown := lo.FlatMap(sides, func(s side, _ int) []Summary { return s.shown() })
+		o.Sentence = strings.Join(append([]string{o.Sentence}, remark(shown)...), " ")
 	}
 }
 

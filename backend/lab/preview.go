@@ -63,7 +63,7 @@ func (l *Lab) outline(plan record.Plan, consult func(*readyArm)) (Preview, error
 		Launches: launches,
 		Requests: launches * requests,
 		Limits:   analysis.ExpectedLimits(plan),
-		Warnings: repeatedPrompts(plan),
+		Warnings: append(repeatedPrompts(plan), recipe.SuiteNotes(plan)...),
 	}
 	peek := l.peeker()
 	past, arms := make([]precedent, len(plan.Arms)), map[string]*readyArm{}
@@ -99,6 +99,9 @@ func (l *Lab) outline(plan record.Plan, consult func(*readyArm)) (Preview, error
 func repeatedPrompts(plan record.Plan) []string {
 	warnings, first := []string{}, map[string]string{}
 	for _, prompt := range plan.Suite.Prompts {
+		if !recipe.Converses(plan.Workload) {
+			prompt.Turns = nil
+		}
 		hash := recipe.HashPrompt(prompt)
 		if earlier, repeats := first[hash]; !repeats {
 			first[hash] = prompt.ID

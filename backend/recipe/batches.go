@@ -29,6 +29,9 @@ func Batches(plan record.Plan) []Batch {
 			batch := Batch{Level: level}
 			for i := range group.count {
 				prompt := group.prompts[i%len(group.prompts)]
+				if !Converses(plan.Workload) {
+					prompt.Turns = nil
+				}
 				if level.Depth > 0 {
 					prompt.ID = fmt.Sprintf("%s.d%d", prompt.ID, level.Depth)
 				}
@@ -49,10 +52,20 @@ func variant(prompt record.Prompt, earlierUses, serial int) record.Prompt {
 	prompt.ID = fmt.Sprintf("%s.v%d", prompt.ID, earlierUses)
 	if len(prompt.Messages) > 0 {
 		prompt.Variant = earlierUses
-		prompt.Messages = slices.Clone(prompt.Messages)
-		prompt.Messages[0].Content = fmt.Sprintf("(Chat %d) %s", serial, prompt.Messages[0].Content)
+		prompt.Messages, prompt.Turns = reopened(prompt.Messages, serial), slices.Clone(prompt.Turns)
+		for i, turn := range prompt.Turns {
+			if turn.Whole {
+				prompt.Turns[i].Messages = reopened(turn.Messages, serial)
+			}
+		}
 	}
 	return prompt
+}
+
+func reopened(messages []record.Message, serial int) []record.Message {
+	messages = slices.Clone(messages)
+	messages[0].Content = fmt.Sprintf("(Chat %d) %s", serial, messages[0].Content)
+	return messages
 }
 
 func levels(w record.Workload) []record.Level {
@@ -85,6 +98,7 @@ func groups(plan record.Plan, level record.Level) []group {
 	if plan.SkipHeldOut {
 		all, heldOut = development, nil
 	}
+	level.Concurrency *= max(w.TakeTurns, 1) // that many conversations are open at a time
 	count := cmp.Or(w.RequestsPerLevel, requestsFor(len(development), level))
 	// Held-out work gets its share of the suite, and enough to reach the concurrency.
 	share := max(1, level.Concurrency, count*len(heldOut)/max(1, len(development)))

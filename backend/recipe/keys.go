@@ -14,7 +14,8 @@ var (
 	engineKeys = strings.Fields(`kind model draft_model command url args env devices api_key_env options
 		start_timeout_s model_sha256 engine_sha256 quantization`)
 	workloadKeys = strings.Fields(`lane suite max_tokens concurrency arrival_rates depths requests_per_level duration_s
-		temperature top_p top_k seed ignore_eos ttft_target_ms tpot_target_ms stall_timeout_s first_token_timeout_s telemetry_hz`)
+		temperature top_p top_k seed ignore_eos ttft_target_ms tpot_target_ms stall_timeout_s first_token_timeout_s telemetry_hz
+		context take_turns hold_out_pct hold_out_seed`)
 	gateKeys       = strings.Fields("canary_repeats waive")
 	experimentKeys = strings.Fields("waves max_waves quick turns slots margin_pct skip_held_out")
 	sweepKeys      = strings.Fields("args env options model draft_model command exclude")
@@ -27,6 +28,7 @@ var synonyms = map[string]string{
 	"flags": "args", "arguments": "args", "environment": "env", "type": "kind", "backend": "kind",
 	"binary": "command", "cmd": "command", "path": "model", "modelpath": "model", "baseurl": "url", "endpoint": "url",
 	"gpu": "devices", "gpus": "devices", "prompts": "suite", "npredict": "max_tokens", "maxnewtokens": "max_tokens",
+	"ctx": "context", "ctxsize": "context", "interleave": "take_turns",
 	"repeats": "waves", "runs": "waves", "title": "name", "description": "question",
 }
 

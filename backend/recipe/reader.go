@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/home"
 	"assay/internal/suggest"
@@ -23,6 +24,7 @@ const maxProblems = 20
 type reader struct {
 	file, dir string
 	problems  []*fault.Input
+	planned   []record.Arm // once they are read
 }
 
 func (r *reader) report(problem *fault.Input) {

@@ -99,6 +99,7 @@ func (r *reader) plan(top table) record.Plan {
 
 	experiment := top.table("experiment", experimentKeys)
 	plan.Arms = r.arms(top)
+	r.planned = plan.Arms
 	workload := top.table("workload", workloadKeys)
 	plan.Workload, plan.Suite = r.workload(workload)
 	plan.Gates = readGates(top.table("gates", gateKeys))

@@ -151,7 +151,11 @@ func workloadEntries(w record.Workload, prompts record.Suite) entries {
 	var e entries
 	e.add("lane", w.Lane)
 	e.add("suite", cmp.Or(prompts.Path, prompts.Name))
+	e.add("hold_out_pct", prompts.Split.Percent)
+	e.add("hold_out_seed", prompts.Split.Seed)
 	e.add("max_tokens", w.MaxTokens)
+	e.add("context", w.Context)
+	e.add("take_turns", w.TakeTurns)
 	if len(w.ArrivalRates) == 0 {
 		e.add("concurrency", oneOrMany(w.Concurrency))
 	}

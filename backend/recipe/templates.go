@@ -51,6 +51,7 @@ func Templates() []Template {
 		template("strix-npu", Needs{"Ryzen AI NPU", []string{"1022:17f0"}, 1}),
 		template("gtx-cpu-experts", Needs{"NVIDIA GPU", []string{"10de:"}, 1}),
 		template("eight-chats", Needs{}),
+		template("agent-caches", Needs{}),
 		template("context-ladder", Needs{}),
 		template("two-builds", Needs{}),
 		template("soak", Needs{}),

@@ -9,7 +9,6 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
-	"assay/internal/fault"
 	"assay/internal/suggest"
 	"assay/internal/tomldoc"
 )
@@ -46,6 +45,8 @@ func (r *reader) workload(t table) (record.Workload, record.Suite) {
 		Depths:           readLevels(t, "depths", func(n *tomldoc.Node) int { return t.wholeAt(n, "a depth", minDepth, maxDepth) }),
 		RequestsPerLevel: t.whole("requests_per_level", 0, 1, maxRequests),
 		DurationS:        t.seconds("duration_s", 0),
+		Context:          t.whole("context", 0, minContext, maxDepth),
+		TakeTurns:        t.whole("take_turns", 0, 1, maxConcurrency),
 
 		TTFTTargetMs:       t.number("ttft_target_ms", 0, 0, maxTargetMs),
 		TPOTTargetMs:       t.number("tpot_target_ms", 0, 0, maxTargetMs),
@@ -55,7 +56,7 @@ func (r *reader) workload(t table) (record.Workload, record.Suite) {
 	}
 	w.Lane = cmp.Or(record.Lane(t.choice(t.get("lane"), "lane", Lanes())), impliedLane(t, w))
 	lane := analysis.LaneOf(w.Lane)
-	prompts := r.suite(t, lane)
+	prompts := holdOut(t, r.suite(t, lane))
 	checkLane(t, lane, w, prompts)
 
 	switch {
@@ -68,6 +69,8 @@ func (r *reader) workload(t table) (record.Workload, record.Suite) {
 	if isOwnSuite(lane, prompts) && w.Depths == nil {
 		w.Depths = slices.Clone(lane.Depths)
 	}
+	r.readConversations(t, &w, prompts)
+	r.checkToolChoice(t, prompts)
 	return w, prompts
 }
 
@@ -77,12 +80,13 @@ func isOwnSuite(lane analysis.LaneSpec, s record.Suite) bool {
 }
 
 // LaneKeys are the keys of [workload] that only some lanes take, the most telling first.
-var LaneKeys = []string{"depths", "duration_s", "arrival_rates", "concurrency"}
+var LaneKeys = []string{"depths", "duration_s", "context", "take_turns", "arrival_rates", "concurrency"}
 
 // asks says whether a recipe has a value of one of LaneKeys that asks for something.
 func asks(w record.Workload, key string) bool {
 	return map[string]bool{
 		"depths": w.Depths != nil, "duration_s": w.DurationS > 0, "arrival_rates": w.ArrivalRates != nil,
+		"context": w.Context > 0, "take_turns": w.TakeTurns > 1,
 		"concurrency": slices.ContainsFunc(w.Concurrency, func(n int) bool { return n > 1 }),
 	}[key]
 }
@@ -96,6 +100,9 @@ func firstLane(fits func(analysis.LaneSpec) bool) record.Lane {
 }
 
 func laneOfSuite(name string) record.Lane {
+	if builtIn, ok := suite.BuiltIn(name); ok && suite.Scripted(builtIn.Prompts[0]) {
+		name = suite.Conversations
+	}
 	return firstLane(func(l analysis.LaneSpec) bool { return l.Suite != "" && suggest.Fold(l.Suite) == suggest.Fold(name) })
 }
 
@@ -105,7 +112,10 @@ func laneOfKey(key string) record.Lane {
 
 // impliedLane is that of a recipe that names none.
 func impliedLane(t table, w record.Workload) record.Lane {
-	lane := laneOfSuite(t.get("suite").String())
+	var lane record.Lane
+	if name := t.get("suite").String(); !t.isOwnFile(name) {
+		lane = laneOfSuite(name)
+	}
 	for _, key := range LaneKeys {
 		if asks(w, key) {
 			lane = cmp.Or(lane, laneOfKey(key))
@@ -125,8 +135,8 @@ func checkLane(t table, lane analysis.LaneSpec, w record.Workload, prompts recor
 			refuse(key, laneOfKey(key))
 		}
 	}
-	if prompts.Name == suite.Ladder && prompts.Path == "" && !isOwnSuite(lane, prompts) {
-		refuse("suite", laneOfSuite(prompts.Name))
+	if home := laneOfSuite(prompts.Name); prompts.Path == "" && home != "" && home != lane.Name {
+		refuse("suite", home)
 	}
 
 	useLadder := fmt.Sprintf("remove suite, or write suite = %q", lane.Suite)
@@ -173,27 +183,6 @@ func readSampling(t table) record.Sampling {
 		sampling.Seed = new(t.whole("seed", 0, -1, math.MaxInt32))
 	}
 	return sampling
-}
-
-func (r *reader) suite(t table, lane analysis.LaneSpec) record.Suite {
-	name := cmp.Or(t.text("suite"), lane.Suite, suite.Everyday)
-	if builtIn, ok := suite.BuiltIn(name); ok {
-		return builtIn
-	}
-	prompts, err := suite.Load(r.path(name))
-	for _, problem := range fault.Inputs(err) {
-		if !problem.NotFound || problem.File != r.path(name) {
-			problem.Key = t.get("suite").Path()
-			r.report(problem)
-			continue
-		}
-		fix := "name a built-in suite (everyday, ladder), or a file or folder from the recipe's folder"
-		if meant := suggest.Closest(name, []string{suite.Everyday, suite.Ladder}); meant != "" {
-			fix = fmt.Sprintf("did you mean %q?", meant)
-		}
-		t.fail("suite", fmt.Sprintf("there is no suite %q: nothing is at %s", name, r.path(name)), fix)
-	}
-	return prompts
 }
 
 // GuardMetrics lists the metrics that a guard may watch.

@@ -17,6 +17,14 @@ type Suite struct {
 	Prompts []Prompt `json:"prompts"`
 	// Notes says what the file holds that is not sent as it stands.
 	Notes []string `json:"notes,omitempty"`
+	// Split is set where the recipe, not the file, chose what is held out.
+	Split Split `json:"split,omitzero"`
+}
+
+// Split is a share of a suite that is held out by lot.
+type Split struct {
+	Percent float64 `json:"percent"`
+	Seed    int     `json:"seed"`
 }
 
 // Prompt is one thing to ask.

@@ -34,7 +34,7 @@ func HoldOut(s record.Suite, percent float64, seed int) (record.Suite, error) {
 	count := min(max(int(math.Round(percent/100*float64(len(order)))), 1), len(order)-1)
 
 	split := s
-	split.Prompts = slices.Clone(s.Prompts)
+	split.Prompts, split.Split = slices.Clone(s.Prompts), record.Split{Percent: percent, Seed: seed}
 	for rank, i := range order {
 		split.Prompts[i].Workload, split.Prompts[i].HeldOut = unnamedWorkload, rank < count
 		if rank < count {
