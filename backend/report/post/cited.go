@@ -23,12 +23,20 @@ type cited struct {
 	runs       map[string]analysis.Summary
 	added      map[string]bool
 	byUnit     map[unit][]fact // by size
+	lexicon    lexicon
+	direct     map[string]bool // the IDs that the post cites
 }
 
 var comparedSide = regexp.MustCompile(`[?&;]([ab])=([^&\s)]+)`)
 
 func gather(citations []citation, resolve func(id string) (analysis.Results, error)) (*cited, error) {
 	c := &cited{ids: []string{}, unresolved: []Finding{}, results: map[string]analysis.Results{}, runs: map[string]analysis.Summary{}, added: map[string]bool{}}
+	c.direct = map[string]bool{}
+	for _, citation := range citations {
+		for _, id := range idPattern.FindAllString(citation.target, -1) {
+			c.direct[id] = true
+		}
+	}
 	for _, citation := range citations {
 		for _, id := range idPattern.FindAllString(citation.target, -1) {
 			if err := c.resolve(id, citation.line, resolve); err != nil {
@@ -37,6 +45,7 @@ func gather(citations []citation, resolve func(id string) (analysis.Results, err
 		}
 		c.addPair(citation.target)
 	}
+	c.lexicon = lexiconOf(c.facts)
 	c.byUnit = lo.GroupBy(c.facts, func(f fact) unit { return f.unit })
 	for _, facts := range c.byUnit {
 		slices.SortStableFunc(facts, func(a, b fact) int { return cmp.Compare(math.Abs(a.value), math.Abs(b.value)) })
@@ -65,10 +74,11 @@ func (c *cited) resolve(id string, line int, resolve func(id string) (analysis.R
 		return nil
 	}
 	c.ids, c.results[id] = append(c.ids, id), results
+	launches := lo.CountValuesBy(results.Runs, func(run analysis.Summary) string { return run.Arm })
 	for _, run := range results.Runs {
 		if c.first("run " + run.ID) {
 			c.runs[run.ID] = run
-			c.addRun(run)
+			c.addRun(run, launches[run.Arm] > 1 && !c.direct[run.ID])
 		}
 	}
 	for _, outcome := range results.Experiments {
@@ -113,7 +123,10 @@ func (c *cited) addOutcome(id string, outcome analysis.Outcome) {
 	whole := said
 	for _, arm := range outcome.Arms {
 		from := &origin{id: id, arm: arm.Name, headline: outcome.Headline, limits: arm.Limits}
-		c.addScopes(c.over(from, arm.Runs), arm.Metrics, arm.HeldOut, slices.Concat(arm.Workloads, arm.Levels))
+		c.addScopes(c.over(from, arm.Runs), arm.Metrics, arm.HeldOut, arm.Workloads)
+		for _, level := range arm.Levels {
+			c.addMetrics(fact{origin: c.over(from, arm.Runs), level: level.Name}, level.Metrics, level.Name)
+		}
 		c.addSoak(c.over(from, arm.Runs), arm.Soak)
 		c.add(fact{origin: said, needs: needsSettle}, percent, "the change that a fresh experiment would settle", lo.EmptyableToPtr(arm.SettlePct))
 		c.addQuotes(said, limitTexts(arm.Limits)...)
@@ -128,7 +141,7 @@ func (c *cited) addOutcome(id string, outcome analysis.Outcome) {
 
 func (c *cited) addComparisons(id string, comparisons []analysis.Comparison) {
 	for _, comparison := range comparisons {
-		from := &origin{id: id, arm: comparison.Candidate, limits: comparison.Limits}
+		from := &origin{id: id, arm: comparison.Candidate, control: comparison.Control, limits: comparison.Limits}
 		if len(comparison.Runs) > 0 {
 			from.headline = c.runs[comparison.Runs[0]].Headline
 		}

@@ -19,10 +19,14 @@ type fact struct {
 	value float64
 	what  string
 
-	metric   analysis.Metric
-	scope    analysis.Scope
-	workload string
-	change   bool // its sign has a meaning
+	metric    analysis.Metric
+	scope     analysis.Scope
+	workload  string
+	level     string // its depth or load, as analysis.LevelLabel has it
+	request   string
+	extreme   bool    // the request is its run's fastest or slowest
+	change    bool    // its direction has a meaning
+	changePct float64 // of a ratio
 	// needs must occur near a figure for it to match. A result has so many minor
 	// numbers that without this almost any figure would match one by chance.
 	needs *regexp.Regexp
@@ -32,11 +36,14 @@ type fact struct {
 
 // origin is the run, arm or comparison that facts come from.
 type origin struct {
-	id       string
-	aliases  []string // other IDs that cite it
-	arm      string
-	headline analysis.Metric
-	limits   []analysis.Limit
+	id        string
+	aliases   []string // other IDs that cite it
+	arm       string
+	control   string // what a change is against
+	oneOfMany bool   // it is one of an arm's several launches, and the post cites them only together
+	imported  bool
+	headline  analysis.Metric
+	limits    []analysis.Limit
 	// weak holds the admissions that its figures need, and why the reason for each.
 	weak marks
 	why  map[marks]string
@@ -44,18 +51,22 @@ type origin struct {
 
 var (
 	needsInterval = regexp.MustCompile(`interval|\bci\b|confiden|at least|at most|between|\blow\b|\bhigh\b|±`)
-	needsRequest  = regexp.MustCompile(`request|prompt|answer|range|spread|\bmin|\bmax|best|worst|fastest|slowest`)
+	needsExtreme  = regexp.MustCompile(`range|spread|\bmin|\bmax|best|worst|fastest|slowest|peak`)
+	needsLaunch   = regexp.MustCompile(`\b(?:one|single|first|last|another|best|worst|fastest|slowest) (?:launch|run|wave)|\b(?:launch|run|wave) \d|rang(?:e|ed|ing)\b`)
+	needsLoad     = regexp.MustCompile(`load|start`)
+	needsFirst    = regexp.MustCompile(`first.request|cold|warm`)
+	needsSpread   = regexp.MustCompile(`±|\+/-|deviation|error|spread`)
 	needsP10      = regexp.MustCompile(`p10|percentile|tenth`)
 	needsMean     = regexp.MustCompile(`mean|average|avg`)
 	needsBalanced = regexp.MustCompile(`balanced|medians`)
 	needsOverlap  = regexp.MustCompile(`overlap|repeat|shared`)
 	needsAccepted = regexp.MustCompile(`accept|draft`)
 	needsCeiling  = regexp.MustCompile(`ceiling|bandwidth`)
-	needsGoodput  = regexp.MustCompile(`good|target`)
+	needsGoodput  = regexp.MustCompile(`goodput|target|\bgood\b`)
 	needsDrift    = regexp.MustCompile(`drift|soak|hour|start`)
 	needsSettle   = regexp.MustCompile(`settle|waves`)
 	needsLength   = regexp.MustCompile(`took|ran for|lasted|elapsed|length|duration|soak`)
-	needsEngine   = regexp.MustCompile(`engine|server|own`)
+	needsEngine   = regexp.MustCompile(`engine|server|\bown\b`)
 )
 
 // factSheet collects facts. Each method adds to a copy of the fact that it is given.
@@ -115,7 +126,12 @@ func (s *factSheet) addScopes(from *origin, development, heldOut analysis.Metric
 func (s *factSheet) addComparison(from *origin, c analysis.Comparison) {
 	base := fact{origin: from, metric: c.Metric, scope: c.Scope, workload: lo.FromPtr(c.Workload)}
 	what := string(c.Metric) + " on " + lo.FromPtrOr(c.Workload, string(c.Scope)+" work")
-	s.add(base, unitOf(c.Metric), c.Control+"'s "+what, c.ControlValue)
+	if c.Level != nil {
+		base.workload, base.level = "", base.workload
+	}
+	control, ofControl := *from, base
+	control.arm, ofControl.origin = c.Control, &control
+	s.add(ofControl, unitOf(c.Metric), c.Control+"'s "+what, c.ControlValue)
 	s.add(base, unitOf(c.Metric), c.Candidate+"'s "+what, c.CandidateValue)
 	s.add(fact{origin: &origin{id: from.id}, needs: needsInterval}, percent, "the confidence level", new(100*c.Confidence))
 
@@ -126,6 +142,13 @@ func (s *factSheet) addComparison(from *origin, c analysis.Comparison) {
 	base.change = true
 	what = c.Candidate + "'s change in " + what
 	s.add(base, percent, what, c.ChangePct)
+	if c.ChangePct != nil {
+		base.changePct = *c.ChangePct
+		s.add(base, ratio, what, new(1+base.changePct/100))
+		if base.changePct < 0 {
+			s.add(base, ratio, what, new(1/(1+base.changePct/100)))
+		}
+	}
 	s.add(base.needing(needsInterval), percent, "the low end of "+what, c.CILowPct)
 	s.add(base.needing(needsInterval), percent, "the high end of "+what, c.CIHighPct)
 	// A huge end is written as a bound, such as ">+1000%".

@@ -3,6 +3,7 @@ package post
 import (
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -17,6 +18,8 @@ const (
 	millis  unit = "ms"
 	percent unit = "%"
 	watts   unit = "W"
+	joules  unit = "J/token"
+	ratio   unit = "x"
 )
 
 // spelledUnit is a unit as a post writes it.
@@ -40,23 +43,28 @@ type figure struct {
 }
 
 func (f figure) String() string {
-	if f.spelled.unit == percent {
-		return f.digits + "%"
+	if f.spelled.unit == percent || f.spelled.unit == ratio {
+		return f.digits + f.spelled.text
 	}
 	return f.digits + " " + f.spelled.text
 }
 
-const unitPattern = `((?i:(?:tok(?:en)?s?|t)\s?(?:/|per)\s?s(?:ec(?:ond)?)?|tps))\b|((?i:ms|msec|milliseconds?))\b|` +
-	`(s|(?i:secs?|seconds?))\b|(%|(?i:per\s?cent)\b)|(W|(?i:watts?))\b`
+// unitPattern has a group for each of the spellings.
+const unitPattern = `((?i:(?:tok(?:en)?s?|tks?|t)(?:\s?(?:/|per)\s?s(?:ec(?:ond)?)?| (?:a|each|every) sec(?:ond)?)|tps))\b|` +
+	`((?i:ms|msec|milliseconds?))\b|(s|(?i:secs?|seconds?))\b|(%|(?i:per\s?cent)\b)|(W|(?i:watts?))\b|` +
+	`((?:J|(?i:joules?))\s?(?:/|per|a)\s?tok(?:en)?)\b|(×|[xX]\b|times\b|fold\b)`
 
 var (
 	numberPattern = regexp.MustCompile(`(?:[1-9]\d{0,2}(?:[,\x{202F}\x{2009}]\d{3})+\b(?:\.\d+)?|\d+(?:[.,]\d+)?|\.\d+)(?:[kK]\b)?`)
-	unitAfter     = regexp.MustCompile(`^[\s-]?\s*(?:(?i:output|prompt|decode|prefill|aggregate|total)\s)?(?:` + unitPattern + `)`)
+	unitAfter     = regexp.MustCompile(`^[\s-]?\s*(?:(?i:output|generated|prompt|decode|prefill|aggregate|total)\s)?(?:` + unitPattern + `)`)
 	unitInLabel   = regexp.MustCompile(`(?:^|[^\d\s]\s+|(?:^|\s)[(\[])(?:` + unitPattern + `)`)
 	rangeJoint    = regexp.MustCompile(`^\s*(?:to|[-–—→±]|->|\.\.\.?|…|\+/-|vs\.?|versus|against)\s*$`)
 	listJoint     = regexp.MustCompile(`^\s*(?:,|/|,?\s*(?:and|or))\s*$`)
 	groupedDigits = regexp.MustCompile(`^[1-9]\d{0,2}(?:,\d{3})+(?:\.|$)`)
-	spellings     = []spelledUnit{{rate, 1, "tok/s"}, {millis, 1, "ms"}, {millis, 1000, "s"}, {percent, 1, "%"}, {watts, 1, "W"}}
+	spellings     = []spelledUnit{
+		{rate, 1, "tok/s"}, {millis, 1, "ms"}, {millis, 1000, "s"}, {percent, 1, "%"}, {watts, 1, "W"},
+		{joules, 1, "J/token"}, {ratio, 1, "x"},
+	}
 )
 
 // findUnit returns the unit that the pattern finds in text, and where it ends.
@@ -74,6 +82,11 @@ func findUnit(pattern *regexp.Regexp, text string) (spelledUnit, int) {
 // scanFigures finds the figures of a text. In "50.3 to 82.2 tok/s" both numbers
 // are rates. A number that opens the text takes the fallback, a table's unit.
 func scanFigures(text string, fallback spelledUnit) []figure {
+	return slices.DeleteFunc(scanWithUnits(text, fallback), func(f figure) bool { return f.spelled.unit == "" })
+}
+
+// scanWithUnits also gives the numbers that have no unit.
+func scanWithUnits(text string, fallback spelledUnit) []figure {
 	numbers := scanNumbers(text)
 	joined := func(i int) bool { return joins(text, numbers[i], numbers[i+1]) }
 	for i := len(numbers) - 2; i >= 0; i-- {
@@ -88,15 +101,12 @@ func scanFigures(text string, fallback spelledUnit) []figure {
 			numbers[i].spelled = fallback
 		}
 	}
-	var figures []figure
-	for _, number := range numbers {
+	for i, number := range numbers {
 		if number.spelled.unit != "" {
-			number.size *= number.spelled.factor
-			number.slack *= number.spelled.factor
-			figures = append(figures, number)
+			numbers[i].size, numbers[i].slack = number.size*number.spelled.factor, number.slack*number.spelled.factor
 		}
 	}
-	return figures
+	return numbers
 }
 
 // opensWithWord tells "8 users" from "8" and from "8 to 9".

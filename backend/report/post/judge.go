@@ -1,6 +1,7 @@
 package post
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"regexp"
@@ -8,26 +9,13 @@ import (
 	"sort"
 	"strings"
 
-	"assay/backend/analysis"
 	"assay/internal/format"
 )
 
 var (
 	// confidenceLevel is the 95% of "95% interval": the method, not a measurement.
 	confidenceLevel = regexp.MustCompile(`(?i)^\s*(?:confidence|intervals?\b|CIs?\b)`)
-	heldOutWords    = regexp.MustCompile(`held.?out`)
-	onHeldOut       = regexp.MustCompile(`(?i)^\s*(?:\w+\s+){0,2}(?:on|for|in)\s+(?:the\s+)?held.?out`)
-	promptWords     = regexp.MustCompile(`prompt|\bpp|input|ingest`)
-	metricWords     = map[analysis.Metric]*regexp.Regexp{
-		analysis.TTFT:           regexp.MustCompile(`ttft|first.token|latency`),
-		analysis.Decode:         regexp.MustCompile(`decod|per.user`),
-		analysis.DecodeFull:     regexp.MustCompile(`full|last.token|whole`),
-		analysis.Wall:           regexp.MustCompile(`wall|end.to.end`),
-		analysis.Prefill:        regexp.MustCompile(`prefill|prompt.process`),
-		analysis.Aggregate:      regexp.MustCompile(`aggregate|throughput`),
-		analysis.JoulesPerToken: regexp.MustCompile(`energy|joule|j/tok`),
-	}
-	weaknesses = []struct {
+	weaknesses      = []struct {
 		mark   marks
 		status Status
 	}{{markRetracted, Retracted}, {markDiagnostic, Diagnostic}, {markInconclusive, Inconclusive}}
@@ -41,6 +29,7 @@ func (c *cited) judge(claim claim) Finding {
 	case claim.marks&markSetting != 0, claim.digits == "95" && confidenceLevel.MatchString(claim.passage[claim.end:]):
 		finding.Status = Setting
 	default:
+		claim.subject = c.lexicon.subjectOf(claim)
 		if match := c.bestMatch(claim); match != nil {
 			return match.explain(finding, claim.marks)
 		}
@@ -66,7 +55,7 @@ func (c *cited) bestMatch(claim claim) *fact {
 	candidates := c.within(claim, claim.slack)
 	for i := range candidates {
 		f := &candidates[i]
-		if !claim.admits(f) || !f.agreesInSign(claim) {
+		if claim.objection(f) != "" {
 			continue
 		}
 		score := 2 * claim.relevance(f)
@@ -80,17 +69,19 @@ func (c *cited) bestMatch(claim claim) *fact {
 	return best
 }
 
-func (f *fact) agreesInSign(claim claim) bool {
-	if f.quote != "" {
-		return true
-	}
-	if !f.change {
+func (f *fact) agreesInSign(claim *claim) bool {
+	switch {
+	case !f.change:
 		return claim.sign >= 0 && (f.unit != percent || claim.tendency == unsaid)
+	case f.unit == ratio:
+		// "2x slower" is the inverse of "0.5x the speed"; a bare "2x" is a gain or a rise.
+		grew := (f.changePct >= 0) == (f.value >= 1)
+		if claim.tendency == unsaid {
+			return grew || f.value >= 1 && gain.allows(f.changePct, f.metric.LowerIsBetter())
+		}
+		return f.value >= 1 && claim.tendency.allows(f.changePct, f.metric.LowerIsBetter())
 	}
-	if claim.size == 0 || claim.sign != 0 {
-		return claim.size == 0 || float64(claim.sign)*f.value >= 0
-	}
-	return claim.tendency.allows(f.value, f.metric.LowerIsBetter())
+	return claim.size == 0 || float64(claim.sign)*f.value >= 0 && claim.tendency.allows(f.value, f.metric.LowerIsBetter())
 }
 
 func (c *claim) says(words *regexp.Regexp) bool {
@@ -102,24 +93,8 @@ func (c *claim) says(words *regexp.Regexp) bool {
 	return answer
 }
 
-func (c *claim) names(name string) bool {
+func (c *claim) mentions(name string) bool {
 	return name != "" && strings.Contains(c.words, strings.ToLower(name))
-}
-
-func (c *claim) admits(f *fact) bool {
-	switch {
-	case f.quote != "":
-		return strings.Contains(c.passage[max(c.start-len(f.quote), 0):min(c.end+len(f.quote), len(c.passage))], f.quote)
-	case f.scope == analysis.Development && onHeldOut.MatchString(c.passage[c.end:]):
-		return false
-	case f.metric == analysis.Prefill && c.says(metricWords[analysis.Decode]) && !c.says(metricWords[analysis.Prefill]) && !c.says(promptWords):
-		return false
-	case f.metric != "" && f.metric != f.headline && f.unit == percent && !c.says(metricWords[f.metric]):
-		return false // a bare "5% faster" speaks of the lane's own metric
-	case (f.metric == analysis.DecodeFull || f.metric == analysis.Wall) && !c.says(metricWords[f.metric]):
-		return false
-	}
-	return f.needs == nil || c.says(f.needs) || f.needs == needsInterval && c.ranged
 }
 
 func (c *claim) relevance(f *fact) int {
@@ -131,10 +106,10 @@ func (c *claim) relevance(f *fact) int {
 		{f.quote != "", 64},
 		{f.id == c.nearest, 32},
 		{slices.Contains(c.cited, f.id) || len(f.aliases) > 0 && slices.Contains(c.cited, f.aliases[0]), 16},
-		{c.names(f.workload), 8},
-		{c.says(metricWords[f.metric]) || f.metric == "", 4},
-		{f.workload == "" && (f.scope == analysis.HeldOut) == c.says(heldOutWords), 4},
-		{c.names(f.arm), 2},
+		{c.subject.metrics.allows(string(f.metric), f.leads()), 12},
+		{c.mentions(f.workload), 8},
+		{!f.oneOfMany && f.request == "", 4},
+		{c.mentions(f.arm), 2},
 		{f.needs == nil, 1},
 	} {
 		if clue.holds {
@@ -167,29 +142,41 @@ func (f *fact) explain(finding Finding, admitted marks) Finding {
 	return finding
 }
 
-// explainMiss names the nearest cited number, which is often the one that was meant.
+// explainMiss says what the figure really is, if it is anything, and else names the nearest number that fits the words.
 func (c *cited) explainMiss(claim claim) string {
 	if len(c.ids) == 0 {
 		return "no source: the post cites no result"
 	}
-	const neighbourhood = 0.25
-	var nearest *fact
+	const neighbourhood = 0.5
+	var nearest, equal *fact
 	distance := func(f *fact) float64 { return math.Abs(math.Abs(f.value) - claim.size) }
 	candidates := c.within(claim, max(claim.size*neighbourhood, claim.slack))
 	for i := range candidates {
-		if f := &candidates[i]; f.quote == "" && (nearest == nil || distance(f) < distance(nearest)) && claim.admits(f) {
-			nearest = f
+		switch f := &candidates[i]; {
+		case f.quote != "":
+		case claim.objection(f) == "":
+			if nearest == nil || distance(f) < distance(nearest) {
+				nearest = f
+			}
+		case distance(f) <= claim.slack && f.needs == nil && f.request == "":
+			if equal == nil || claim.relevance(f) > claim.relevance(equal) {
+				equal = f
+			}
 		}
 	}
-	if nearest == nil {
-		return "no source: no cited result has such a number"
+	var reasons []string
+	if equal != nil {
+		reasons = append(reasons, fmt.Sprintf("%s is %s in %s, but %s", equal.shown(claim), equal.what, equal.id, claim.objection(equal)))
 	}
-	value := format.Number(new(nearest.value/claim.spelled.factor)) + " " + claim.spelled.text
-	if nearest.change {
-		value = format.Change(&nearest.value)
+	if nearest != nil {
+		reasons = append(reasons, fmt.Sprintf("the nearest that fits is %s, %s in %s", nearest.shown(claim), nearest.what, nearest.id))
 	}
-	if distance(nearest) <= claim.slack {
-		return fmt.Sprintf("no source: the direction differs from %s in %s, which is %s", nearest.what, nearest.id, value)
+	return "no source: " + cmp.Or(strings.Join(reasons, "; "), "no cited result has such a number")
+}
+
+func (f *fact) shown(like claim) string {
+	if f.change && f.unit == percent {
+		return format.Change(&f.value)
 	}
-	return fmt.Sprintf("no source: the nearest is %s, %s in %s", value, nearest.what, nearest.id)
+	return figure{digits: format.Number(new(f.value / like.spelled.factor)), spelled: like.spelled}.String()
 }

@@ -34,11 +34,17 @@ var (
 	dataAddress = regexp.MustCompile(`;base64,[A-Za-z0-9+/=]+`)
 )
 
+const longestHeading = 200
+
+// codeMark stands in a passage for a code span.
+const codeMark = "‹code›"
+
 type reader struct {
 	document
 	source     []byte
 	lineStarts []int
 	footnotes  map[int]string
+	headings   [7]string // the current one of each level
 }
 
 func parse(markdown string) document {
@@ -96,7 +102,11 @@ func (r *reader) readBlocks(parent ast.Node, inherited marks) {
 			pending = r.readHTML(block, covering)
 		case *extast.Table:
 			r.readTable(block, covering)
-		case *ast.Paragraph, *ast.TextBlock, *ast.Heading:
+		case *ast.Heading:
+			clear(r.headings[block.Level:])
+			p := r.readPassage(node, covering)
+			r.headings[block.Level] = p.words(0, min(p.text.Len(), longestHeading))
+		case *ast.Paragraph, *ast.TextBlock:
 			r.readPassage(node, covering)
 		default:
 			r.readBlocks(node, covering)
@@ -140,7 +150,7 @@ func visibleHTML(raw string) string {
 }
 
 func (r *reader) readPassage(block ast.Node, covering marks) *passage {
-	p := &passage{marks: covering}
+	p := &passage{marks: covering, section: strings.Join(r.headings[:], " | ")}
 	if block.Lines().Len() > 0 {
 		p.add("", r.lineAt(block.Lines().At(0).Start))
 	}
@@ -159,8 +169,8 @@ func (r *reader) readInlines(parent ast.Node, p *passage) {
 				p.add(" ", p.lastLine())
 			}
 		case *ast.CodeSpan:
-			p.add("‹code›", p.lastLine())
-			p.code += " " + r.plain(inline)
+			p.code = append(p.code, codeSpan{p.text.Len(), r.plain(inline)})
+			p.add(codeMark, p.lastLine())
 		case *ast.Link:
 			r.readInlines(inline, p)
 			r.link(p, string(inline.Destination)+" "+string(inline.Title)+" "+r.plain(inline))

@@ -9,17 +9,28 @@ import (
 // passage is the text of one paragraph, heading or table cell, without its markup.
 type passage struct {
 	text  strings.Builder
-	code  string // of its code spans, which are not checked but may name an arm
+	code  []codeSpan // not checked, but one may name an arm
 	lines []lineStart
 	cites []cite
 	marks marks // those that cover all of it
 
-	heading string
+	section string // the headings above it, in lower case
+	heading string // of its column, in lower case
 	row     tableRow
 	unit    spelledUnit // of its column or row
 }
 
 type lineStart struct{ offset, line int }
+
+type codeSpan struct {
+	offset int
+	text   string
+}
+
+func (p *passage) codeWithin(from, to int) []codeSpan {
+	code := p.code[sort.Search(len(p.code), func(i int) bool { return p.code[i].offset >= from }):]
+	return code[:sort.Search(len(code), func(i int) bool { return code[i].offset >= to })]
+}
 
 type cite struct {
 	offset int
@@ -36,6 +47,8 @@ type claim struct {
 	cited    []string // the IDs in that sentence or row
 	nearest  string   // the first ID after it
 	tendency tendency
+	context  context
+	subject  subject
 	// answers remembers what words holds, for all the figures of the sentence.
 	answers map[*regexp.Regexp]bool
 }
@@ -103,15 +116,21 @@ func sentenceEnds(text string) []int {
 func (p *passage) sentenceClaims(text string, start, end int, figures []figure) []claim {
 	sentence := text[start:end]
 	shared := claim{passage: text, marks: p.marks | bracketedMarks(sentence)&admissions, cited: p.row.cited, answers: map[*regexp.Regexp]bool{}}
-	shared.words = strings.ToLower(sentence + " | " + p.heading + p.row.words + p.code)
+	shared.words = p.words(start, end) + " | " + p.heading + p.row.words
 	cites := p.cites[sort.Search(len(p.cites), func(i int) bool { return p.cites[i].offset > start }):]
 	cites = cites[:sort.Search(len(cites), func(i int) bool { return cites[i].offset > end })]
 	for _, cite := range cites {
 		shared.cited = append(shared.cited[:len(shared.cited):len(shared.cited)], cite.id)
 	}
 
-	claims := make([]claim, len(figures))
+	var claims []claim
+	previous, chain := start, start
 	for i, f := range figures {
+		if i == 0 || f.chainEnd != figures[i-1].chainEnd {
+			if chain = f.start; i > 0 {
+				previous = min(figures[i-1].chainEnd, chain)
+			}
+		}
 		c := shared
 		c.figure, c.line = f, p.lineAt(f.start)
 		// An exemption covers only the figure before it: not the rate in "82 tok/s under a 120 W cap (setting)".
@@ -120,11 +139,15 @@ func (p *passage) sentenceClaims(text string, start, end int, figures []figure) 
 			until = figures[next].start
 		}
 		c.marks |= bracketedMarks(text[from:until]) & exemptions
-		c.tendency = tendencyOf(text[start:f.start], text[from:until])
+		c.tendency = tendencyOf(text[previous:max(previous, chain)], text[from:until])
+		if f.spelled.unit == ratio && !isRatio(c.tendency, text[f.start:f.end], text[from:until]) {
+			continue
+		}
+		c.context = p.contextOf(start, previous, chain, from, until, end)
 		if next := sort.Search(len(cites), func(n int) bool { return cites[n].offset > f.start }); next < len(cites) {
 			c.nearest = cites[next].id
 		}
-		claims[i] = c
+		claims = append(claims, c)
 	}
 	return claims
 }

@@ -1,7 +1,7 @@
 // Package post checks a Markdown post against the results that it cites: each
 // figure with a unit must match one of them, to the figure's own rounding.
 //
-// It proves that a number was measured, not that the words around it are fair.
+// The workload, arm, scope, metric and direction that a sentence names rule out the numbers of others.
 package post
 
 import (
@@ -29,7 +29,11 @@ const (
 	Retracted    Status = "retracted"
 	Inconclusive Status = "inconclusive"
 	Unresolved   Status = "unresolved" // a citation that names nothing
+	NoFigure     Status = "no-figure"  // of a whole post, in which nothing was checked
 )
+
+// Unjudged is neither a pass nor a problem: it reads like a measurement, and the check cannot look it up.
+const Unjudged Status = "unjudged"
 
 // Passes reports whether the status lets a post through.
 func (s Status) Passes() bool { return s == Sourced || s == Setting || s == External || s == Admitted }
@@ -45,12 +49,13 @@ type Finding struct {
 	Limits []analysis.Limit `json:"limits,omitempty"`
 }
 
-// Report is the outcome of a check. Both lists are in the order of the post's lines.
+// Report is the outcome of a check. The lists are in the order of the post's lines.
 type Report struct {
 	Post      string    `json:"post"`
 	Citations []string  `json:"citations"`
 	Figures   []Finding `json:"figures"`
 	Problems  []Finding `json:"problems"`
+	Unjudged  []Finding `json:"unjudged"`
 }
 
 // OK reports whether the post has no problem.
@@ -59,7 +64,7 @@ func (r Report) OK() bool { return len(r.Problems) == 0 }
 // String lists the problems by line, for a terminal.
 func (r Report) String() string {
 	var text strings.Builder
-	for _, problem := range r.Problems {
+	for _, problem := range slices.Concat(r.Problems, r.Unjudged) {
 		fmt.Fprintln(&text, format.Plain(fmt.Sprintf("%s:%d: %s: %s", r.Post, problem.Line, problem.Text, problem.Detail)))
 	}
 	counts := map[Status]int{}
@@ -68,6 +73,9 @@ func (r Report) String() string {
 	}
 	fmt.Fprintf(&text, "Figures: %d (%d sourced, %d admitted as weak, %d settings, %d someone else's). Results cited: %d. Problems: %d.\n",
 		len(r.Figures), counts[Sourced], counts[Admitted], counts[Setting], counts[External], len(r.Citations), len(r.Problems))
+	if len(r.Unjudged) > 0 {
+		fmt.Fprintf(&text, "Not judged: %d.\n", len(r.Unjudged))
+	}
 	if counts[NoSource] > 0 {
 		text.WriteString("Cite a result with a link or footnote that holds its ID, or write (setting) or (external) after the figure.\n")
 	}
@@ -82,13 +90,14 @@ func Check(name, markdown string, resolve func(id string) (analysis.Results, err
 		return Report{}, err
 	}
 	doc := parse(markdown)
-	report := Report{Post: name, Figures: []Finding{}}
+	report := Report{Post: name, Figures: []Finding{}, Unjudged: []Finding{}}
 	cited, err := gather(doc.citations, resolve)
 	if err != nil {
 		return Report{}, err
 	}
 	report.Citations, report.Problems = cited.ids, cited.unresolved
 	for _, passage := range doc.passages {
+		report.Unjudged = append(report.Unjudged, passage.unjudged()...)
 		for _, claim := range passage.claims() {
 			finding := cited.judge(claim)
 			report.Figures = append(report.Figures, finding)
@@ -97,8 +106,15 @@ func Check(name, markdown string, resolve func(id string) (analysis.Results, err
 			}
 		}
 	}
+	if len(report.Figures) == 0 {
+		report.Problems = append(report.Problems, Finding{
+			Line: 1, Text: "the post", Status: NoFigure,
+			Detail: "nothing was checked: no number in it has a unit that the check reads (tok/s, ms, s, %, x, W, J/token)",
+		})
+	}
 	byLine := func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) }
 	slices.SortStableFunc(report.Figures, byLine)
 	slices.SortStableFunc(report.Problems, byLine)
+	slices.SortStableFunc(report.Unjudged, byLine)
 	return report, nil
 }

@@ -68,19 +68,19 @@ func check(t *testing.T, markdown string) Report {
 func TestFigures(t *testing.T) {
 	const cites = "\n\n[a](assay:CLEAR) [b](assay:ONCE) [c](assay:WARM1) [d](assay:GONE1)\n"
 	for markdown, want := range map[string]string{
-		"It reached 82.2 tok/s, or 82 tokens per second, not 82.3 t/s or 83tok/s.": "82.2 tok/s sourced; 82 tok/s sourced; 82.3 tok/s no-source; 83 tok/s no-source",
-		"From 50.3 to **82.2** tok/s, never 50.6–82.2&nbsp;tok/s.":                 "50.3 tok/s sourced; 82.2 tok/s sourced; 50.6 tok/s no-source; 82.2 tok/s sourced",
-		"We saw 50.3, 49.8 and 77.7 tok/s; at depth 512, 82,2 tok/s.":              "50.3 tok/s sourced; 49.8 tok/s sourced; 77.7 tok/s no-source; 82,2 tok/s sourced",
-		"TTFT is 200 ms, which is 0.20 s, or .2 seconds, but not 2 s.":             "200 ms sourced; 0.20 s sourced; .2 s sourced; 2 s no-source",
-		"It is 63% faster on held-out work, or 16% slower on held-out work.":       "63% no-source; 16% sourced",
-		"It is 63% faster, and 16.1% slower held out: −16%.":                       "63% sourced; 16.1% sourced; −16% sourced",
-		"It is 16% faster, +16%, or slower by 63 percent.":                         "16% no-source; +16% no-source; 63% no-source",
-		"A 90 W cap, then a 120-watt one.":                                         "90 W sourced; 120 W no-source",
-		"It ran 99 tok/s under a 120 W cap (setting).":                             "99 tok/s no-source; 120 W setting",
-		"They got 201.8 to 210 tok/s (external: their blog), we 138 tok/s.":        "201.8 tok/s external; 210 tok/s external; 138 tok/s no-source",
+		"On summarization it reached 82.2 tok/s, or 82 tokens per second, not 82.3 t/s or 83tok/s.": "82.2 tok/s sourced; 82 tok/s sourced; 82.3 tok/s no-source; 83 tok/s no-source",
+		"Summarization went from 50.3 to **82.2** tok/s, never 50.6–82.2&nbsp;tok/s.":               "50.3 tok/s sourced; 82.2 tok/s sourced; 50.6 tok/s no-source; 82.2 tok/s sourced",
+		"# Summarization, prose\nWe saw 50.3, 49.8 and 77.7 tok/s; at depth 512, 82,2 tok/s.":       "50.3 tok/s sourced; 49.8 tok/s sourced; 77.7 tok/s no-source; 82,2 tok/s sourced",
+		"TTFT is 200 ms, which is 0.20 s, or .2 seconds, but not 2 s.":                              "200 ms sourced; 0.20 s sourced; .2 s sourced; 2 s no-source",
+		"It is 63% faster on held-out work, or 16% slower on held-out work.":                        "63% no-source; 16% sourced",
+		"It is 28% faster, and 16.1% slower held out: −16%.":                                        "28% sourced; 16.1% sourced; −16% sourced",
+		"It is 16% faster, +16%, or slower by 63 percent.":                                          "16% no-source; +16% no-source; 63% no-source",
+		"A 90 W cap, then a 120-watt one.":                                                          "90 W sourced; 120 W no-source",
+		"It ran 99 tok/s under a 120 W cap (setting).":                                              "99 tok/s no-source; 120 W setting",
+		"They got 201.8 to 210 tok/s (external: their blog), we 138 tok/s.":                         "201.8 tok/s external; 210 tok/s external; 138 tok/s no-source",
 		"TTFT is 0% faster.":                                                        "0% sourced",
 		"It ran 99 tok/s (on an external GPU).":                                     "99 tok/s no-source",
-		"At 120 W<!-- assay: setting --> it ran 82 tok/s.":                          "120 W setting; 82 tok/s sourced",
+		"At 120 W<!-- assay: setting --> it ran 66 tok/s.":                          "120 W setting; 66 tok/s sourced",
 		"<!-- assay: external -->\n- 7 tok/s\n- 8 tok/s\n\nOurs: 9 tok/s":           "7 tok/s external; 8 tok/s external; 9 tok/s no-source",
 		"It went from 120 to 124.8 tok/s, 4% faster.":                               "120 tok/s sourced; 124.8 tok/s sourced; 4% inconclusive",
 		"It is 4% faster (inconclusive). So it is 4% faster.":                       "4% admitted; 4% inconclusive",
@@ -91,10 +91,10 @@ func TestFigures(t *testing.T) {
 		"Four B70s, two 3090s, Q8_0s, 120 Wh, 5 sets, `99 tok/s`\n\n```\n9 ms\n```": "",
 		"<p width=\"100%\">Raw <b>77</b> tok/s</p>":                                 "77 tok/s no-source",
 		"![We reach 500 tok/s](chart.png)":                                          "500 tok/s no-source",
-		"---\ntags: [5 W]\nsummary: >\n  Now 500 tok/s\n---\n# 82 tok/s":            "500 tok/s no-source; 82 tok/s sourced",
+		"---\ntags: [5 W]\nsummary: >\n  Now 500 tok/s\n---\n# 66 tok/s":            "500 tok/s no-source; 66 tok/s sourced",
 
-		"| arm | decode (tok/s) | run(s) | theirs, tok/s (external) |\n|-|-|-|-|\n| x | 82.2 | 6 | 201.8 |\n| y | 99.9 | 6 | none |": "82.2 tok/s sourced; 201.8 tok/s external; 99.9 tok/s no-source",
-		"| what | before | after | n |\n|-|-|-|-|\n| decode tok/s | 50.3 | 88.8 | 6 |":                                               "50.3 tok/s sourced; 88.8 tok/s no-source",
+		"| arm | decode (tok/s) | run(s) | theirs, tok/s (external) |\n|-|-|-|-|\n| x | 66.0 | 6 | 201.8 |\n| y | 99.9 | 6 | none |": "66.0 tok/s sourced; 201.8 tok/s external; 99.9 tok/s no-source",
+		"| what | before | after | n |\n|-|-|-|-|\n| summarization, tok/s | 50.3 | 88.8 | 6 |":                                       "50.3 tok/s sourced; 88.8 tok/s no-source",
 		"| change | verdict |\n|-|-|\n| +4.0% | inconclusive |\n| +4.0% | better |":                                                  "+4.0% admitted; +4.0% inconclusive",
 	} {
 		report := check(t, markdown+cites)
@@ -107,21 +107,21 @@ func TestFigures(t *testing.T) {
 
 func TestCitations(t *testing.T) {
 	for markdown, passes := range map[string]bool{
-		"[82.2 tok/s](http://localhost/experiments/CLEAR)":   true,
-		"82.2 tok/s[^1]\n\n[^1]: Experiment `CLEAR`.":        true,
-		"82.2 tok/s[^CLEAR]\n\n[^CLEAR]: Six waves.":         true,
-		"82.2 tok/s [here][x]\n\n[x]: runs/CLEAR2.zip":       true,
-		"82.2 tok/s [`CLEAR2`](bundle.zip)":                  true,
-		"82.2 tok/s <assay:CLEAR>":                           true,
-		`82.2 tok/s <a href="#CLEAR">here</a>`:               true,
-		"[63% faster](/compare?a=CLEAR1&b=CLEAR2)":           false, // one launch a side
-		"[63% faster](#CLEAR1,CLEAR2) (inconclusive)":        true,
-		"82.2 tok/s in CLEAR":                                false,
-		"82.2 tok/s [here](assay:CLEAR1)":                    false, // the control's run
-		"63% faster [here](assay:CLEAR2)":                    false, // a run alone has no change
-		"82.2 tok/s\n\n```\n[here](assay:CLEAR)\n```":        false,
-		"No figure, but [a dead link](assay:r-000000000000)": false,
-		"No figure at all.":                                  true,
+		"[66.0 tok/s](http://localhost/experiments/CLEAR)":             true,
+		"66.0 tok/s[^1]\n\n[^1]: Experiment `CLEAR`.":                  true,
+		"66.0 tok/s[^CLEAR]\n\n[^CLEAR]: Six waves.":                   true,
+		"66.0 tok/s [here][x]\n\n[x]: runs/CLEAR2.zip":                 true,
+		"66.0 tok/s [`CLEAR2`](bundle.zip)":                            true,
+		"66.0 tok/s <assay:CLEAR>":                                     true,
+		`66.0 tok/s <a href="#CLEAR">here</a>`:                         true,
+		"[63% faster on summarization](/compare?a=CLEAR1&b=CLEAR2)":    false, // one launch a side
+		"[63% faster on summarization](#CLEAR1,CLEAR2) (inconclusive)": true,
+		"66.0 tok/s in CLEAR":                                          false,
+		"66.0 tok/s [here](assay:CLEAR1)":                              false, // the control's run
+		"28% faster [here](assay:CLEAR2)":                              false, // a run alone has no change
+		"66.0 tok/s\n\n```\n[here](assay:CLEAR)\n```":                  false,
+		"No figure, but [a dead link](assay:r-000000000000)":           false,
+		"No figure at all.":                                            false,
 	} {
 		if report := check(t, markdown); report.OK() != passes {
 			t.Errorf("%q passes: %v\n%s", markdown, report.OK(), report)
@@ -150,10 +150,10 @@ func TestAPostMayQuoteWhatAResultSaysOfItself(t *testing.T) {
 }
 
 func TestProblemsAreListedByLine(t *testing.T) {
-	report := check(t, "---\r\ntitle: Faster\r\n---\r\n# Results[^1]\r\n\r\nIt reached\r\n84.0\r\ntok/s, and is\r\n16% faster.\r\n\r\n"+
+	report := check(t, "---\r\ntitle: Faster\r\n---\r\n# Results[^1]\r\n\r\nIt reached\r\n84.0\r\ntok/s on summarization, and is\r\n16% faster held out.\r\n\r\n"+
 		"> Once [176 tok/s](#GONE1), [too](#r-000000000000).\r\n\r\n[^1]: CLEAR\r\n")
-	want := withIDs(`post.md:7: 84.0 tok/s: no source: the nearest is 82.2 tok/s, lookup's decode_tok_s on summarization in CLEAR
-post.md:9: 16%: no source: the direction differs from lookup's change in decode_tok_s on held-out work in CLEAR, which is -16.1%
+	want := withIDs(`post.md:7: 84.0 tok/s: no source: the nearest that fits is 82.2 tok/s, lookup's decode_tok_s on summarization in CLEAR
+post.md:9: 16%: no source: -16.1% is lookup's change in decode_tok_s on held-out work in CLEAR, but the direction differs
 post.md:11: r-000000000000: nothing with this ID is in history, or in a bundle beside the post
 post.md:11: 176 tok/s: it is the median decode_tok_s on development work in GONE1, but run GONE1 was retracted (filler prompt); drop it, or write (retracted) after it
 Figures: 3 (0 sourced, 0 admitted as weak, 0 settings, 0 someone else's). Results cited: 2. Problems: 4.

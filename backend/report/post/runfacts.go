@@ -3,6 +3,8 @@ package post
 import (
 	"fmt"
 	"maps"
+	"math"
+	"regexp"
 	"slices"
 
 	"github.com/samber/lo"
@@ -22,36 +24,64 @@ func (o *origin) restingOn(run analysis.Summary) *origin {
 	return o
 }
 
-func (s *factSheet) addRun(run analysis.Summary) {
-	plain := &origin{id: run.ID, aliases: []string{run.Experiment}, arm: run.Arm, headline: run.Headline}
+func (s *factSheet) addRun(run analysis.Summary, oneOfMany bool) {
+	plain := &origin{id: run.ID, aliases: []string{run.Experiment}, arm: run.Arm, headline: run.Headline, imported: run.Imported != nil}
 	s.addSettings(plain, run)
 
 	from := *plain
-	from.limits = run.Limits
+	from.limits, from.oneOfMany = run.Limits, oneOfMany && !from.imported
 	base := fact{origin: from.restingOn(run)}
 	s.addScopes(base.origin, run.Metrics, run.HeldOut, run.Workloads)
-	s.add(base, millis, "the load time", run.LoadMs)
-	s.add(base, millis, "the first request's TTFT", run.FirstTTFTMs)
+	s.add(base.ofAnyLaunch().needing(needsLoad), millis, "the load time", run.LoadMs)
+	s.add(base.needing(needsFirst), millis, "the first request's TTFT", run.FirstTTFTMs)
 	s.add(base.needing(needsLength), millis, "the run's length", new(1000*run.ElapsedS))
-	s.add(base.needing(needsEngine), rate, "the engine's own decode rate", run.EngineDecodeTokS)
+	s.add(base.of(analysis.Decode).needing(needsEngine), rate, "the engine's own decode rate", run.EngineDecodeTokS)
 	if t := run.Telemetry; t != nil {
-		s.add(base, watts, "the mean power", t.MeanPowerW)
-		s.add(base, watts, "the peak power", t.PeakPowerW)
+		s.add(base.ofAnyLaunch(), watts, "the mean power", t.MeanPowerW)
+		s.add(base.ofAnyLaunch().needing(needsExtreme), watts, "the peak power", t.PeakPowerW)
 	}
 	if c := run.Ceiling; c != nil {
+		base := base.ofAnyLaunch()
 		s.add(base.needing(needsCeiling), rate, "the estimated ceiling", &c.TokS)
 		s.add(base.needing(needsCeiling), percent, "the share of the estimated ceiling", &c.SharePct)
 	}
-	s.addSoak(base.origin, run.Soak)
+	s.addSoak(base.ofAnyLaunch().origin, run.Soak)
 	for _, level := range run.Levels {
 		s.addLevel(base, level)
 	}
-	for _, request := range run.Requests {
-		s.add(base.needing(needsRequest), rate, "the decode rate of request "+request.ID, request.DecodeTokS)
-		s.add(base.needing(needsRequest), millis, "the TTFT of request "+request.ID, request.TTFTMs)
-	}
+	s.addRequests(base, run.Requests)
 	if run.Imported != nil {
 		s.addImported(base, run.Imported)
+	}
+}
+
+func (f fact) of(metric analysis.Metric) fact {
+	f.metric = metric
+	return f
+}
+
+// ofAnyLaunch is for a number of which an arm has no figure of its own.
+func (f fact) ofAnyLaunch() fact {
+	from := *f.origin
+	from.oneOfMany, f.origin = false, &from
+	return f
+}
+
+func (s *factSheet) addRequests(base fact, requests []analysis.RequestResult) {
+	base = base.ofAnyLaunch()
+	for _, metric := range []analysis.Metric{analysis.Decode, analysis.TTFT} {
+		least, most := math.Inf(1), math.Inf(-1)
+		for _, request := range requests {
+			if value := request.Value(metric); value != nil {
+				least, most = min(least, *value), max(most, *value)
+			}
+		}
+		for _, request := range requests {
+			if value := request.Value(metric); value != nil {
+				base.request, base.extreme = request.ID, *value == least || *value == most
+				s.add(base.of(metric), unitOf(metric), "the "+metric.Spec().Noun+" of request "+request.ID, value)
+			}
+		}
 	}
 }
 
@@ -81,19 +111,34 @@ func (s *factSheet) addSoak(from *origin, soak *analysis.SoakSummary) {
 
 func (s *factSheet) addLevel(base fact, level analysis.LevelSummary) {
 	where := analysis.LevelLabel(level.Level)
+	base.level = where
 	s.addMetrics(base, level.Metrics, where)
-	s.add(base, rate, "the aggregate rate at "+where, level.AggregateTokS)
-	s.add(base, rate, "the goodput at "+where, level.GoodputTokS)
+	s.add(base.of(analysis.Aggregate), rate, "the aggregate rate at "+where, level.AggregateTokS)
+	base = base.ofAnyLaunch()
+	s.add(base.of(analysis.Aggregate).needing(needsGoodput), rate, "the goodput at "+where, level.GoodputTokS)
 	s.add(base.needing(needsGoodput), percent, "the share within target at "+where, times(level.GoodShare, 100))
-	s.addPercentiles(base, "TTFT at "+where, level.TTFT)
-	s.addPercentiles(base, "time between tokens at "+where, level.InterToken)
+	s.add(base.of(analysis.TTFT), millis, "the p50 TTFT at "+where, level.TTFT.P50)
+	s.add(base.of(analysis.TTFT).needing(needsTail), millis, "the p90 TTFT at "+where, level.TTFT.P90)
+	s.add(base.of(analysis.TTFT).needing(needsTail), millis, "the p99 TTFT at "+where, level.TTFT.P99)
+	s.add(base.needing(needsGap), millis, "the p50 time between tokens at "+where, level.InterToken.P50)
+	s.add(base.needing(needsGap), millis, "the p90 time between tokens at "+where, level.InterToken.P90)
+	s.add(base.needing(needsGap), millis, "the p99 time between tokens at "+where, level.InterToken.P99)
 }
 
-func (s *factSheet) addPercentiles(base fact, what string, p analysis.Percentiles) {
-	s.add(base, millis, "the p50 "+what, p.P50)
-	s.add(base, millis, "the p90 "+what, p.P90)
-	s.add(base, millis, "the p99 "+what, p.P99)
-}
+var (
+	needsTail = regexp.MustCompile(`p9\d|percentile|\btail\b`)
+	needsGap  = regexp.MustCompile(`between|inter.?token|\bitl\b|tpot|per.token|\bgap`)
+
+	// importedKinds tells by another tool's test and figure which of Assay's metrics is its like.
+	importedKinds = []struct {
+		pattern *regexp.Regexp
+		metric  analysis.Metric
+	}{
+		{regexp.MustCompile(`ttft|first_token`), analysis.TTFT},
+		{regexp.MustCompile(`^(?:ctx_)?pp\d*(?: .*)? (?:avg_ts|speed_pp|pp_\w*throughput)$|prompt_eval_rate`), analysis.Prefill},
+		{regexp.MustCompile(`^(?:ctx_)?tg\d*(?: .*)? (?:avg_ts|speed_tg|tg_\w*throughput)$| eval_rate|_tps$`), analysis.Decode},
+	}
+)
 
 func (s *factSheet) addImported(base fact, imported *record.Imported) {
 	said := &origin{id: base.id, aliases: base.aliases}
@@ -101,8 +146,14 @@ func (s *factSheet) addImported(base fact, imported *record.Imported) {
 	for _, figure := range imported.Figures {
 		spelled, _ := findUnit(unitAfter, figure.Unit)
 		what := imported.Tool + "'s " + figure.Name
+		base.metric = ""
+		for _, kind := range importedKinds {
+			if kind.pattern.MatchString(imported.Test+" "+figure.Name) && unitOf(kind.metric) == spelled.unit {
+				base.metric = kind.metric
+			}
+		}
 		s.add(base, spelled.unit, what, times(figure.Value, spelled.factor))
-		s.add(base, spelled.unit, "the standard deviation of "+what, times(figure.StdDev, spelled.factor))
+		s.add(base.needing(needsSpread), spelled.unit, "the standard deviation of "+what, times(figure.StdDev, spelled.factor))
 		s.addQuotes(said, figure.Name, figure.Definition)
 	}
 }

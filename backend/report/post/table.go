@@ -20,10 +20,10 @@ func (r *reader) readTable(table *extast.Table, covering marks) {
 			headings = cells
 			continue
 		}
-		shared := rowOf(cells)
+		shared := rowOf(cells, headings)
 		for i, cell := range cells[:min(len(cells), len(headings))] {
 			heading := headings[i].text.String()
-			cell.row, cell.heading = shared, heading
+			cell.row, cell.heading = shared, "| "+headings[i].words(0, len(heading))+" |"
 			cell.marks |= labelMarks(heading) | shared.marks
 			cell.unit, _ = findUnit(unitInLabel, heading)
 			if cell.unit.unit == "" && i > 0 && !countHeading.MatchString(heading) {
@@ -49,14 +49,20 @@ type tableRow struct {
 	unit  spelledUnit // from its first cell
 }
 
-func rowOf(cells []*passage) tableRow {
+func rowOf(cells, headings []*passage) tableRow {
 	var row tableRow
 	for i, cell := range cells {
 		words := cell.text.String()
 		if i == 0 {
-			row.unit, _ = findUnit(unitInLabel, words)
+			if spelled, _ := findUnit(unitInLabel, words); spelled.unit != ratio { // a row may be named x
+				row.unit = spelled
+			}
 		}
-		row.words += " | " + words + cell.code
+		label := cell.words(0, len(words))
+		if i < len(headings) && countHeading.MatchString(headings[i].text.String()) {
+			label = headings[i].words(0, headings[i].text.Len()) + " " + label // "depth 4096"
+		}
+		row.words += " | " + label + " |"
 		row.marks |= labelMarks(words) | bracketedMarks(words)&admissions
 		// A cell of verdicts or statuses needs no brackets.
 		row.marks |= marksIn(strings.ReplaceAll(words, ";", ",")) & admissions
