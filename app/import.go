@@ -15,9 +15,10 @@ func importCommand(c *cli) *cobra.Command {
 	return &cobra.Command{
 		Use:   "import FILE...",
 		Short: "Add bundles, or other tools' results, to history",
-		Long: `Add bundles, or the results of llama-bench, llama-benchy, vllm bench serve or
-the B70 lab, to history. The format is told from the content. Importing twice
-adds nothing, and nothing in a file is ever run.
+		Long: `Add bundles, or other tools' results, to history: llama.cpp's benchmarks and
+llama-perplexity, llama-benchy, vLLM, SGLang, guidellm, aiperf, Lemonade, Ollama
+or the B70 lab. The format is told from the content. Importing twice adds
+nothing, and nothing in a file is ever run.
 
 If a file cannot be read (exit 2), or a bundle does not verify (exit 1), none is imported.`,
 		Args: cobra.MinimumNArgs(1),

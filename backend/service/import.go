@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
+	"runtime"
 	"slices"
 
 	"github.com/samber/lo"
@@ -11,7 +12,7 @@ import (
 	"assay/backend/bundle"
 	"assay/backend/importer"
 	"assay/backend/record"
-	"assay/internal/fault"
+	"assay/backend/store"
 	"assay/internal/format"
 	"assay/internal/userfile"
 )
@@ -23,6 +24,10 @@ type ImportedFile struct {
 	Kind  string   `json:"kind"`
 	Runs  []string `json:"runs"`
 	Added []string `json:"added"`
+	// Updated lists runs that history had, and to which the file added texts, a retraction, a note or tags.
+	Updated []string `json:"updated,omitempty"`
+	// LeftOut lists runs that history did not take; Notes says why.
+	LeftOut []string `json:"left_out,omitempty"`
 
 	Skipped      []importer.Skip      `json:"skipped,omitempty"`
 	Notes        []string             `json:"notes,omitempty"`
@@ -76,19 +81,16 @@ func (f *ImportedFile) readBundle(name string, r io.ReaderAt, size int64) error 
 }
 
 func (f *ImportedFile) readResults(name string, r io.ReaderAt, size int64) error {
-	if size > importer.MaxBytes {
-		return &fault.Input{File: name, Problem: "the file is larger than the limit of " + format.Bytes(importer.MaxBytes), Fix: "check that it is the right file, or split it"}
-	}
-	raw := make([]byte, size)
-	if _, err := io.ReadFull(io.NewSectionReader(r, 0, size), raw); err != nil {
-		return fmt.Errorf("reading %s: %w", name, err)
-	}
-	result, err := importer.Read(name, raw)
+	result, err := importer.ReadFrom(name, io.NewSectionReader(r, 0, size), size)
 	if err != nil {
 		return err
 	}
 	f.Experiments, f.runs, f.Skipped, f.Notes = result.Experiments, result.Runs, result.Skipped, result.Notes
-	f.Kind = lo.FromPtr(lo.FirstOrEmpty(result.Runs).Origin).Kind
+	f.Kind = result.Runs[0].Origin.Kind
+	const large = 16 << 20
+	if size > large {
+		runtime.GC() // or the collector, pacing itself by the file's text, lets storing double the heap
+	}
 	return nil
 }
 
@@ -99,19 +101,69 @@ func (f *ImportedFile) Refused() bool {
 
 // Import adds the runs of files to history: all of them, or on an error none.
 func (s *Service) Import(files ...*ImportedFile) error {
-	added, err := s.store.Import(
-		lo.FlatMap(files, func(f *ImportedFile, _ int) []record.Experiment { return f.Experiments }),
-		lo.FlatMap(files, func(f *ImportedFile, _ int) []record.Run { return f.runs }))
-	fresh := lo.Keyify(added)
+	var experiments []record.Experiment
+	var runs []record.Run
 	for _, f := range files {
-		for _, id := range f.Runs {
-			if lo.HasKey(fresh, id) {
-				f.Added = append(f.Added, id)
-				delete(fresh, id)
+		experiments, runs = append(experiments, f.Experiments...), append(runs, f.runs...)
+	}
+	merger, err := s.store.Merge(experiments, runs)
+	if err != nil {
+		return err
+	}
+	for _, f := range files {
+		if err := s.account(f, merger); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// account tells a file what became of its runs. Only the first file with a run is credited with it.
+func (s *Service) account(f *ImportedFile, merger store.Merger) error {
+	byFate := map[store.Fate][]string{}
+	var homes []string
+	retracted := 0
+	for _, run := range f.runs {
+		fate := merger.Fates[run.ID]
+		byFate[fate], homes = append(byFate[fate], run.ID), append(homes, merger.Homes[run.ID])
+		if fate != store.Known && fate != store.Foreign && fate != store.Contrary {
+			delete(merger.Fates, run.ID)
+			if run.Curation.Retracted != "" {
+				retracted++
 			}
 		}
 	}
-	return err
+	f.Added = append(f.Added, byFate[store.Added]...)
+	f.Updated = slices.Concat(byFate[store.Completed], byFate[store.Annotated])
+	f.LeftOut = slices.Concat(byFate[store.Foreign], byFate[store.Contrary])
+	f.Runs = lo.Without(f.Runs, f.LeftOut...)
+	f.note(len(byFate[store.Completed]), "History now has the prompts, outputs or logs that its copy of %s lacked.")
+	f.note(len(byFate[store.Annotated]), "The author's notes, tags or retraction were added to %s.")
+	f.note(retracted, "The author has retracted %s.")
+	f.note(len(byFate[store.Foreign]), "Left out: %s that the bundle adds to an experiment that was measured here.")
+	f.note(len(byFate[store.Contrary]), "Left out: %s of which history has other measurements. To take the file's, delete those first.")
+
+	f.Experiments = nil
+	for _, id := range lo.Uniq(homes) {
+		if id == "" {
+			continue
+		}
+		experiment, err := s.store.Experiment(id)
+		if err != nil {
+			return err
+		}
+		f.Experiments = append(f.Experiments, experiment)
+	}
+	if f.Verification == nil && len(f.Added) > 0 && len(f.Experiments) > 1 {
+		f.Notes = append(f.Notes, "The runs that history already had stay in the experiments of their first import.")
+	}
+	return nil
+}
+
+func (f *ImportedFile) note(runs int, text string) {
+	if runs > 0 {
+		f.Notes = append(f.Notes, fmt.Sprintf(text, format.Count(runs, "run")))
+	}
 }
 
 // RecentImports lists the newest experiments that came from elsewhere.
@@ -124,10 +176,14 @@ func (s *Service) RecentImports(most int) ([]record.Experiment, error) {
 
 // Sentence says what importing the file did.
 func (f *ImportedFile) Sentence() string {
-	known := len(f.Runs) - len(f.Added)
+	known := len(f.Runs) - len(f.Added) - len(f.Updated)
 	switch {
 	case f.Refused():
 		return "Not imported: the bundle fails verification."
+	case len(f.Updated) > 0:
+		return fmt.Sprintf("Added %s, and updated %d that history had.", format.Count(len(f.Added), "run"), len(f.Updated))
+	case len(f.Added) == 0 && len(f.LeftOut) > 0:
+		return "Nothing added."
 	case len(f.Added) == 0:
 		return fmt.Sprintf("Nothing added: history already has its %s.", format.Count(known, "run"))
 	case known > 0:

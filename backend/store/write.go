@@ -2,7 +2,6 @@ package store
 
 import (
 	"database/sql"
-	"fmt"
 	"slices"
 
 	"assay/backend/analysis"
@@ -44,56 +43,6 @@ func (s *Store) Update(run record.Run) (summary analysis.Summary, err error) {
 		return err
 	})
 	return summary, err
-}
-
-// Import adds what was measured elsewhere: all of it, or on an error nothing.
-// Runs that history has are skipped, and deleted ones come back.
-func (s *Store) Import(experiments []record.Experiment, runs []record.Run) (addedRunIDs []string, err error) {
-	err = s.write(func(tx *sql.Tx) error {
-		for _, experiment := range experiments {
-			experiment.State = settled(experiment.State)
-			if err := insertExperiment(tx, experiment); err != nil {
-				return err
-			}
-		}
-		for _, run := range runs {
-			added, err := importRun(tx, run)
-			if err != nil {
-				return fmt.Errorf("run %s: %w", run.ID, err)
-			}
-			if added {
-				addedRunIDs = append(addedRunIDs, run.ID)
-			}
-		}
-		return nil
-	})
-	if err != nil {
-		return nil, err
-	}
-	return addedRunIDs, nil
-}
-
-// settled is a state as it holds here, where nothing carries on the work.
-func settled(state record.State) record.State {
-	if state == record.Queued || state == record.Running {
-		return record.Interrupted
-	}
-	return state
-}
-
-func importRun(tx *sql.Tx, run record.Run) (added bool, err error) {
-	deleted, err := column[bool](tx, `SELECT deleted IS NOT NULL FROM runs WHERE id = ?`, run.ID)
-	switch {
-	case err != nil:
-		return false, err
-	case len(deleted) == 0:
-		run.State = settled(run.State)
-		return true, insertRun(tx, run)
-	case deleted[0]:
-		return true, restore(tx, run.ID)
-	default:
-		return false, nil
-	}
 }
 
 func insertRun(tx *sql.Tx, run record.Run) error {
