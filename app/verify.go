@@ -1,18 +1,26 @@
 package app
 
 import (
+	"path/filepath"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"assay/backend/bundle"
+	"assay/internal/fault"
 	"assay/internal/format"
+	"assay/internal/userfile"
 )
 
 func verifyCommand(c *cli) *cobra.Command {
-	return &cobra.Command{
-		Use:   "verify BUNDLE",
+	var page string
+	command := &cobra.Command{
+		Use:   "verify BUNDLE [--page FILE]",
 		Short: "Check a bundle's hashes, and recompute its numbers from the raw events",
 		Long: `Check a bundle's hashes, and recompute every number and verdict from its raw
 events. Nothing in the bundle is run, and history is not touched.
+
+A page that another build drew cannot be checked. --page draws it again.
 
 Exits 1 if the bundle does not verify, and 2 if it cannot be read.`,
 		Args: cobra.ExactArgs(1),
@@ -21,9 +29,28 @@ Exits 1 if the bundle does not verify, and 2 if it cannot be read.`,
 			if err != nil {
 				return err
 			}
-			return c.printVerification(b.Verification)
+			if page != "" {
+				if err := drawPage(b, args[0], page); err != nil {
+					return err
+				}
+				c.notef("Wrote %s: the page, drawn again from the raw events.", page)
+			}
+			err = c.printVerification(b.Verification)
+			if v := b.Verification; page == "" && !c.json && !v.PageChecked && len(b.Set.Runs) > 0 {
+				c.printf("\nFor a page that follows from the data: %s", format.Command("assay", "verify", args[0], "--page", "page.html"))
+			}
+			return err
 		},
 	}
+	command.Flags().StringVar(&page, "page", "", "draw the bundle's page again from its raw events, into this HTML file")
+	return command
+}
+
+func drawPage(b *bundle.Bundle, from, to string) error {
+	if extension := strings.ToLower(filepath.Ext(to)); extension != ".html" && extension != ".htm" || from == to {
+		return &fault.Input{File: to, Problem: "the page is an HTML file of its own", Fix: "give a name that ends in .html"}
+	}
+	return userfile.Write(to, b.DrawPage)
 }
 
 // printVerification returns errReported for a bundle that does not verify.

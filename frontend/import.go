@@ -1,11 +1,11 @@
 package frontend
 
 import (
+	"io"
 	"net/http"
 
 	"github.com/samber/lo"
 
-	"assay/backend/bundle"
 	"assay/backend/service"
 	"assay/frontend/view"
 )
@@ -35,9 +35,15 @@ func (s *Server) importFiles(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) verifyFiles(w http.ResponseWriter, r *http.Request) error {
 	return s.withUploads(r, func(uploads []upload) error {
 		return s.render(w, r, view.Verified(lo.Map(uploads, func(u upload, _ int) view.VerifiedFile {
-			b, err := bundle.Read(u.name, u, u.Size())
-			return view.VerifiedFile{Verification: lo.FromPtr(b).Verification, Problem: err}
+			verification, redrawn, err := s.service.Verify(u.name, u, u.Size())
+			return view.VerifiedFile{Verification: verification, Redrawn: redrawn, Problem: err}
 		})))
+	})
+}
+
+func (s *Server) saveRedrawnPage(w http.ResponseWriter, r *http.Request) error {
+	return s.deliver(w, r, "page-drawn-again.html", func(file io.Writer) error {
+		return s.service.RedrawnPage(file, r.FormValue("sha256"))
 	})
 }
 

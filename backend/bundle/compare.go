@@ -93,6 +93,8 @@ func (c *checker) compareMembers(file, place, joint string, claimed, recomputed 
 		got, isClaimed := claimed[key]
 		want, isRecomputed := recomputed[key]
 		switch {
+		case !isClaimed && file == resultsFile && place == "" && (key == "runs" || key == "comparisons"):
+			c.differs(Finding{File: file, Place: at, Claimed: "nothing", Recomputed: clip(show(want))}) // every version writes these
 		case !isClaimed:
 			oneSided(Finding{File: file, Place: at, Claimed: "nothing", Recomputed: clip(show(want))})
 		case !isRecomputed:

@@ -14,7 +14,11 @@ var digits = regexp.MustCompile(`\d+(?:[.,]\d+)*`)
 // comparePage names an edit as closely as it can: by the claim that a cell or
 // sentence makes, else by a chart's label, else by the line.
 func (c *checker) comparePage(claimed, recomputed []byte) {
-	if bytes.Equal(claimed, recomputed) {
+	if c.PageChecked = bytes.Equal(claimed, recomputed); c.PageChecked {
+		return
+	}
+	if c.Formulas != c.CurrentFormulas {
+		c.excused[pageFile]++ // another release's page has other tables and sentences, which are no other numbers
 		return
 	}
 	before := c.found[pageFile]

@@ -11,9 +11,9 @@ import (
 // These bounds lie far beyond any measurement. They keep a few bytes of a
 // hostile record from sizing a loop or an allocation.
 const (
-	maxWaves  = 10_000
+	maxWaves  = 50_000 // an imported file has a wave for each repeat of a test
 	maxSlots  = 256
-	maxArms   = 4096
+	maxArms   = 100_000    // and an arm for each test
 	maxTokens = 10_000_000 // of one request
 	maxTime   = 400 * 24 * time.Hour
 )

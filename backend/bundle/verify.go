@@ -35,6 +35,8 @@ type Verification struct {
 	Result  Result `json:"result"`
 	Summary string `json:"summary"`
 	Proves  string `json:"proves"`
+	// PageChecked says that index.html is the very page that this version draws from the raw events.
+	PageChecked bool `json:"page_checked"`
 
 	Assay           string `json:"assay"`
 	Formulas        int    `json:"formulas"`
@@ -180,8 +182,12 @@ func (c *checker) derived(a *archive, set analysis.Set) error {
 		c.compareFile(f.path, claimed, recomputed.Bytes())
 	}
 	for _, name := range slices.Sorted(maps.Keys(a.files)) {
-		if !known[name] && c.found[name] == 0 {
-			c.unexplained(Finding{File: name, Problem: "it belongs to no run or experiment of the manifest"})
+		switch {
+		case known[name] || c.found[name] > 0:
+		case c.sameBuild:
+			c.broken(name, "", "it belongs to no run or experiment of the manifest")
+		case len(c.Unchecked) < maxFindings:
+			c.Unchecked = append(c.Unchecked, clip(name)+" is no file that this version knows, so only its hash was checked.")
 		}
 	}
 	c.texts(set)
@@ -215,6 +221,11 @@ func (c *checker) unexplained(f Finding) {
 }
 
 func (c *checker) conclude() Verification {
+	if c.excused[pageFile] > 0 {
+		c.Unchecked = append(c.Unchecked, fmt.Sprintf("%s is not the page that this version draws. It may say more or less "+
+			"than the data does, and Assay %s, which the manifest names, is not here to ask.", pageFile, c.Assay))
+		delete(c.excused, pageFile)
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.excused)) {
 		c.Unchecked = append(c.Unchecked, fmt.Sprintf("%s is worded or laid out otherwise than this version would write it. Assay %s wrote it; only the figures that both versions name were compared.", name, c.Assay))
 	}
@@ -225,7 +236,15 @@ func (c *checker) conclude() Verification {
 		c.Result, c.Summary = FormulasDiffer, c.formulaSummary()
 	default:
 		c.OK, c.Result = true, Consistent
-		c.Summary = fmt.Sprintf("This bundle is consistent: %d files match their hashes, and %d numbers and %d verdicts follow from the raw events of %s.", c.Files, c.Numbers, c.Verdicts, format.Count(c.Runs, "run"))
+		subject := "This bundle is"
+		if !c.PageChecked {
+			subject = "This bundle's data is"
+		}
+		c.Summary = fmt.Sprintf("%s consistent: %d files match their hashes, and %d numbers and %d verdicts follow from the raw events of %s.",
+			subject, c.Files, c.Numbers, c.Verdicts, format.Count(c.Runs, "run"))
+	}
+	if c.Result != Inconsistent && !c.PageChecked {
+		c.Summary += " Its page was not checked."
 	}
 	return c.Verification
 }

@@ -3,6 +3,7 @@ package bundle
 import (
 	"fmt"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -101,6 +102,27 @@ func TestAnotherBuildMayWordAndLayOutDifferently(t *testing.T) {
 	renamed := restyled.edited(t, pageFile, "Assay "+verified(t, honest.pack()).Assay, "Assay 0.0.1")
 	if v := verified(t, renamed.rehashed(anotherBuild).pack()); !v.OK || len(v.Unchecked) != 2 {
 		t.Errorf("%+v", v)
+	}
+}
+
+func TestAPageWithoutItsLossesIsNotCalledConsistent(t *testing.T) {
+	honest := unpack(t, written(t, lookupSet(), redact.LeaveOut{}))
+	if v := verified(t, honest.pack()); !v.PageChecked || strings.Contains(v.Summary, "not checked") {
+		t.Errorf("an honest bundle: %+v", v)
+	}
+	kept := slices.DeleteFunc(strings.SplitAfter(honest[pageFile], "</tr>"), func(row string) bool {
+		return strings.HasPrefix(strings.TrimSpace(row), "<tr") && strings.Contains(row, ">worse<")
+	})
+	forged := honest.with(pageFile, strings.Join(kept, ""))
+	forged = forged.edited(t, pageFile, "Assay "+verified(t, honest.pack()).Assay, "Assay 0.0.1").rehashed(anotherBuild)
+	b := lo.Must(read(forged.pack()))
+	if v := b.Verification; v.PageChecked || !strings.Contains(v.Summary, "data is consistent") || !strings.Contains(v.Summary, "page was not checked") {
+		t.Errorf("%+v", v)
+	}
+	var page strings.Builder
+	losses := func(page string) int { return strings.Count(page, ">worse<") }
+	if err := b.DrawPage(&page); err != nil || losses(page.String()) != losses(honest[pageFile]) || losses(forged[pageFile]) >= losses(page.String()) {
+		t.Errorf("%v; the page drawn again has %d losses, the forged one %d", err, losses(page.String()), losses(forged[pageFile]))
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"assay/backend/present/sheet"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
+	"assay/internal/doc"
 	"assay/internal/fault"
 	"assay/internal/format"
 )
@@ -77,15 +78,29 @@ func Write(w io.Writer, set analysis.Set, leftOut redact.LeaveOut) ([]Entry, err
 func manifestOf(set analysis.Set, leftOut redact.LeaveOut) (Manifest, error) {
 	m := Manifest{Format: formatName, Version: formatVersion, Formulas: analysis.Version, Assay: thisBuild(), LeftOut: leftOut, Files: map[string]string{}}
 	for _, experiment := range set.Experiments {
+		if problem := experimentProblem(experiment, experiment.ID); problem != "" {
+			return m, unreadable("experiment "+experiment.ID, problem)
+		}
 		m.Experiments = append(m.Experiments, listed{experiment.ID, set.Whole[experiment.ID]})
 	}
 	for _, run := range set.Runs {
 		if run.State == record.Running {
 			return m, &fault.Input{Problem: "run " + run.ID + " is still running, and a bundle holds only runs that have ended", Fix: "wait for it, or cancel it"}
 		}
+		if problem := runProblem(run, run.ID); problem != "" {
+			return m, unreadable("run "+run.ID, problem)
+		}
 		m.Runs = append(m.Runs, run.ID)
 	}
+	if problem := m.problem(); problem != "" {
+		return m, unreadable("the selection", problem)
+	}
 	return m, nil
+}
+
+// unreadable refuses to write what reading would refuse.
+func unreadable(what, problem string) error {
+	return &fault.Input{Problem: what + " would make a bundle that cannot be read again: " + problem, Fix: "export the others, or export it as CSV or JSON"}
 }
 
 // recordFiles are what everything else is derived from.
@@ -129,6 +144,17 @@ func derivedFiles(set analysis.Set, m Manifest) []file {
 		page.Blocks = append(page.Blocks, aboutBundle(set, m)...)
 		return plain(page.HTML())(w)
 	}})
+}
+
+// DrawPage writes the bundle's page as this version draws it from the raw events. It stands alone.
+func (b *Bundle) DrawPage(w io.Writer) error {
+	if len(b.Set.Runs) == 0 {
+		return &fault.Input{File: b.Verification.File, Problem: "raw records are missing, so no page can be drawn", Fix: "ask for the whole bundle"}
+	}
+	page := present.Report(b.Set, b.Set.Results())
+	page.Blocks = append(page.Blocks, doc.Paragraph{Text: doc.Words(fmt.Sprintf(
+		"Drawn by Assay %s from the raw events of %s (SHA-256 %s). %s", thisBuild(), b.Verification.File, b.Verification.SHA256, proves))})
+	return plain(page.HTML())(w)
 }
 
 func suiteLines(s record.Suite) func(io.Writer) error {
