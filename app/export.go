@@ -29,8 +29,9 @@ func exportCommand(c *cli) *cobra.Command {
 the results and a page that opens without Assay. With --format, save them as
 CSV, as JSON or as a LocalMaxxing submission.
 
-Secrets, user names, home folders, host names and serial numbers are removed,
-and so is each line of redact.txt in Assay's home.`,
+Removed are: flags and variables named as keys, tokens or passwords, well-known
+token shapes, logins in URLs, home folders, user and host names, serial numbers,
+and each line of redact.txt in Assay's home. List any other secret there.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, ids []string) (err error) {
 			request.IDs = ids

@@ -33,13 +33,14 @@ func (s *Server) prepareExport(r *http.Request) (*service.Export, error) {
 	if err != nil {
 		return nil, err
 	}
-	if list := r.FormValue("list"); !sameList(list, r.FormValue("saved_list")) {
-		if err := s.service.SetRedactionList(list); err != nil {
+	list := r.FormValue("list")
+	if saved := r.FormValue("saved_list"); !sameList(list, saved) {
+		if err := s.service.EditRedactionList(saved, list); err != nil {
 			return nil, err
 		}
 	}
 	request := service.ExportRequest{
-		IDs: r.Form["id"], Format: format, HubID: strings.TrimSpace(r.FormValue("hf_id")),
+		IDs: r.Form["id"], Format: format, List: list, HubID: strings.TrimSpace(r.FormValue("hf_id")),
 		LeaveOut: service.LeaveOut{Prompts: r.Form.Has("no_prompts"), Outputs: r.Form.Has("no_outputs"), Logs: r.Form.Has("no_logs")},
 		Front:    report.Front{Title: r.FormValue("title"), Matter: r.Form.Has("front_matter")},
 	}

@@ -64,8 +64,13 @@ var hubID = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
 // service cannot delete a submission, so anything doubtful is refused. An empty
 // hfID is taken from the recipe's model.
 func LocalMaxxing(w io.Writer, set analysis.Set, hfID string) error {
+	return Submission(w, set, hfID, nil)
+}
+
+// Submission is LocalMaxxing with the verdicts of the run's experiment, whose losses its notes own up to.
+func Submission(w io.Writer, set analysis.Set, hfID string, verdicts []analysis.Comparison) error {
 	if len(set.Runs) != 1 {
-		return &fault.Input{Problem: fmt.Sprintf("a LocalMaxxing submission is of one run, and this names %d", len(set.Runs)), Fix: "give one run's ID; 'assay show' lists an experiment's runs"}
+		return &fault.Input{Problem: fmt.Sprintf("a LocalMaxxing submission is of one run, and this names %d", len(set.Runs)), Fix: "choose one run; 'assay history' lists them"}
 	}
 	raw := set.Runs[0]
 	run := analysis.Summarize(raw)
@@ -80,7 +85,7 @@ func LocalMaxxing(w io.Writer, set analysis.Set, hfID string) error {
 		TokSOut: run.Metrics[analysis.Decode].Median, TokSPrefill: run.Metrics[analysis.Prefill].Median, TTFTMs: run.Metrics[analysis.TTFT].Median,
 		PromptTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.PromptTokens }),
 		OutputTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.OutputTokens }),
-		Notes:        notesOf(run), EngineFlags: engineLine{format.Command(engine.Command...)},
+		Notes:        notesOf(run, verdicts), EngineFlags: engineLine{format.Command(engine.Command...)},
 	}
 	if err := s.missing(); err != nil {
 		return err
@@ -111,7 +116,7 @@ func (s submission) missing() error {
 			problems = append(problems, &fault.Input{Key: key, Problem: "LocalMaxxing requires " + what, Fix: fix})
 		}
 	}
-	need(hubID.MatchString(s.HFID), "hf_id", "the model's Hugging Face id, as OWNER/REPO", "give it with --hf-id, or in the export dialog")
+	need(hubID.MatchString(s.HFID), "hf_id", "the model's Hugging Face id, as OWNER/REPO", "give it (--hf-id)")
 	need(s.Quantization != "", "", "the quantization, which this run does not record", "run the model from a file that Assay can read")
 	need(s.TokSOut != nil && s.TTFTMs != nil, "", "a decode rate and a TTFT, which this run lacks", "see the run's limits for the reason")
 	need(s.Hardware.Class != "", "", "the hardware, which this run does not record", "run Assay on the engine's own host")
@@ -164,8 +169,22 @@ func medianCount(run analysis.Summary, count func(analysis.RequestResult) *int) 
 	return (counts[(len(counts)-1)/2] + counts[len(counts)/2] + 1) / 2
 }
 
+// heldOutNote gives the rate on the work that tokSOut leaves out, and the arm's losses there.
+func heldOutNote(run analysis.Summary, verdicts []analysis.Comparison) (note string) {
+	if rate := run.HeldOut[analysis.Decode].Median; rate != nil {
+		note = " On held-out work, which it leaves out, that rate is " + format.Number(rate) + " tok/s."
+	}
+	for _, c := range verdicts {
+		lost := c.Verdict == analysis.Worse || c.Verdict == analysis.Inconclusive && c.Metric == analysis.Decode && lo.FromPtr(c.ChangePct) < 0
+		if lost && c.Candidate == run.Arm && c.Scope == analysis.HeldOut && c.Workload == nil {
+			note += fmt.Sprintf(" Held-out loss: its %s is %s against %s (%s).", c.Metric.Spec().Noun, format.Change(c.ChangePct), c.Control, c.Verdict)
+		}
+	}
+	return note
+}
+
 // notesOf names every limit before it quotes any, since the field is short.
-func notesOf(run analysis.Summary) string {
+func notesOf(run analysis.Summary, verdicts []analysis.Comparison) string {
 	const most = 2000
 	var codes, texts []string
 	for _, limit := range run.Limits {
@@ -173,6 +192,6 @@ func notesOf(run analysis.Summary) string {
 			codes = append(codes, limit.Code)
 		}
 	}
-	return lo.Ellipsis(fmt.Sprintf("Assay run %s. tokSOut is the median decode rate up to token 100, without the first chunk. Limits: %s. %s",
-		run.ID, strings.Join(codes, ", "), strings.Join(texts, " ")), most)
+	return lo.Ellipsis(fmt.Sprintf("Assay run %s. tokSOut is the median decode rate up to token 100, without the first chunk.%s Limits: %s. %s",
+		run.ID, heldOutNote(run, verdicts), strings.Join(codes, ", "), strings.Join(texts, " ")), most)
 }

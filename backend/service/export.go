@@ -58,8 +58,10 @@ type ExportRequest struct {
 	Format   Format
 	LeaveOut redact.LeaveOut
 	Front    report.Front // of a report
-	HubID    string       // of a LocalMaxxing submission
-	Short    bool         // makes a Markdown report a post of a few lines
+	// List is a redaction list that holds for this export beside the saved one: the one that the user is looking at.
+	List  string
+	HubID string // of a LocalMaxxing submission
+	Short bool   // makes a Markdown report a post of a few lines
 }
 
 // Export is redacted records, ready to be written.
@@ -69,11 +71,13 @@ type Export struct {
 	Removed []redact.Removal
 	// Files lists what a bundle holds, once it is written.
 	Files []bundle.Entry
+
+	verdicts []analysis.Comparison // of the experiment that a submitted run belongs to
 }
 
 // PrepareExport reads and redacts what a request names.
 func (s *Service) PrepareExport(request ExportRequest) (*Export, error) {
-	redactor, err := redact.ForHome(s.home)
+	redactor, err := redact.ForHome(s.home, redact.Words(request.List)...)
 	if err != nil {
 		return nil, err
 	}
@@ -97,6 +101,13 @@ func (s *Service) PrepareExport(request ExportRequest) (*Export, error) {
 	})
 	set = redactor.Set(set, request.LeaveOut)
 	request.Front = redact.Value(redactor, request.Front)
+	if request.Format == LocalMaxxing && len(set.Runs) == 1 {
+		whole, err := s.Results(set.Runs[0].Experiment)
+		if err != nil {
+			return nil, err
+		}
+		return &Export{Request: request, Set: set, Removed: redactor.Removed(), verdicts: redact.Value(redactor, whole.Comparisons)}, nil
+	}
 	return &Export{Request: request, Set: set, Removed: redactor.Removed()}, nil
 }
 
@@ -121,7 +132,7 @@ func (e *Export) Write(w io.Writer) (err error) {
 	case JSON:
 		return report.JSON(w, e.Set.Results())
 	case LocalMaxxing:
-		return report.LocalMaxxing(w, e.Set, e.HubID)
+		return report.Submission(w, e.Set, e.HubID, e.verdicts)
 	default:
 		e.Files, err = bundle.Write(w, e.Set, e.LeaveOut)
 		return err
@@ -159,5 +170,5 @@ type Removal = redact.Removal
 // RedactionList returns the user's own words that every export removes, one a line.
 func (s *Service) RedactionList() (string, error) { return redact.ReadList(s.home) }
 
-// SetRedactionList replaces those words.
-func (s *Service) SetRedactionList(list string) error { return redact.WriteList(s.home, list) }
+// EditRedactionList makes the change from one text of the list to another. What was saved elsewhere meanwhile stays.
+func (s *Service) EditRedactionList(from, to string) error { return redact.EditList(s.home, from, to) }

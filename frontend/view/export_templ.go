@@ -156,7 +156,7 @@ func Export(f ExportForm) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Card("Redaction list", "Secrets, user names, home folders, host names and serial numbers always go. List what else must, one a line.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Card("Redaction list", "Assay looks for flags and variables named as keys, tokens or passwords, well-known token shapes, logins in URLs, home folders, user and host names, and serial numbers. A secret with no telling name or shape is not found: list it, one a line.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var6), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -5,7 +5,9 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
+	"sync"
 
 	"assay/internal/fault"
 	"assay/internal/home"
@@ -34,11 +36,33 @@ func WriteList(h home.Dir, list string) error {
 	})
 }
 
+// editing keeps two pages' edits from crossing.
+var editing sync.Mutex
+
+// EditList makes the change from one text of the list to another, and keeps the entries that neither has.
+func EditList(h home.Dir, from, to string) error {
+	editing.Lock()
+	defer editing.Unlock()
+	saved, err := ReadList(h)
+	if err != nil {
+		return err
+	}
+	seen := Words(from + "\n" + to)
+	for _, word := range Words(saved) {
+		if !slices.Contains(seen, word) {
+			to = strings.TrimSpace(to) + "\n" + word
+		}
+	}
+	return WriteList(h, to)
+}
+
 // Words returns a list's entries: its lines, but for blank ones and comments.
 func Words(list string) []string {
 	var words []string
+	seen := map[string]bool{}
 	for line := range strings.Lines(list) {
-		if word := strings.TrimSpace(line); word != "" && !strings.HasPrefix(word, "#") {
+		if word := strings.TrimSpace(line); word != "" && !strings.HasPrefix(word, "#") && !seen[word] {
+			seen[word] = true
 			words = append(words, word)
 		}
 	}

@@ -88,13 +88,13 @@ func New(private Private) *Redactor {
 	return r
 }
 
-// ForHome returns a Redactor for this user, this machine and the home's list.
-func ForHome(h home.Dir) (*Redactor, error) {
+// ForHome returns a Redactor for this user, this machine, the home's list and any more words.
+func ForHome(h home.Dir, more ...string) (*Redactor, error) {
 	list, err := ReadList(h)
 	if err != nil {
 		return nil, err
 	}
-	private := Private{Env: map[string]string{}, Words: Words(list)}
+	private := Private{Env: map[string]string{}, Words: Words(strings.Join(append([]string{list}, more...), "\n"))}
 	for _, entry := range os.Environ() {
 		name, value, _ := strings.Cut(entry, "=")
 		private.Env[name] = value
