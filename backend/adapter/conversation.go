@@ -10,7 +10,7 @@ import (
 )
 
 // keepsCaches says that a workload measures the engine's caches, so they stay as the user has them.
-func keepsCaches(w record.Workload) bool { return w.Lane == record.Conversation }
+func keepsCaches(w record.Workload) bool { return w.Lane == record.Conversation || fillsDepths(w) }
 
 // chatFields is what a prompt gives a request of the chat completions API.
 func chatFields(model string, prompt record.Prompt) map[string]any {

@@ -61,6 +61,13 @@ func contextFor(l Launch) int {
 		return l.Workload.Context
 	}
 	deepest := slices.Max(append([]int{0}, l.Workload.Depths...))
+	if fillsDepths(l.Workload) {
+		read := slices.Max(append([]int{0}, l.Workload.NewTokens...))
+		for _, pair := range l.Workload.Together {
+			read = max(read, pair[0])
+		}
+		deepest += read
+	}
 	prompt := cmp.Or(max(l.PromptTokens, deepest+deepest/16), usualPrompt)
 	needed := prompt + template + max(l.Workload.MaxTokens, canary)
 	return (needed + step - 1) / step * step

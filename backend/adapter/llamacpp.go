@@ -84,7 +84,9 @@ func llamaInvoke(l Launch, p Program) Invocation {
 	if p.Either("--ctx-size", "LLAMA_ARG_CTX_SIZE") == "" {
 		settings = append(settings, "--ctx-size", strconv.Itoa(slots*contextFor(l)))
 	}
-	if !keepsCaches(l.Workload) {
+	if fillsDepths(l.Workload) { // saving the slot's old prompt to memory would count as reading the new one
+		settings = append(settings, "--cache-ram", "0")
+	} else if !keepsCaches(l.Workload) {
 		settings = append(settings, "--cache-ram", "0", "--ctx-checkpoints", "0", "--no-cache-prompt")
 	}
 	return Invocation{Location: location, Settings: settings}

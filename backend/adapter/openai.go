@@ -111,6 +111,9 @@ func listModels(ctx context.Context, s *Server) (servedModel, error) {
 	if len(list.Data) == 0 {
 		return servedModel{}, nil
 	}
+	if s.Model == AnyModel {
+		s.Model = list.Data[0].ID
+	}
 	return list.Data[max(0, slices.IndexFunc(list.Data, func(m servedModel) bool { return m.ID == s.Model }))], nil
 }
 
@@ -172,13 +175,15 @@ func completion(s *Server, call Call, extensions, options map[string]any, usageI
 	maps.Copy(fields, extensions)
 	maps.Copy(fields, options)
 	converse(fields, options, call)
-	return Chat{
+	chat := Chat{
 		URL:    s.URL(s.V1 + "/chat/completions"),
 		Fields: fields,
 		Optional: append(slices.Sorted(maps.Keys(extensions)),
 			"ignore_eos", "stream_options.continuous_usage_stats", "stream_options", "max_tokens"),
 		Decode: stream.OpenAI,
 	}
+	atDepth(s, call, &chat)
+	return chat
 }
 
 // sampling has the names that all engines share.

@@ -58,6 +58,10 @@ type Call struct {
 	// Turn counts a conversation's requests from 1, and Salt is the same for all of them.
 	Turn int
 	Salt string
+	// Tokens, if any, are sent in place of the prompt's messages. Cold has the engine reuse
+	// none of them. Both are for the depth lane.
+	Tokens []int
+	Cold   bool
 
 	// OnSent is called once, when the request has left.
 	OnSent func(time.Duration)

@@ -99,7 +99,12 @@ func (s *sensors) shareEnergy() (joulesPerToken, meanPowerW *float64) {
 		if cost := ratio(joules, answered.tokens()); cost != nil && len(answered) == len(stretch.requests) {
 			productive, tokens = productive+joules, tokens+answered.tokens()
 			for _, o := range answered {
-				o.JoulesPerToken = cost
+				if o.Level.Sized() {
+					o.PowerW = ratio(joules, seconds)
+				}
+				if !onlyReads(o.Level, o.Workload) {
+					o.JoulesPerToken = cost
+				}
 			}
 		}
 	}

@@ -189,6 +189,9 @@ func (e *evidence) placementGate() Gate {
 // realisticGate is never violated: what it finds is the recipe's own choice.
 func realisticGate(workload record.Workload, identity record.Identity) Gate {
 	limits := setupLimits(workload, identity)
+	if len(limits) == 0 && LaneOf(workload.Lane).HoldsLength {
+		return gate(gateRealistic, GatePassed, "Real text and no profiler. The lane sets the lengths.")
+	}
 	if len(limits) == 0 {
 		return gate(gateRealistic, GatePassed, "Real prompts, natural lengths and no profiler.")
 	}

@@ -13,6 +13,7 @@ var Lanes = []LaneSpec{
 	concurrencyLane,
 	soakLane,
 	conversationLane,
+	depthLane,
 }
 
 // LaneSpec is all that Assay knows of one lane.
@@ -26,6 +27,8 @@ type LaneSpec struct {
 	Cache CacheRule
 	// KnownAnswers says that a run is not valid without known answers that came back.
 	KnownAnswers bool
+	// HoldsLength says that it sets the length of every answer, which then does not make a run diagnostic.
+	HoldsLength bool
 	// gates are checked beside those that every lane has.
 	gates []func(*evidence) Gate
 	// summarize adds the figures that only this lane has.

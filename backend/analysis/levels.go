@@ -19,6 +19,8 @@ const handover = 5 * time.Millisecond
 // LevelLabel names a depth or a load, such as "depth 4096" or "8 at once".
 func LevelLabel(level record.Level) string {
 	switch {
+	case level.Sized():
+		return sizedLabel(level)
 	case level.ArrivalRate > 0:
 		return fmt.Sprintf("%g requests/s", level.ArrivalRate)
 	case level.Depth > 0 && level.Concurrency > 1:
@@ -39,7 +41,7 @@ func CompareLevels(a, b record.Level) int {
 // levels is empty for a run that has no axis: one request at a time, at no set depth.
 func (e *evidence) levels() []LevelSummary {
 	hasAxis := e.lane.Axis == ByLoad || slices.ContainsFunc(e.timed, func(o *observation) bool {
-		return o.Level.Depth > 0 || o.Level.Concurrency > 1 || o.Level.ArrivalRate > 0
+		return o.Level.Sized() || o.Level.Depth > 0 || o.Level.Concurrency > 1 || o.Level.ArrivalRate > 0
 	})
 	if !hasAxis {
 		return nil

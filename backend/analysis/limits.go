@@ -81,6 +81,7 @@ func (e *evidence) limits(s Summary, sensors *sensors) []Limit {
 	limits := slices.Concat(
 		e.gateLimits(s), e.requestLimits(e.timed), e.queueLimits(s.Levels), sensors.limits(),
 		setupLimits(e.run.Workload, e.run.Identity), e.engineLimits(s.Ceiling), e.unmeasured(s, sensors),
+		e.lengthLimits(), sharingLimits(e.run.Turns),
 	)
 	return append(limits, e.standingLimits(s)...)
 }
@@ -119,7 +120,7 @@ func (e *evidence) requestLimits(group observations) limitList {
 	}
 	note(answered.cacheUnknown(), answered, limitCacheUnknown, "The engine does not say whether it reused prompt tokens on %s.")
 	note(answered.seen(), answered, limitWarmed, "This engine process had already seen the prompt of %s, which can flatter caches and speculation.")
-	if short := answered.where(func(o *observation) bool { return o.tokens < windowTokens }); len(short) > 0 {
+	if short := answered.where((*observation).short); len(short) > 0 {
 		shortest := lo.MinBy(short, func(a, b *observation) bool { return a.tokens < b.tokens }).tokens
 		limits.add(limitShortOutput, "The answer ended before token 100 on %s, the shortest after %s.%s", short.among(answered),
 			format.Count(int(shortest), "token"), when(shortest <= 2, " It takes one streamed token to give a TTFT, and two to give a decode rate."))

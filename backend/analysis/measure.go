@@ -170,6 +170,7 @@ func measure(request record.Request, s stream, text record.TextFacts) RequestRes
 	result.WallTokS = ratio(s.tokens, (max(request.Ended, s.arrivals[len(s.arrivals)-1].at) - request.Sent).Seconds())
 	result.PrefillTokS = ratio(float64(lo.FromPtr(request.PromptTokens)-lo.FromPtr(request.CachedTokens)), wait.Seconds())
 	result.EngineDecodeTokS = ratio(float64(lo.FromPtr(request.OutputTokens)-1), lo.FromPtr(request.Engine.DecodeMs)/1000)
+	result.keepTested()
 	return result
 }
 

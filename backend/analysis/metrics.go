@@ -11,6 +11,7 @@ var MetricSpecs = []MetricSpec{
 	wallMetric,
 	aggregateMetric,
 	energyMetric,
+	totalMetric,
 	waitMetric,
 	conversationTimeMetric,
 }

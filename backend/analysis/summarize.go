@@ -23,7 +23,7 @@ func SummarizeStream(run record.Run, requests iter.Seq[record.Request], samples 
 	s := Summary{
 		ID: run.ID, Experiment: run.Experiment, Name: run.Name, Arm: run.Arm, Control: run.Control, Wave: run.Wave, Slot: run.Slot,
 		Lane: run.Workload.Lane, Started: run.Started, ElapsedS: run.Elapsed.Seconds(), LiveView: run.LiveView,
-		Workload: run.Workload, Identity: run.Identity, Origin: run.Origin, Imported: run.Imported,
+		Turns: run.Turns, Workload: run.Workload, Identity: run.Identity, Origin: run.Origin, Imported: run.Imported,
 		Curation: run.Curation, Warnings: run.Warnings, Headline: e.lane.Headline,
 		Answered: len(e.timed.answered()), FailedRequests: len(e.timed.failed()), Error: e.firstError(),
 		Uncounted: len(e.timed.where((*observation).uncounted)), Lengths: e.timed.answered().lengths(),

@@ -149,6 +149,7 @@ type RequestResult struct {
 	WallTokS       *float64 `json:"wall_tok_s"`
 	PrefillTokS    *float64 `json:"prefill_tok_s"`
 	JoulesPerToken *float64 `json:"joules_per_token,omitempty"`
+	PowerW         *float64 `json:"power_w,omitempty"` // the mean; in the depth lane
 
 	EngineDecodeTokS *float64             `json:"engine_decode_tok_s"`
 	Engine           record.EngineTimings `json:"engine,omitzero"`

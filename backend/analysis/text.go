@@ -28,6 +28,9 @@ func ReadText(request record.Request) record.TextFacts {
 	if request.Stated != nil {
 		return *request.Stated
 	}
+	if onlyReads(request.Level, request.Prompt.Workload) {
+		return record.TextFacts{}
+	}
 	whole := request.Reasoning + request.Output
 	facts := record.TextFacts{
 		Empty:      strings.TrimSpace(whole) == "",

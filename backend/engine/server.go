@@ -76,6 +76,13 @@ func (s *Server) PromptTokens(ctx context.Context, prompt record.Prompt) ([]int,
 	return tokens, nil
 }
 
+// Detokenize returns the text of tokens. An engine that can say takes a prompt as tokens too.
+func (s *Server) Detokenize(ctx context.Context, tokens []int) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, adapter.AskTimeout)
+	defer cancel()
+	return adapter.Detokenize(ctx, &s.api, tokens)
+}
+
 // RejectedFields lists the optional request fields that the server has refused so far.
 func (s *Server) RejectedFields() []string { return s.rejected.list() }
 

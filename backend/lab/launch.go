@@ -178,7 +178,10 @@ func (l *launch) abortOnExit(abort context.CancelCauseFunc) (stop func()) {
 type engineDied struct{ error }
 
 func (l *launch) warmUp(ctx context.Context) error {
-	const tokens = 32
+	tokens := 32
+	if l.record.Workload.NewTokens != nil {
+		tokens = 8 // every test is repeated, and the median passes over a slow first
+	}
 	l.view.setPhase(string(record.Warmup))
 	l.send(ctx, record.Warmup, record.Level{}, recipe.Warmup(), min(tokens, l.record.Workload.MaxTokens))
 	return nil

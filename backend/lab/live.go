@@ -19,6 +19,7 @@ const (
 const (
 	phaseLoading  = "loading"
 	phaseWaiting  = "waiting"
+	phaseFilling  = "filling"
 	phaseStopping = "stopping"
 	phaseDone     = "done"
 )

@@ -44,6 +44,10 @@ func (l *launch) sendTimed(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	depths, err := l.newDepthRun(ctx, batches)
+	if err != nil {
+		return err
+	}
 	if err := l.beginTimed(ctx); err != nil {
 		return err
 	}
@@ -56,6 +60,10 @@ func (l *launch) sendTimed(ctx context.Context) error {
 			prompts = cycleFor(total/time.Duration(len(batches)), batch.Prompts)
 		}
 		switch {
+		case depths != nil:
+			if err := l.sendAtDepth(ctx, depths, batch); err != nil {
+				return err
+			}
 		case recipe.Converses(l.record.Workload):
 			l.converse(ctx, batch)
 		case batch.Level.ArrivalRate > 0:

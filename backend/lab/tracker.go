@@ -130,6 +130,7 @@ func describe(run RunUpdate) string {
 	doing := map[string]string{
 		phaseLoading: "starting the engine", string(record.Warmup): "warming up", string(record.Canary): "asking the canaries",
 		phaseStopping: "stopping the engine", phaseDone: string(run.Status), phaseWaiting: "waiting for its turn",
+		phaseFilling: "filling the context",
 	}[run.Phase]
 	switch {
 	case doing != "":

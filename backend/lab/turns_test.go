@@ -14,6 +14,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/testkit/scripted"
 )
@@ -127,6 +128,34 @@ func TestOneArmsEndLeavesTheOtherItsTurns(t *testing.T) {
 		if got, want := story(results), "1 a valid, 1 b failed, 2 b failed, 2 a valid"; got != want {
 			t.Errorf("%s: got %s, want %s", args, got, want)
 		}
+	}
+}
+
+func TestEngineThatDoesNotRestEndsTheTurns(t *testing.T) {
+	needsProc(t)
+	plan := planOf(t, launched("--ttft", "150ms"), shortDecode, byPrompt, `args = ["--spin"]`)
+	runs := run(t, newLab(t), plan).Runs
+	if !hasLimit(runs[0], "not-idle") || !hasLimit(runs[3], "turns-by-launch") || len(runs[3].Turns.With) > 0 {
+		t.Errorf("turns %+v, then %+v", runs[0].Turns, runs[3].Turns)
+	}
+}
+
+func TestCancelledTurnsResume(t *testing.T) {
+	t.Parallel()
+	l := newLab(t)
+	id, err := l.Submit(planOf(t, attached(holding(t, 3)), shortDecode, byPrompt, fmt.Sprintf("url = %q", holding(t, 0))))
+	must(t, err)
+	watchUntil(t, l, func(run RunUpdate) bool { return run.Arm == "a" && run.RequestsDone == 1 })
+	l.Cancel(id)
+	must(t, l.Wait(t.Context(), id))
+	if got, want := story(resultsOf(t, l, id)), "1 a cancelled, 1 b cancelled"; got != want {
+		t.Fatalf("got %s, want %s", got, want)
+	}
+	must(t, l.Resume(id))
+	must(t, l.Wait(t.Context(), id))
+	results := resultsOf(t, l, id)
+	if len(results.Runs) != 6 || results.Runs[2].Status == analysis.Cancelled || len(results.Runs[2].Turns.With) != 1 {
+		t.Errorf("after resuming: %s", story(results))
 	}
 }
 

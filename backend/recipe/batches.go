@@ -22,6 +22,9 @@ type Batch struct {
 // needed again gets another ID and another opening, so that no prefix cache has
 // seen it. The ladder's prompts have no messages until Ladder writes them.
 func Batches(plan record.Plan) []Batch {
+	if isSized(plan.Workload) {
+		return sizedBatches(plan.Workload)
+	}
 	var batches []Batch
 	uses, variants := map[string]int{}, 0
 	for _, level := range levels(plan.Workload) {

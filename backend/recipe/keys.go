@@ -15,7 +15,7 @@ var (
 		start_timeout_s model_sha256 engine_sha256 quantization`)
 	workloadKeys = strings.Fields(`lane suite max_tokens concurrency arrival_rates depths requests_per_level duration_s
 		temperature top_p top_k seed ignore_eos ttft_target_ms tpot_target_ms stall_timeout_s first_token_timeout_s telemetry_hz
-		context take_turns hold_out_pct hold_out_seed`)
+		context take_turns new_tokens answer_tokens together hold_out_pct hold_out_seed`)
 	gateKeys       = strings.Fields("canary_repeats waive")
 	experimentKeys = strings.Fields("waves max_waves quick turns slots margin_pct skip_held_out")
 	sweepKeys      = strings.Fields("args env options model draft_model command exclude")

@@ -15,6 +15,7 @@ import (
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
+	"assay/internal/format"
 	"assay/internal/tomldoc"
 	"assay/internal/userfile"
 )
@@ -34,6 +35,11 @@ const (
 
 // Load reads the recipe at path.
 func Load(path string) (record.Plan, error) {
+	if strings.EqualFold(filepath.Ext(path), ".gguf") || strings.HasPrefix(path, "hf:") {
+		return record.Plan{}, &fault.Input{
+			File: path, Problem: "this is a model, not a recipe", Fix: "to measure it: " + format.Command("assay", "bench", path),
+		}
+	}
 	source, err := userfile.ReadText(path, MaxBytes)
 	if err != nil {
 		return record.Plan{}, err

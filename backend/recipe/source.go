@@ -161,6 +161,9 @@ func workloadEntries(w record.Workload, prompts record.Suite) entries {
 	}
 	e.add("arrival_rates", w.ArrivalRates)
 	e.add("depths", w.Depths)
+	e.add("new_tokens", w.NewTokens)
+	e.add("answer_tokens", w.AnswerTokens)
+	e.add("together", lo.Map(w.Together, func(pair [2]int, _ int) []int { return pair[:] }))
 	e.add("requests_per_level", w.RequestsPerLevel)
 	e.add("duration_s", w.DurationS)
 	e.add("temperature", w.Sampling.Temperature)

@@ -42,7 +42,7 @@ func (r *reader) workload(t table) (record.Workload, record.Suite) {
 
 		Concurrency:      readLevels(t, "concurrency", func(n *tomldoc.Node) int { return t.wholeAt(n, "concurrency", 1, maxConcurrency) }),
 		ArrivalRates:     readLevels(t, "arrival_rates", func(n *tomldoc.Node) float64 { return t.numberAt(n, "an arrival rate", 0.001, 10_000) }),
-		Depths:           readLevels(t, "depths", func(n *tomldoc.Node) int { return t.wholeAt(n, "a depth", minDepth, maxDepth) }),
+		Depths:           readLevels(t, "depths", func(n *tomldoc.Node) int { return t.wholeAt(n, "a depth", leastDepth(t), maxDepth) }),
 		RequestsPerLevel: t.whole("requests_per_level", 0, 1, maxRequests),
 		DurationS:        t.seconds("duration_s", 0),
 		Context:          t.whole("context", 0, minContext, maxDepth),
@@ -54,6 +54,7 @@ func (r *reader) workload(t table) (record.Workload, record.Suite) {
 		FirstTokenTimeoutS: t.seconds("first_token_timeout_s", 0),
 		TelemetryHz:        t.number("telemetry_hz", defaultTelemetryHz, 0, 100),
 	}
+	readSizes(t, &w)
 	w.Lane = cmp.Or(record.Lane(t.choice(t.get("lane"), "lane", Lanes())), impliedLane(t, w))
 	lane := analysis.LaneOf(w.Lane)
 	prompts := holdOut(t, r.suite(t, lane))
@@ -71,6 +72,9 @@ func (r *reader) workload(t table) (record.Workload, record.Suite) {
 	}
 	r.readConversations(t, &w, prompts)
 	r.checkToolChoice(t, prompts)
+	if lane.Takes("new_tokens") {
+		settleSizes(t, &w, prompts)
+	}
 	return w, prompts
 }
 
@@ -80,12 +84,13 @@ func isOwnSuite(lane analysis.LaneSpec, s record.Suite) bool {
 }
 
 // LaneKeys are the keys of [workload] that only some lanes take, the most telling first.
-var LaneKeys = []string{"depths", "duration_s", "context", "take_turns", "arrival_rates", "concurrency"}
+var LaneKeys = []string{"new_tokens", "answer_tokens", "together", "depths", "duration_s", "context", "take_turns", "arrival_rates", "concurrency"}
 
 // asks says whether a recipe has a value of one of LaneKeys that asks for something.
 func asks(w record.Workload, key string) bool {
 	return map[string]bool{
 		"depths": w.Depths != nil, "duration_s": w.DurationS > 0, "arrival_rates": w.ArrivalRates != nil,
+		"new_tokens": w.NewTokens != nil, "answer_tokens": w.AnswerTokens != nil, "together": w.Together != nil,
 		"context": w.Context > 0, "take_turns": w.TakeTurns > 1,
 		"concurrency": slices.ContainsFunc(w.Concurrency, func(n int) bool { return n > 1 }),
 	}[key]

@@ -45,6 +45,7 @@ const (
 	Concurrency  Lane = "concurrency"
 	Soak         Lane = "soak"
 	Conversation Lane = "conversation"
+	Depth        Lane = "depth"
 )
 
 // Workload is how the prompts are sent.
@@ -57,6 +58,11 @@ type Workload struct {
 	Concurrency  []int     `json:"concurrency"`
 	ArrivalRates []float64 `json:"arrival_rates,omitempty"` // Poisson, requests a second
 	Depths       []int     `json:"depths,omitempty"`        // prompt tokens
+	// At each depth of the depth lane, one test reads each of NewTokens, one writes
+	// each of AnswerTokens, and one does both for each pair of Together.
+	NewTokens    []int    `json:"new_tokens,omitempty"`
+	AnswerTokens []int    `json:"answer_tokens,omitempty"`
+	Together     [][2]int `json:"together,omitempty"`
 	// RequestsPerLevel is 0 where the lane chooses.
 	RequestsPerLevel int     `json:"requests_per_level,omitempty"`
 	DurationS        float64 `json:"duration_s,omitempty"` // of one launch of a soak

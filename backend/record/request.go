@@ -56,6 +56,12 @@ type Level struct {
 	Depth       int     `json:"depth,omitempty"`
 	Concurrency int     `json:"concurrency,omitempty"`
 	ArrivalRate float64 `json:"arrival_rate,omitempty"`
+
+	// In the depth lane, one test reads NewTokens on top of the depth and another
+	// writes AnswerTokens there. Together makes them one request.
+	NewTokens    int  `json:"new_tokens,omitempty"`
+	AnswerTokens int  `json:"answer_tokens,omitempty"`
+	Together     bool `json:"together,omitempty"`
 }
 
 // Chunk is one stream event that carried generated tokens. Events that arrived

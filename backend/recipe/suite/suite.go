@@ -72,6 +72,8 @@ func BuiltIn(name string) (record.Suite, bool) {
 		return everyday(), true
 	case Ladder:
 		return ladderSuite(), true
+	case Passages:
+		return passagesSuite(), true
 	case Conversations, Agent, LongChat, Document:
 		return conversationSuite(strings.ToLower(name)), true
 	}

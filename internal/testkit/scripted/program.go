@@ -37,6 +37,7 @@ func Main(args []string) error {
 	dieAt := flags.Int("die-at", 0, "exit with status 3 on this chat request, from 1")
 	ignoreTerm := flags.Bool("ignore-term", false, "ignore SIGTERM")
 	flood := flags.Bool("flood", false, "log without end")
+	spin := flags.Bool("spin", false, "keep a core busy, also between requests")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
@@ -56,6 +57,13 @@ func Main(args []string) error {
 	}
 	if *flood {
 		go floodLog()
+	}
+	if *spin {
+		go func() {
+			for {
+				_ = time.Now()
+			}
+		}()
 	}
 	time.Sleep(*load)
 	listener, err := net.Listen("tcp", "127.0.0.1:"+*port)
