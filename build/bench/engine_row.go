@@ -140,22 +140,30 @@ func (b *bench) takeTurns(ctx context.Context, clients []client, url string, log
 	return rates, costs, nil
 }
 
-func (b *bench) startEngine(ctx context.Context, logged *engineLog) (_ *engine.Server, err error) {
-	if b.model != model.StarterRef && !strings.HasPrefix(b.model, "hf:") {
-		if b.model, err = filepath.Abs(b.model); err != nil {
-			return nil, err
-		}
-	}
-	dir, err := home.Find("")
+func (b *bench) startEngine(ctx context.Context, logged *engineLog) (*engine.Server, error) {
+	dir, err := b.findModel(ctx)
 	if err != nil {
 		return nil, err
+	}
+	return engine.Start(ctx, engine.Launch{Spec: record.EngineSpec{Kind: record.LlamaCpp}, Home: dir, ModelPath: b.model, Log: logged})
+}
+
+// findModel makes b.model the path of a file, and returns the user's home.
+func (b *bench) findModel(ctx context.Context) (dir home.Dir, err error) {
+	if b.model != model.StarterRef && !strings.HasPrefix(b.model, "hf:") {
+		if b.model, err = filepath.Abs(b.model); err != nil {
+			return "", err
+		}
+	}
+	if dir, err = home.Find(""); err != nil {
+		return "", err
 	}
 	found, err := model.NewLibrary(dir).Get(ctx, b.model, nil)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	b.model = found.Files[0].Path
-	return engine.Start(ctx, engine.Launch{Spec: record.EngineSpec{Kind: record.LlamaCpp}, Home: dir, ModelPath: b.model, Log: logged})
+	return dir, nil
 }
 
 // change is a mean change in percent, with its 95% interval.

@@ -30,6 +30,9 @@ type bench struct {
 	tokenizer string // a folder, for the peers
 	model     string
 	rounds    int
+	// The comparison with llama-bench runs so many pairs with no flags, and as many with depthFlags.
+	pairs      int
+	depthFlags string
 
 	sections []string
 	verdicts table
@@ -46,6 +49,7 @@ var rows = []row{
 	{"error", (*bench).accuracy},
 	{"streams", (*bench).manyStreams},
 	{"engine", (*bench).realEngine},
+	{"llama-bench", (*bench).againstLlamaBench},
 	{"soak", (*bench).soak},
 }
 
@@ -61,18 +65,24 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	b := &bench{verdicts: table{{"what", "target", "measured", "met"}}}
-	selected := flag.String("rows", "cpu,error,streams,engine,soak", "what to measure")
+	selected := flag.String("rows", "cpu,error,streams,engine,llama-bench,soak", "what to measure")
 	flag.StringVar(&b.peers, "peers", filepath.Join(".tools", "peers"), "Python environment of llama-benchy and guidellm, made if missing; empty leaves them out")
 	flag.StringVar(&b.tokenizer, "tokenizer", "", "folder with a tokenizer.json for the peers (default: one of three words, their lightest case)")
 	flag.StringVar(&b.assay, "assay", "", "the program to measure (default: built from this tree)")
 	flag.StringVar(&b.model, "model", model.StarterRef, "GGUF file or hf: reference for the real llama-server")
 	flag.IntVar(&b.rounds, "rounds", 6, "paired rounds against the real llama-server")
+	flag.IntVar(&b.pairs, "pairs", 4, "paired runs of llama-bench and assay bench")
+	flag.StringVar(&b.depthFlags, "depth-flags", "-d 1024,4096 -r 3", "what both are given after their defaults")
 	flag.Parse()
 	names := strings.Split(*selected, ",")
 	for _, name := range names {
 		if !slices.ContainsFunc(rows, func(r row) bool { return r.name == name }) {
 			return fmt.Errorf("there is no row %q; choose from %s", name, flag.Lookup("rows").DefValue)
 		}
+	}
+
+	if slices.Equal(names, []string{"llama-bench"}) {
+		b.peers = "" // it needs none
 	}
 
 	if b.work, err = os.MkdirTemp("", "assay-bench-"); err != nil {

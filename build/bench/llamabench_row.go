@@ -1,0 +1,140 @@
+//go:build linux
+
+package main
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log"
+	"maps"
+	"math"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"assay/backend/analysis"
+	"assay/backend/engine"
+	"assay/backend/record"
+	"assay/internal/home"
+)
+
+// quick is one run of llama-bench or of assay bench.
+type quick struct {
+	seconds float64
+	rates   map[string]float64 // by the test's name
+}
+
+// againstLlamaBench gives both tools the same flags: first none, for the wall time, then depths.
+func (b *bench) againstLlamaBench(ctx context.Context) error {
+	dir, err := b.findModel(ctx)
+	if err != nil {
+		return err
+	}
+	server, err := engine.Find(record.EngineSpec{Kind: record.LlamaCpp}, dir)
+	if err != nil {
+		return err
+	}
+	peer, err := besideServer(server[0], dir)
+	if err != nil {
+		return err
+	}
+	for _, flags := range []string{"", b.depthFlags} {
+		var theirs, ours []quick
+		for round := range b.pairs {
+			log.Printf("llama-bench %s: pair %d of %d", flags, round+1, b.pairs)
+			args := append([]string{"-m", b.model, "-o", "json"}, strings.Fields(flags)...)
+			// A new home each time, so that hashing the model and the engine counts.
+			fresh := filepath.Join(b.work, fmt.Sprint("quick-", len(flags), "-", round))
+			turns := []func() error{
+				func() error { return timeQuick(&theirs, exec.CommandContext(ctx, peer, args...), llamaBenchRates) },
+				func() error {
+					own := append([]string{"bench", "--home", fresh, "--command", server[0]}, args...)
+					return timeQuick(&ours, exec.CommandContext(ctx, b.assay, own...), assayRates)
+				},
+			}
+			if err := errors.Join(turns[round%2](), turns[1-round%2]()); err != nil {
+				return err
+			}
+		}
+		b.judgeQuick(flags, theirs, ours)
+	}
+	return nil
+}
+
+// besideServer finds the llama-bench of the same build.
+func besideServer(server string, dir home.Dir) (string, error) {
+	resolved, _ := filepath.EvalSymlinks(server) // a wrapper script has none beside it
+	for _, folder := range []string{filepath.Dir(resolved), filepath.Join(dir.Engines(), "llama.cpp", "bin")} {
+		if path, err := exec.LookPath(filepath.Join(folder, "llama-bench")); err == nil {
+			return path, nil
+		}
+	}
+	return exec.LookPath("llama-bench")
+}
+
+func timeQuick(into *[]quick, cmd *exec.Cmd, read func([]byte) (map[string]float64, error)) error {
+	began := time.Now()
+	printed, err := cmd.Output()
+	seconds := time.Since(began).Seconds()
+	rates, readErr := read(printed)
+	if len(rates) == 0 { // a failed gate exits 1, and still has its rates
+		return fmt.Errorf("%s gave no rates: %w", cmd, errors.Join(err, readErr))
+	}
+	*into = append(*into, quick{seconds, rates})
+	return nil
+}
+
+func llamaBenchRates(printed []byte) (map[string]float64, error) {
+	var tests []struct {
+		Prompt int     `json:"n_prompt"`
+		Gen    int     `json:"n_gen"`
+		Depth  int     `json:"n_depth"`
+		Rate   float64 `json:"avg_ts"`
+	}
+	err := json.Unmarshal(printed, &tests)
+	rates := map[string]float64{}
+	for _, test := range tests {
+		level := record.Level{Depth: test.Depth, NewTokens: test.Prompt, AnswerTokens: test.Gen, Together: test.Prompt*test.Gen > 0}
+		rates[level.TestName(level.Tests()[0])] = test.Rate
+	}
+	return rates, err
+}
+
+func assayRates(printed []byte) (map[string]float64, error) {
+	var results analysis.Results
+	err := json.Unmarshal(printed, &results)
+	rates := map[string]float64{}
+	for _, trial := range analysis.Trials(results.Runs...) {
+		if trial.Median != nil {
+			rates[trial.Name()] = *trial.Median
+		}
+	}
+	return rates, err
+}
+
+func (b *bench) judgeQuick(flags string, theirs, ours []quick) {
+	const tolerancePct = 10
+	figures := table{{"", "llama-bench, median", "assay bench, median", "paired change (95% interval)"}}
+	add := func(name, unit string, of func(quick) float64) change {
+		var base, own []float64
+		for i := range theirs {
+			base, own = append(base, of(theirs[i])), append(own, of(ours[i]))
+		}
+		against := pairedChange(base, own)
+		figures = append(figures, []string{name, fmt.Sprintf("%.1f %s", median(base), unit), fmt.Sprintf("%.1f %s", median(own), unit), against.String()})
+		return against
+	}
+	wall := add("wall time", "s", func(q quick) float64 { return q.seconds })
+	if flags == "" {
+		b.judge("assay bench's wall time, with defaults", "at most llama-bench's", wall.String(), wall.mean <= 0)
+	}
+	for _, test := range slices.Sorted(maps.Keys(theirs[0].rates)) {
+		against := add(test, "tok/s", func(q quick) float64 { return q.rates[test] })
+		b.judge(test, "within 10% of llama-bench's", against.String(), math.Abs(against.mean) <= tolerancePct)
+	}
+	b.section(strings.TrimSpace("llama-bench and assay bench on "+filepath.Base(b.model)+" "+flags), figures)
+}
