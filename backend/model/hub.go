@@ -98,19 +98,28 @@ func (l *Library) download(ctx context.Context, f hubFile, progress Progress) er
 
 var errOffline = errors.New("it is not on this machine, and HF_HUB_OFFLINE is set")
 
-// askHub returns a file's address, size and checksum.
-func askHub(ctx context.Context, f hubFile) (download.File, error) {
+// hubAddress returns the address of a path on the Hub with the headers to send there, and the Hub's host.
+func hubAddress(parts ...string) (file download.File, host string, err error) {
 	if slices.Contains([]string{"1", "true", "yes", "on"}, strings.ToLower(os.Getenv("HF_HUB_OFFLINE"))) {
-		return download.File{}, errOffline
+		return file, "", errOffline
 	}
 	endpoint, err := url.Parse(cmp.Or(os.Getenv("HF_ENDPOINT"), "https://huggingface.co"))
 	if err != nil || endpoint.Host == "" {
-		return download.File{}, &fault.Input{Problem: "HF_ENDPOINT is not a URL", Fix: "write it as https://HOST, or unset it"}
+		return file, "", &fault.Input{Problem: "HF_ENDPOINT is not a URL", Fix: "write it as https://HOST, or unset it"}
 	}
-	endpoint.Path, endpoint.RawPath = path.Join("/", endpoint.Path, f.repository, "resolve/main", f.name), ""
-	file := download.File{URL: endpoint.String(), Header: http.Header{"User-Agent": {"assay/" + version.Release}}}
+	endpoint.Path, endpoint.RawPath = path.Join("/", endpoint.Path, path.Join(parts...)), ""
+	file = download.File{URL: endpoint.String(), Header: http.Header{"User-Agent": {"assay/" + version.Release}}}
 	if token := hubToken(); token != "" {
 		file.Header.Set("Authorization", "Bearer "+token)
+	}
+	return file, endpoint.Host, nil
+}
+
+// askHub returns a file's address, size and checksum.
+func askHub(ctx context.Context, f hubFile) (download.File, error) {
+	file, hub, err := hubAddress(f.repository, "resolve/main", f.name)
+	if err != nil {
+		return download.File{}, err
 	}
 	answer, host, err := head(ctx, file)
 	if err != nil {
@@ -119,7 +128,7 @@ func askHub(ctx context.Context, f hubFile) (download.File, error) {
 	file.Bytes, _ = strconv.ParseInt(cmp.Or(answer.Get("X-Linked-Size"), answer.Get("Content-Length")), 10, 64)
 	file.Version = strings.Trim(strings.TrimPrefix(cmp.Or(answer.Get("X-Linked-Etag"), answer.Get("Etag")), "W/"), `"`)
 	// The Hub tags a large file with its SHA-256. A storage host's tag can look like one and be another hash.
-	if sha256Pattern.MatchString(file.Version) && (host == endpoint.Host || answer.Get("X-Repo-Commit") != "") {
+	if sha256Pattern.MatchString(file.Version) && (host == hub || answer.Get("X-Repo-Commit") != "") {
 		file.SHA256 = file.Version
 	}
 	return file, nil

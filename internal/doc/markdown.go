@@ -104,6 +104,9 @@ func anchor(name string) string {
 	return `<a id="` + html.EscapeString(name) + `"></a>`
 }
 
+// Cell writes a text as one cell of a Markdown table.
+func Cell(t Text) string { return t.markdown(true) }
+
 func (t Text) markdown(inTable bool) string {
 	var out strings.Builder
 	for _, span := range t {
