@@ -22,7 +22,7 @@ func runProbe(t *testing.T, wantStatus int, args ...string) string {
 func TestProbeReadsBackItsOwnCapture(t *testing.T) {
 	capture := filepath.Join(t.TempDir(), "machine.tar.gz")
 	text := runProbe(t, 0, "--root", synthetic.StrixHalo(t).Root, "--capture", capture)
-	for _, want := range []string{"AMD Radeon 8060S", "88 W (the whole package", "unknown (it has none of its own"} {
+	for _, want := range []string{"AMD Radeon 8060S", "88.5 W (the whole package", "unknown (it has none of its own"} {
 		if !strings.Contains(text, want) {
 			t.Errorf("the probe lacks %q:\n%s", want, text)
 		}

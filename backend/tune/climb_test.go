@@ -1,0 +1,271 @@
+package tune
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"assay/backend/analysis"
+	"assay/backend/engine"
+	"assay/backend/lab"
+	"assay/backend/model"
+	"assay/backend/recipe"
+	"assay/backend/record"
+	"assay/backend/tune/internal/explore"
+)
+
+const gib = 1 << 30
+
+// groundOf is two Xeons with an 8 GiB card, and a model with experts that is twice as large.
+func groundOf(args ...string) Ground {
+	help := map[string]string{
+		"-ngl": "N", "-ncmoe": "N", "-t": "N", "--numa": "distribute isolate", "-ub": "N", "-b": "N", "-fa": "[on|off|auto]",
+		"-ctk": "q8_0 q4_0", "-ctv": "q8_0 q4_0", "--spec-type": "none,draft-mtp,ngram-mod", "--spec-draft-n-max": "N",
+		"-sm": "{none,layer,row}", "--fit-target": "MiB",
+	}
+	build := Build{Path: "/bin/llama-server"}
+	for name, takes := range help {
+		build.Flags = append(build.Flags, engine.Flag{Names: []string{name}, Value: takes})
+	}
+	return Ground{
+		Request: Request{Model: "/models/m.gguf", ContextTokens: 32768, Args: args},
+		Anatomy: model.Anatomy{Model: record.Model{Name: "m", Bytes: 16 * gib, Layers: 30}, ExpertBytes: 15 * gib},
+		Devices: []record.Device{{Kind: record.GPU, MemoryBytes: new(uint64(8 * gib))}},
+		Cores:   16, Threads: 32, Nodes: 2, Builds: []Build{build},
+	}
+}
+
+// scriptedEngine gives each launch a speed by its arguments, with the noise of a GPU that speculates.
+type scriptedEngine struct {
+	Lab
+	random   *rand.Rand
+	effects  map[string]float64 // by the arguments that have it
+	launches int
+}
+
+func (e *scriptedEngine) speed(arm record.Arm) float64 {
+	speed := 50.0
+	for args, effect := range e.effects {
+		if strings.Contains(strings.Join(arm.Engine.Args, " ")+" ", args+" ") {
+			speed *= 1 + effect
+		}
+	}
+	return speed
+}
+
+// fits has an edge that two settings trade along, and one more point that only a full context shows.
+func (*scriptedEngine) fits(arm record.Arm, full bool) bool {
+	has := func(args string) bool { return strings.Contains(strings.Join(arm.Engine.Args, " "), args) }
+	onEdge := has("-ncmoe 17")
+	return !has("-ncmoe 16") && (!onEdge || !has("-fa off")) && (!onEdge || !full || has("-ub 256"))
+}
+
+func (*scriptedEngine) Preview(_ context.Context, plan record.Plan) (preview lab.Preview, err error) {
+	for _, arm := range plan.Arms {
+		preview.Arms = append(preview.Arms, lab.ArmPreview{Command: append([]string{"llama-server", "-m", "m"}, arm.Engine.Args...)})
+	}
+	return preview, nil
+}
+
+const scriptedLaunchSeconds = 20
+
+func (e *scriptedEngine) run(plan record.Plan, arm record.Arm, wave int, full bool) analysis.Summary {
+	e.launches++
+	run := record.Run{
+		ID: fmt.Sprint("r", e.launches), Experiment: "e", Arm: arm.Name, Wave: wave, State: record.Finished, Workload: plan.Workload,
+		Identity: record.Identity{Model: record.Model{Name: "m"}},
+	}
+	rate := e.speed(arm) * math.Exp(0.023*e.random.NormFloat64())
+	for seq, prompt := range prompts(plan) {
+		run.Requests = append(run.Requests, record.Request{
+			Seq: seq, Phase: record.Timed, Prompt: prompt, PromptSHA256: recipe.HashPrompt(prompt), Output: "An answer.",
+			Counting: record.CountedPerChunk,
+			Chunks:   []record.Chunk{{At: time.Second, Tokens: 1}, {At: time.Second + duration(100/rate), Tokens: 100}},
+		})
+	}
+	if !e.fits(arm, full) {
+		run.State, run.Error, run.Requests = record.Failed, "the engine exited\ncudaMalloc failed: out of memory", nil
+	}
+	return analysis.Summarize(run)
+}
+
+// simulate runs the tuner's own search, proofs and confirmation, with no process and no waiting.
+func simulate(t *testing.T, seed int, config Config, effects map[string]float64) (Report, *scriptedEngine) {
+	t.Helper()
+	scripted := &scriptedEngine{random: rand.New(rand.NewPCG(uint64(seed), 0)), effects: effects}
+	config.Lab = scripted
+	config, err := config.Checked()
+	must(t, err)
+	tuning := &tuner{Config: config, report: Report{BudgetS: config.Budget.Seconds()}}
+	tuning.measure = func(_ context.Context, stage Stage, plan record.Plan, _ time.Duration) (result, error) {
+		stage.Waves, stage.Arms = plan.Waves, names(plan.Arms)
+		ended := result{experiment: record.Experiment{ID: "e", Plan: plan, State: record.Finished}}
+		for wave := range plan.Waves {
+			for _, arm := range plan.Arms {
+				ended.runs = append(ended.runs, scripted.run(plan, arm, wave+1, stage.Kind == Proof))
+				ended.seconds += scriptedLaunchSeconds
+			}
+		}
+		tuning.report.Stages, tuning.report.SpentS = append(tuning.report.Stages, stage), tuning.report.SpentS+ended.seconds
+		return ended, nil
+	}
+	must(t, tuning.tune(t.Context()))
+	return tuning.report, scripted
+}
+
+func simulatedConfig(t *testing.T) Config {
+	t.Helper()
+	ground := groundOf()
+	plan, err := ground.Control()
+	must(t, err)
+	space, err := ground.Space()
+	must(t, err)
+	plan.Suite.Prompts, plan.Gates.CanaryRepeats = plan.Suite.Prompts[:2], 0
+	return Config{Plan: plan, Space: &space, Budget: 20 * time.Minute}
+}
+
+var planted = map[string]float64{
+	"-ncmoe 19": 0.02, "-ncmoe 18": 0.06, "-ncmoe 17": 0.11, "-ncmoe 16": 0.16, "-t 8": -0.12, "-t 12": 0.05, "-t 32": -0.3,
+	"--numa distribute": 0.09, "--numa isolate": -0.08, "-ub 256": -0.005, "-fa off": -0.06, "ngram-mod": 0.04,
+}
+
+// speeds lists the true speed of each arm of a space that holds its full context.
+func speeds(config Config, effects map[string]float64) map[string]float64 {
+	space, scripted, all := config.Space.lossless(), scriptedEngine{effects: effects}, map[string]float64{}
+	for n := range space.Combinations() {
+		var at explore.Point
+		for _, setting := range space.Settings {
+			at, n = append(at, n%len(setting.Values)), n/len(setting.Values)
+		}
+		if arm := space.arm(config.Plan.Arms[0], at); scripted.fits(arm, true) {
+			all[arm.Name] = scripted.speed(arm)
+		}
+	}
+	return all
+}
+
+// drawn gives each value an effect of its own, so that the search is not fitted to one landscape.
+func drawn(seed int) map[string]float64 {
+	random, effects := rand.New(rand.NewPCG(uint64(seed), 1)), map[string]float64{}
+	for _, args := range slices.Sorted(maps.Keys(planted)) {
+		effects[args] = 0.08 * random.NormFloat64()
+	}
+	return effects
+}
+
+func TestTheSearchEndsNearAPlantedBest(t *testing.T) {
+	const seeds = 20
+	config := simulatedConfig(t)
+	combinations := config.Space.lossless().Combinations()
+	for name, landscape := range map[string]func(int) map[string]float64{
+		"planted": func(int) map[string]float64 { return planted }, "drawn": drawn,
+	} {
+		near, edges := 0, 0
+		for seed := range seeds {
+			truth, served := speeds(config, landscape(seed)), defaultsName
+			report, scripted := simulate(t, seed, config, landscape(seed))
+			if report.Confirmed {
+				served = report.Winner
+			}
+			if scripted.launches > 40 || report.SpentS > report.BudgetS || truth[served] == 0 {
+				t.Fatalf("%s, seed %d: %d launches in %g s chose %q", name, seed, scripted.launches, report.SpentS, served)
+			}
+			if truth[served] >= 0.98*slices.Max(slices.Collect(maps.Values(truth))) {
+				near++
+			}
+			if slices.ContainsFunc(report.Stages, func(s Stage) bool { return len(s.OutOfMemory) > 0 }) {
+				edges++
+			}
+		}
+		t.Logf("%s: %d of %d seeds ended within 2%% of the best of %d combinations", name, near, seeds, combinations)
+		if near < seeds*9/10 || edges < seeds/2 || combinations <= 200 {
+			t.Errorf("%s: %d ended near the best, and %d met the edge of the memory", name, near, edges)
+		}
+	}
+}
+
+func TestAGainIsSeldomConfirmedWhereThereIsNone(t *testing.T) {
+	const seeds = 100
+	config, confirmed := simulatedConfig(t), 0
+	for seed := range seeds {
+		report, scripted := simulate(t, seed, config, nil)
+		if report.Confirmed {
+			confirmed++
+		} else if report.Command != "" || !strings.HasSuffix(report.Serve.Command, "--parallel 1") || scripted.launches > 40 {
+			t.Fatalf("seed %d confirmed nothing in %d launches, and serves %+v", seed, scripted.launches, report.Serve)
+		}
+	}
+	t.Logf("%d of %d seeds confirmed a gain", confirmed, seeds)
+	if confirmed > seeds/20 {
+		t.Fail()
+	}
+}
+
+func TestEffectsNameWhatMattered(t *testing.T) {
+	report, _ := simulate(t, 1, simulatedConfig(t), map[string]float64{"--numa distribute": 0.3})
+	if first := report.Effects[0]; first.Value != "--numa distribute" || !first.Mattered() || first.LowPct > 30 || first.HighPct < 30 {
+		t.Errorf("got %+v", report.Effects)
+	}
+}
+
+func TestAShortBudgetIsKept(t *testing.T) {
+	config := simulatedConfig(t)
+	config.Budget = 7 * time.Minute
+	report, _ := simulate(t, 1, config, planted)
+	if report.SpentS > report.BudgetS || !hasLimit(report, "search-cut") || report.Serve == nil {
+		t.Errorf("%g s went on %s", report.SpentS, story(report))
+	}
+}
+
+func TestALossyValueRunsOnlyIfAdmitted(t *testing.T) {
+	config, effects := simulatedConfig(t), map[string]float64{"-ctk q8_0": 0.2, "-ctk q4_0": 0.4}
+	ran := func(report Report, args string) bool {
+		return slices.ContainsFunc(report.Stages, func(s Stage) bool { return strings.Contains(strings.Join(s.Arms, " "), args) })
+	}
+	if report, _ := simulate(t, 1, config, effects); ran(report, "-ctk") {
+		t.Error("a quantized cache ran with nothing to judge it")
+	}
+	config.Admit = func(_ context.Context, _, candidate record.Arm) (string, error) {
+		if strings.Contains(candidate.Name, "q4_0") {
+			return "it loses too much.", nil
+		}
+		return "", nil
+	}
+	report, _ := simulate(t, 1, config, effects)
+	if ran(report, "q4_0") || !strings.Contains(report.Winner, "-ctk q8_0") || !hasLimit(report, "too-lossy") {
+		t.Errorf("the winner is %q, with %v", report.Winner, report.Limits)
+	}
+}
+
+func TestCandidatesFollowTheMachineTheModelAndTheHelp(t *testing.T) {
+	for name, test := range map[string]struct {
+		change     func(*Ground)
+		has, lacks string
+	}{
+		"experts":       {func(*Ground) {}, "default | -ngl 999 -ncmoe 19 | -ngl 999 -ncmoe 18", "--backend-sampling"},
+		"dense":         {func(g *Ground) { g.Anatomy.ExpertBytes = 0 }, "-ngl 14", "-ncmoe"},
+		"all fits":      {func(g *Ground) { g.Anatomy.Bytes = gib }, "-fa on", "-t 8"},
+		"two cards":     {func(g *Ground) { g.Devices = append(g.Devices, g.Devices[0]) }, "-sm row", "-sm tensor"},
+		"drafts":        {func(g *Ground) { g.Anatomy.Drafts = true }, "draft-mtp --spec-draft-n-max 3", "draft-simple"},
+		"user's choice": {func(g *Ground) { g.Args = []string{"--threads", "4"} }, "--numa", "-t 8"},
+		"other build":   {func(g *Ground) { g.Builds = append(g.Builds, Build{Path: "/ik"}) }, "default | /ik", "-ub 2048"},
+	} {
+		ground := groundOf()
+		test.change(&ground)
+		space, err := ground.Space()
+		must(t, err)
+		var all string
+		for _, setting := range space.Settings {
+			all += setting.Choices() + "\n"
+		}
+		if !strings.Contains(all, test.has) || strings.Contains(all, test.lacks) {
+			t.Errorf("%s:\n%s", name, all)
+		}
+	}
+}
