@@ -224,8 +224,10 @@ func (g Ground) cacheType() Setting {
 	return setting
 }
 
+const speculationFlag = "--spec-type"
+
 func (g Ground) speculation() Setting {
-	setting := Setting{Name: "speculation", Spread: 0.15, Values: []Value{{}, value(0, "--spec-type ngram-mod")}}
+	setting := Setting{Name: "speculation", Spread: 0.15, Values: []Value{{}, value(0, "%s ngram-mod", speculationFlag)}}
 	drafters := map[string]string{"gemma4-assistant": "draft-mtp", "eagle3": "draft-eagle3", "dflash": "draft-dflash"}
 	kind, depths := "draft-mtp", []int{2, 3, 5}
 	if g.DraftModel != "" {
@@ -234,7 +236,7 @@ func (g Ground) speculation() Setting {
 		return setting
 	}
 	for _, depth := range depths {
-		drafting := value(1, "--spec-type %s --spec-draft-n-max %d", kind, depth)
+		drafting := value(1, "%s %s --spec-draft-n-max %d", speculationFlag, kind, depth)
 		drafting.DraftModel = g.DraftModel
 		setting.Values = append(setting.Values, drafting)
 	}

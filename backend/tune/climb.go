@@ -7,6 +7,9 @@ import (
 	"math"
 	"regexp"
 	"slices"
+	"time"
+
+	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/recipe"
@@ -77,21 +80,57 @@ func (c *climber) pilot(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, run := range ended.runs {
-		for i, gate := range run.Gates {
-			if gate.Result == analysis.GateFailed && slices.Contains(recipe.Waivable(), gate.Name) {
-				run.Gates[i].Result = analysis.GateWaived
-				c.Plan.Gates.Waive = append(c.Plan.Gates.Waive, gate.Name)
-				c.limit("defaults-unsound", "The model fails the %s gate under the defaults too, so that gate judged no setting.", gate.Name)
-			}
-		}
-	}
+	c.excuse(ended)
 	if c.costs.search, err = c.priced(ended, plan, analysis.HeadlineOf(plan.Workload.Lane)); err != nil {
 		return err
 	}
 	c.costs.confirm = c.costs.search * heldOutFactor(plan)
 	c.learned.Observe(c.learned.Default(), speedOf(ended.runs[0]))
 	return nil
+}
+
+// gateSane fails answers that go round in a loop, as a very small model's do.
+const gateSane = "sane"
+
+// excuse keeps the gates on the model's answers that the pilot failed from disqualifying any arm.
+func (c *climber) excuse(pilot result) {
+	var excused []string
+	for _, gate := range lo.FirstOrEmpty(pilot.runs).Gates {
+		waivable := slices.Contains(recipe.Waivable(), gate.Name)
+		if gate.Result != analysis.GateFailed || !waivable && gate.Name != gateSane {
+			continue
+		}
+		excused = append(excused, gate.Name)
+		c.limit("defaults-unsound", "The model fails the %s gate under the defaults too, so that gate judged no setting.", gate.Name)
+		if waivable {
+			c.Plan.Gates.Waive = append(c.Plan.Gates.Waive, gate.Name)
+			continue
+		}
+		c.limit("untried", "Speculation was not tried: answers that repeat themselves would flatter it.")
+		c.Space.each(func(i, j int, value Value) {
+			if slices.Contains(value.Args, speculationFlag) {
+				c.learned.Forbid(map[int]int{i: j})
+			}
+		})
+	}
+	pilot.overlook(excused)
+	measure := c.measure
+	c.measure = func(ctx context.Context, stage Stage, plan record.Plan, limit time.Duration) (result, error) {
+		ended, err := measure(ctx, stage, plan, limit)
+		ended.overlook(excused)
+		return ended, err
+	}
+}
+
+// overlook changes the tuner's view of the runs. History keeps their gates as they fell.
+func (r result) overlook(gates []string) {
+	for _, run := range r.runs {
+		for i, gate := range run.Gates {
+			if gate.Result == analysis.GateFailed && slices.Contains(gates, gate.Name) {
+				run.Gates[i].Result = analysis.GateWaived
+			}
+		}
+	}
 }
 
 // speedOf is a run's headline, turned so that more is better; 0 if it has none.
