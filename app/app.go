@@ -6,8 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
-	"os/signal"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -19,8 +19,9 @@ import (
 )
 
 const (
-	exitFailed   = 1
-	exitBadInput = 2
+	exitFailed     = 1
+	exitBadInput   = 2
+	exitBrokenPipe = 141 // as a shell reports a program whose reader has left
 )
 
 // errReported makes a command exit 1 after it has printed its own account of a failure.
@@ -36,18 +37,17 @@ type cli struct {
 	homeFlag    string
 	parsed      bool // the arguments were accepted, so a later error is not one of usage
 	printedJSON bool
+	letGo       func() // of the terminal; nil unless this process was detached
 }
 
 // Main runs Assay with the process's arguments, and exits.
 func Main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	// Once the first signal is being handled, a second one ends the process at once.
-	context.AfterFunc(ctx, stop)
-	os.Exit(execute(ctx, os.Stdin, os.Stdout, os.Stderr, os.Args[1:]))
+	os.Exit(execute(untilSignal(), os.Stdin, os.Stdout, os.Stderr, os.Args[1:]))
 }
 
 func execute(ctx context.Context, stdin io.Reader, stdout, stderr io.Writer, args []string) int {
 	c := &cli{stdin: stdin, stdout: stdout, stderr: stderr}
+	c.adoptTerminal()
 	root := rootCommand(c)
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.PersistentFlags().StringVar(&c.homeFlag, "home", "", "folder for history, models and engines (default: $ASSAY_HOME, else the XDG data folder)")
@@ -98,6 +98,12 @@ func (c *cli) exitStatus(command *cobra.Command, err error) int {
 	}
 	if errors.Is(err, errReported) {
 		return exitFailed
+	}
+	if status, ok := errors.AsType[exitStatus](err); ok {
+		return int(status)
+	}
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && errors.Is(failed, syscall.EPIPE) {
+		return exitBrokenPipe
 	}
 	c.notef("assay: %v", err)
 	problems := fault.Inputs(err)

@@ -8,6 +8,7 @@ var commands = []func(*cli) *cobra.Command{
 	checkCommand,
 	runCommand,
 	resumeCommand,
+	queueCommand,
 	tuneCommand,
 
 	// Look back.

@@ -55,10 +55,17 @@ func (d *progressDisplay) show(update lab.Update) {
 			d.println(fmt.Sprintf("wave %d, %s: %s (%s)", run.Wave, run.Arm, run.Status, run.ID))
 		}
 	}
-	if len(update.Queue) == 0 || update.Queue[0].State == record.Queued {
+	if len(update.Queue) == 0 {
 		return
 	}
 	progress := update.Queue[0]
+	if progress.State == record.Queued {
+		if progress.Behind != "" && progress.Behind != d.step {
+			d.step = progress.Behind
+			d.println("Waiting for " + progress.Behind + ", which is ahead in this home's queue; see 'assay queue'.")
+		}
+		return
+	}
 	if width, isTerminal := terminalWidth(d.out); isTerminal {
 		d.erase()
 		_, _ = io.WriteString(d.out, clip(format.Plain(progressLine(progress)), width-1))

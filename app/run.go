@@ -2,6 +2,7 @@ package app
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -14,47 +15,51 @@ import (
 )
 
 func runCommand(c *cli) *cobra.Command {
-	return &cobra.Command{
-		Use:   "run RECIPE",
-		Short: "Run a recipe and print its results",
-		Long: `Run a recipe and print its results. Ctrl-C stops it and keeps what was measured.
+	return c.detachable(&cobra.Command{
+		Use:   "run RECIPE...",
+		Short: "Run recipes, one after another, and print their results",
+		Long: `Run recipes, one after another, and print their results. All are checked before
+the first starts. Ctrl-C stops them and keeps what was measured.
 
-Exits 1 if a run failed, a gate was violated or the experiment was cancelled.`,
-		Args: cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			plan, err := recipe.Load(args[0])
+Exits 1 if a run failed, a gate was violated or an experiment was cancelled.`,
+		Example: "  assay run a.toml b.toml --detach",
+		Args:    cobra.MinimumNArgs(1),
+		RunE: func(command *cobra.Command, paths []string) (err error) {
+			plans := make([]record.Plan, len(paths))
+			for i, path := range paths {
+				var problem error
+				plans[i], problem = recipe.Load(path)
+				err = errors.Join(err, problem)
+			}
 			if err != nil {
 				return err
 			}
 			return c.withService(func(s *service.Service) error {
-				if err := c.announce(command.Context(), s, plan); err != nil {
-					return err
-				}
-				id, err := s.Submit(plan)
+				ids, err := c.submit(command.Context(), s, plans...)
 				if err != nil {
 					return err
 				}
-				return c.attend(command.Context(), s, id)
+				return c.attend(command.Context(), s, ids...)
 			})
 		},
-	}
+	})
 }
 
-func resumeCommand(c *cli) *cobra.Command {
-	return &cobra.Command{
-		Use:   "resume ID",
-		Short: "Run the launches that an interrupted or cancelled experiment still lacks",
-		Args:  cobra.ExactArgs(1),
-		RunE: func(command *cobra.Command, args []string) error {
-			return c.withService(func(s *service.Service) error {
-				id, err := s.Resume(args[0])
-				if err != nil {
-					return err
-				}
-				return c.attend(command.Context(), s, id)
-			})
-		},
+// submit shows the plans, and queues them if this machine can run every one.
+func (c *cli) submit(ctx context.Context, s *service.Service, plans ...record.Plan) (ids []string, err error) {
+	for _, plan := range plans {
+		if err := c.announce(ctx, s, plan); err != nil {
+			return nil, err
+		}
 	}
+	for _, plan := range plans {
+		id, err := s.Submit(plan)
+		if err != nil {
+			return nil, err
+		}
+		ids = append(ids, id)
+	}
+	return ids, nil
 }
 
 // announce shows the plan before anything starts.
@@ -72,24 +77,33 @@ func (c *cli) announce(ctx context.Context, s *service.Service, plan record.Plan
 	return nil
 }
 
-// attend follows an experiment to its end, and prints its results.
-func (c *cli) attend(ctx context.Context, s *service.Service, id string) error {
-	results, err := c.follow(ctx, s, id)
-	if err != nil {
+// attend follows experiments to their end, and prints their results.
+func (c *cli) attend(ctx context.Context, s *service.Service, ids ...string) error {
+	results, failure := c.follow(ctx, s, ids...)
+	if failure != nil && len(results.Runs) == 0 {
+		return failure
+	}
+	if err := errors.Join(failure, c.printResults(results)); err != nil {
 		return err
 	}
-	if err := c.printResults(results); err != nil {
-		return err
-	}
-	if ctx.Err() != nil {
-		c.notef("Cancelled. 'assay resume %s' carries on.", id)
-		return errReported
-	}
-	return failUnless(!slices.ContainsFunc(results.Runs, analysis.Summary.Violated))
+	return c.conclude(results)
 }
 
-// follow shows an experiment's progress until it ends.
-func (c *cli) follow(ctx context.Context, s *service.Service, id string) (analysis.Results, error) {
+// conclude gives the exit status of experiments that have ended.
+func (c *cli) conclude(results analysis.Results) error {
+	ok := !slices.ContainsFunc(results.Runs, analysis.Summary.Violated)
+	for _, outcome := range results.Experiments {
+		if outcome.State == record.Cancelled {
+			c.notef("Cancelled. 'assay resume %s' carries on.", outcome.ID)
+			ok = false
+		}
+	}
+	return failUnless(ok)
+}
+
+// follow shows the progress of queued experiments until they end.
+func (c *cli) follow(ctx context.Context, s *service.Service, ids ...string) (analysis.Results, error) {
+	c.queued(ids...)
 	defer c.showProgress(ctx, s)()
-	return s.Attend(ctx, id)
+	return s.Attend(ctx, ids...)
 }

@@ -7,6 +7,8 @@ import (
 	"net/url"
 	"os"
 	"time"
+
+	"assay/internal/userfile"
 )
 
 // deliver gives the user the file that write produces: as a download in a
@@ -23,7 +25,7 @@ func (s *Server) deliver(w http.ResponseWriter, r *http.Request, name string, wr
 	defer func() { _ = os.Remove(spool.Name()) }()
 	defer spool.Close()
 	if err := write(spool); err != nil {
-		return err
+		return userfile.Failed(name+" (prepared in "+os.TempDir()+")", spool.Name(), err)
 	}
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 	w.Header().Set("Assay-File", url.PathEscape(name))

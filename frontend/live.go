@@ -59,7 +59,7 @@ func (s *Server) streamUpdates(w http.ResponseWriter, r *http.Request) error {
 		cancel()
 	}()
 
-	watcher := s.service.Watch(true)
+	watcher := s.service.WatchQueue()
 	defer watcher.Close()
 	for {
 		update, err := watcher.Next(ctx)
@@ -71,10 +71,18 @@ func (s *Server) streamUpdates(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) cancelExperiment(w http.ResponseWriter, r *http.Request) error {
-	if err := s.service.Cancel(r.FormValue("experiment")); err != nil {
+	if _, err := s.service.Cancel(r.FormValue("experiment")); err != nil {
 		return err
 	}
 	notify(w, "Cancelling. What was measured is kept.")
+	w.WriteHeader(http.StatusNoContent)
+	return nil
+}
+
+func (s *Server) runNext(w http.ResponseWriter, r *http.Request) error {
+	if err := s.service.Move(r.FormValue("experiment"), 1); err != nil {
+		return err
+	}
 	w.WriteHeader(http.StatusNoContent)
 	return nil
 }

@@ -26,6 +26,7 @@ func feedLive(b *tab) func(lab.Update) {
 func runOnCard(slot int, arm, device string) lab.RunUpdate {
 	events, _ := timelineEvents(steadyRun(1, arm, 40+20*slot))
 	events.ID, events.Experiment, events.Arm, events.Slot, events.Devices = arm, "e", arm, slot, []string{device}
+	events.Pane = slot
 	events.Status, events.Phase, events.Wave, events.Planned = "running", "timed", 1, 18
 	events.Log = "\x1b[32mloaded\x1b[0m <b>model</b>"
 	events.Samples = lo.Times(20, func(i int) record.Sample {

@@ -34,7 +34,7 @@ func (s *Server) render(w http.ResponseWriter, r *http.Request, content templ.Co
 }
 
 func (s *Server) renderStatus(w http.ResponseWriter, r *http.Request, status int, content templ.Component) error {
-	shell := view.Shell{Theme: s.service.Preference(service.Theme), Desktop: s.desktop != nil, Busy: s.service.Busy()}
+	shell := view.Shell{Theme: s.service.Preference(service.Theme), Desktop: s.desktop != nil, Busy: s.service.Measuring()}
 	var page bytes.Buffer
 	if err := content.Render(view.WithShell(r.Context(), shell), &page); err != nil {
 		return err

@@ -51,6 +51,7 @@ func (s *Server) routes() map[string]handler {
 
 		"GET /live":         s.showLive,
 		"GET /live/updates": s.streamUpdates,
+		"POST /live/next":   s.runNext,
 		"POST /live/cancel": s.cancelExperiment,
 
 		"GET /tune":              s.showNewTuning,

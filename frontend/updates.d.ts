@@ -3,6 +3,7 @@
 interface Update {
   queue: Progress[] | null;
   runs?: RunUpdate[];
+  earlier?: RunUpdate[];
 }
 
 interface Progress {

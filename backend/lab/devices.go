@@ -84,6 +84,26 @@ func (a *readyArm) expected(machine *hardware.Machine, named []string) []record.
 	return devicesByID(machine, []string{record.HostDevice})
 }
 
+// devicesOf joins the devices that pick gives for each launch on this machine.
+func (e *experiment) devicesOf(steps []recipe.Step, pick func(*readyArm, *hardware.Machine, []string) []record.Device) (devices []record.Device) {
+	for _, step := range steps {
+		for _, planned := range step.Launches {
+			if arm := e.arms[planned.Arm]; !engine.IsRemote(arm.Engine) {
+				devices = append(devices, pick(arm, e.lab.Machine(), planned.Devices)...)
+			}
+		}
+	}
+	return lo.UniqBy(devices, deviceID)
+}
+
+// possible is the candidates, with the CPU unless devices are named: any engine may land there.
+func (a *readyArm) possible(machine *hardware.Machine, named []string) []record.Device {
+	if len(named) > 0 {
+		return a.candidates(machine, named)
+	}
+	return append(a.candidates(machine, nil), devicesByID(machine, []string{record.HostDevice})...)
+}
+
 // locate finds where the engine landed, and which devices its numbers belong to.
 func (l *launch) locate(ctx context.Context) (record.Placement, []record.Device) {
 	placement := l.server.Placement(ctx)

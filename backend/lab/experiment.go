@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -10,7 +11,6 @@ import (
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/backend/store"
-	"assay/hardware"
 )
 
 // experiment is one experiment while it runs.
@@ -22,15 +22,13 @@ type experiment struct {
 	batches  []recipe.Batch // of the wave that is running
 	attached *promptMemory
 	turns    turnPolicy
+	same     sameness
 }
 
 // conduct runs a claimed experiment and records how it ended.
 func (l *Lab) conduct(ctx context.Context, claim *store.Claim, progress *tracker) error {
 	e := &experiment{Experiment: claim.Experiment, lab: l, progress: progress, attached: newPromptMemory()}
 	err := ctx.Err()
-	if err == nil {
-		err = claim.Mark(record.Running)
-	}
 	if err == nil {
 		err = e.runWaves(ctx)
 	}
@@ -55,7 +53,7 @@ func (e *experiment) runWaves(ctx context.Context) error {
 	if e.arms, err = e.lab.prepare(ctx, e.Plan, e.progress.activity); err != nil {
 		return err
 	}
-	unlock, err := hardware.Lock(ctx, e.devicesToLock(steps), func(holder string) {
+	unlock, err := e.lab.lock(ctx, e.devicesOf(steps, (*readyArm).possible), func(holder string) {
 		e.progress.activity("Waiting for a device held by "+holder, 0, 0)
 	})
 	if err != nil {
@@ -86,14 +84,15 @@ func (e *experiment) remainingSteps() ([]recipe.Step, error) {
 		arm        string
 		wave, slot int
 	}
-	earlier, err := e.lab.store.History(store.Query{Experiment: e.ID})
-	if err != nil {
+	earlier, err := e.lab.store.History(store.Query{Experiment: e.ID, Ascending: true})
+	if err = cmp.Or(err, e.lab.requireWhole(e.ID)); err != nil {
 		return nil, err
 	}
 	done := map[cell]bool{}
 	for _, run := range earlier.Runs {
 		if run.Status != analysis.Cancelled && run.Status != analysis.Interrupted {
 			done[cell{run.Arm, run.Wave, run.Slot}] = true
+			e.same.recall(run.Arm, run.Identity)
 		}
 	}
 	var steps []recipe.Step
@@ -104,18 +103,6 @@ func (e *experiment) remainingSteps() ([]recipe.Step, error) {
 		}
 	}
 	return steps, nil
-}
-
-// devicesToLock is every device that a launch names or may take. An engine on
-// the CPU locks it only when the recipe names it.
-func (e *experiment) devicesToLock(steps []recipe.Step) []record.Device {
-	var devices []record.Device
-	for _, step := range steps {
-		for _, planned := range step.Launches {
-			devices = append(devices, e.arms[planned.Arm].candidates(e.lab.Machine(), planned.Devices)...)
-		}
-	}
-	return lo.UniqBy(devices, deviceID)
 }
 
 func countLaunches(steps []recipe.Step) int {

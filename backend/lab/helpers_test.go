@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"context"
 	"fmt"
 	"log"
 	"os"
@@ -28,10 +29,16 @@ func TestMain(m *testing.M) {
 
 func newLab(t *testing.T) *Lab {
 	t.Helper()
-	dir := home.Dir(t.TempDir())
+	return labIn(t, home.Dir(t.TempDir()))
+}
+
+// labIn is one more process on a home.
+func labIn(t *testing.T, dir home.Dir) *Lab {
+	t.Helper()
 	history, err := store.Open(dir)
 	must(t, err)
 	l := New(dir, history)
+	l.lock = func(context.Context, []record.Device, func(string)) (func(), error) { return func() {}, nil }
 	t.Cleanup(func() {
 		l.Close()
 		must(t, history.Close())

@@ -17,7 +17,9 @@ import (
 func (l *launch) identify(ctx context.Context) error {
 	lab, spec, identity := l.experiment.lab, l.arm.Engine, &l.record.Identity
 	var served record.Model
+	programs := identity.Engine.Programs
 	identity.Engine, served = l.server.Identify(ctx)
+	identity.Engine.Programs = programs
 	if identity.Engine.Remote {
 		identity.Host = record.Host{}
 	}
@@ -38,6 +40,10 @@ func (l *launch) identify(ctx context.Context) error {
 	}
 	_, pinErr := checkModelPins(spec, identity.Model)
 	if err := errors.Join(pinErr, checkPin("the engine's SHA-256", spec.EngineSHA256, identity.Engine.Binary.SHA256)); err != nil {
+		return err
+	}
+	// A file may have been replaced while the engine loaded it.
+	if err := cmp.Or(l.checkModelFiles(ctx), l.experiment.requireSame(answersOf(l.arm.Name, *identity))); err != nil {
 		return err
 	}
 	return l.save(string(record.Timed))

@@ -4,12 +4,13 @@ package lab
 
 import (
 	"context"
-	"errors"
 	"fmt"
+	"strings"
 	"sync"
 	"time"
 
 	"assay/backend/model"
+	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/backend/store"
 	"assay/hardware"
@@ -17,30 +18,23 @@ import (
 	"assay/internal/home"
 )
 
-// Lab runs one experiment at a time. It is safe for concurrent use.
+// Lab runs its experiments as their turns come in the home's queue. It is safe for concurrent use.
 type Lab struct {
 	home   home.Dir
 	store  *store.Store
 	models *model.Library
 	live   *live
+	// lock is hardware.Lock, except for tests, whose engines need no hardware.
+	lock func(context.Context, []record.Device, func(holder string)) (release func(), err error)
 
 	probing sync.Mutex
 	machine *hardware.Machine
 	probed  time.Time
 
-	mu     sync.Mutex
-	jobs   map[string]*job
-	last   *job // the end of the queue
-	closed bool
-}
-
-// job is an experiment in the queue.
-type job struct {
-	cancel context.CancelFunc
-	done   chan struct{}
-	err    error // set before done is closed
-	// passed is closed once this job and all before it are done.
-	passed chan struct{}
+	mu      sync.Mutex
+	jobs    map[string]*job
+	closed  bool
+	working sync.WaitGroup
 }
 
 // New returns an idle lab.
@@ -50,6 +44,7 @@ func New(dir home.Dir, history *store.Store) *Lab {
 		store:  history,
 		models: model.NewLibrary(dir),
 		live:   newLive(),
+		lock:   hardware.Lock,
 		jobs:   map[string]*job{},
 	}
 }
@@ -68,6 +63,9 @@ func (l *Lab) Machine() *hardware.Machine {
 
 // Submit checks that a plan can run here, and queues it.
 func (l *Lab) Submit(plan record.Plan) (experimentID string, err error) {
+	if plan, err = recipe.Unmasked(plan, record.Plan{}); err != nil {
+		return "", err
+	}
 	if err := l.preflight(context.Background(), plan); err != nil {
 		return "", err
 	}
@@ -79,7 +77,10 @@ func (l *Lab) Submit(plan record.Plan) (experimentID string, err error) {
 }
 
 // Resume queues the launches that an experiment still lacks.
-func (l *Lab) Resume(id string) error {
+func (l *Lab) Resume(id string) error { return l.ResumeWith(id, record.Plan{}) }
+
+// ResumeWith is Resume for a caller whose own plan has the secrets that history masked.
+func (l *Lab) ResumeWith(id string, knowing record.Plan) error {
 	experiment, err := l.store.Experiment(id)
 	switch {
 	case err != nil:
@@ -92,8 +93,14 @@ func (l *Lab) Resume(id string) error {
 	case experiment.State == record.Finished:
 		return &fault.Input{
 			Problem: fmt.Sprintf("experiment %s has run all its waves", id),
-			Fix:     "run its recipe again for a fresh experiment",
+			Fix:     "'assay resume " + id + " --fresh' runs its plan again, as a new experiment",
 		}
+	}
+	if err := l.requireWhole(id); err != nil {
+		return err
+	}
+	if experiment.Plan, err = recipe.Unmasked(experiment.Plan, knowing); err != nil {
+		return err
 	}
 	if err := l.preflight(context.Background(), experiment.Plan); err != nil {
 		return err
@@ -103,6 +110,20 @@ func (l *Lab) Resume(id string) error {
 		return err
 	}
 	return l.enqueue(claim)
+}
+
+// requireWhole refuses to fill the gap that a deleted launch leaves.
+// Repeating only the launches that failed or looked bad would make false wins.
+func (l *Lab) requireWhole(id string) error {
+	deleted, err := l.store.DeletedLaunches(id)
+	if err != nil || len(deleted) == 0 {
+		return err
+	}
+	return &fault.Input{
+		Problem: fmt.Sprintf("%s of experiment %s was deleted, and repeating it would hide how it went", deleted[0], id),
+		Fix: fmt.Sprintf("bring it back with 'assay restore %s', or start anew with 'assay resume %s --fresh'",
+			strings.Join(deleted, " "), id),
+	}
 }
 
 // Run submits a plan and waits for it. When ctx ends, the experiment is
@@ -117,7 +138,7 @@ func (l *Lab) Run(ctx context.Context, plan record.Plan) (experimentID string, e
 
 // Attend is Wait for a caller that owns the experiment: the end of ctx cancels it.
 func (l *Lab) Attend(ctx context.Context, id string) error {
-	defer context.AfterFunc(ctx, func() { l.Cancel(id) })()
+	defer context.AfterFunc(ctx, func() { l.Stop(id, context.Cause(ctx)) })()
 	return l.Wait(context.WithoutCancel(ctx), id)
 }
 
@@ -137,13 +158,16 @@ func (l *Lab) Wait(ctx context.Context, id string) error {
 }
 
 // Cancel stops an experiment, or takes it out of the queue. It does not wait.
-func (l *Lab) Cancel(id string) {
+func (l *Lab) Cancel(id string) { l.Stop(id, nil) }
+
+// Stop is Cancel with a cause, which may be ErrShutdown.
+func (l *Lab) Stop(id string, cause error) {
 	if j := l.job(id); j != nil {
-		j.cancel()
+		j.cancel(cause)
 	}
 }
 
-// Busy says whether an experiment is running or waiting.
+// Busy says whether an experiment of this process is running or waiting.
 func (l *Lab) Busy() bool { return l.live.busy() }
 
 // Close cancels all experiments, and returns when their engines are gone.
@@ -151,53 +175,8 @@ func (l *Lab) Close() {
 	l.mu.Lock()
 	l.closed = true
 	for _, j := range l.jobs {
-		j.cancel()
+		j.cancel(ErrShutdown)
 	}
-	last := l.last
 	l.mu.Unlock()
-	if last != nil {
-		<-last.passed
-	}
-}
-
-func (l *Lab) job(id string) *job {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return l.jobs[id]
-}
-
-func (l *Lab) enqueue(claim *store.Claim) error {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.closed {
-		return errors.Join(errors.New("the lab is closing"), claim.End(record.Cancelled, ""))
-	}
-	ctx, cancel := context.WithCancel(context.Background())
-	j := &job{cancel: cancel, done: make(chan struct{}), passed: make(chan struct{})}
-	turn := closedChannel()
-	if l.last != nil {
-		turn = l.last.passed
-	}
-	l.jobs[claim.Experiment.ID], l.last = j, j
-	progress := l.live.enqueue(claim.Experiment)
-
-	go func() {
-		defer cancel()
-		select {
-		case <-turn:
-		case <-ctx.Done():
-		}
-		j.err = l.conduct(ctx, claim, progress)
-		progress.leave()
-		close(j.done)
-		<-turn
-		close(j.passed)
-	}()
-	return nil
-}
-
-func closedChannel() chan struct{} {
-	closed := make(chan struct{})
-	close(closed)
-	return closed
+	l.working.Wait()
 }

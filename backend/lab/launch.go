@@ -1,7 +1,9 @@
 package lab
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -73,7 +75,7 @@ func (l *launch) pane() int {
 }
 
 // run makes the launch and stores it, whatever the engine does. The error is
-// a cancellation, or that history cannot be written.
+// a cancellation, a changed file, or that history cannot be written.
 func (l *launch) run(ctx context.Context) error {
 	defer l.seat.leave()
 	if err := l.seat.next(ctx); err != nil {
@@ -81,10 +83,13 @@ func (l *launch) run(ctx context.Context) error {
 	}
 	lab := l.experiment.lab
 	setup, warnings := lab.engineLaunch(l.experiment.Plan, l.arm, l.devices)
-	l.record.Warnings = slices.Concat(warnings, lab.warnings(l.experiment.Plan, l.arm, l.devices))
+	l.record.Warnings = slices.Concat(l.record.Warnings, warnings, lab.warnings(l.experiment.Plan, l.arm, l.devices))
 	l.record.Identity.Engine = plannedEngine(setup)
 	if !engine.IsRemote(l.arm.Engine) {
 		l.record.Identity.Host = lab.Machine().Host
+	}
+	if err := l.checkFiles(ctx, setup); err != nil {
+		return err
 	}
 	l.record.Started, l.clock = time.Now().UTC(), record.StartClock()
 	if err := lab.store.Begin(&l.record); err != nil {
@@ -98,21 +103,24 @@ func (l *launch) run(ctx context.Context) error {
 	defer abort(nil)
 	l.recorder = startRecorder(lab.store, l.record.ID, l.view, abort)
 	failure := l.measure(work, abort, setup)
-	storeErr := l.recorder.close()
+	halt := l.recorder.close()
+	if changed, ok := errors.AsType[changedError](failure); ok {
+		halt = cmp.Or[error](halt, changed) // no fault of the arm, so it is repeated on resuming
+	}
 
 	switch {
-	case failure == nil && storeErr == nil:
+	case failure == nil && halt == nil:
 		l.record.State = record.Finished
-	case storeErr != nil:
-		l.record.State, l.record.Error = record.Interrupted, storeErr.Error()
+	case halt != nil:
+		l.record.State, l.record.Error = record.Interrupted, halt.Error()
 	case ctx.Err() != nil:
-		l.record.State, storeErr = record.Cancelled, ctx.Err()
+		l.record.State, halt = record.Cancelled, ctx.Err()
 	default:
 		l.record.State, l.record.Error = record.Failed, failure.Error()
 	}
 	saveErr := l.save(phaseDone)
-	if storeErr != nil {
-		return storeErr
+	if halt != nil {
+		return halt
 	}
 	return saveErr
 }

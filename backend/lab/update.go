@@ -12,6 +12,8 @@ type Update struct {
 	Queue []Progress `json:"queue"`
 	// Runs holds the runs of the running experiment that changed.
 	Runs []RunUpdate `json:"runs,omitempty"`
+	// Earlier holds the runs that it had behind it when a HomeWatcher first met it.
+	Earlier []RunUpdate `json:"earlier,omitempty"`
 }
 
 // Progress is how far one experiment is.
@@ -26,6 +28,9 @@ type Progress struct {
 	// LooksAt lists the waves after which it may stop. With any, Waves, Launches and SecondsLeft are the most.
 	LooksAt []int        `json:"looks_at,omitempty"`
 	Looks   []LookUpdate `json:"looks,omitempty"`
+
+	// Behind is the experiment that a queued one waits for, if another process holds that.
+	Behind string `json:"behind,omitempty"`
 
 	Activity string `json:"activity"` // in words, such as "Downloading model.gguf"
 	// BytesDone of BytesTotal is the progress of a download or a hash.

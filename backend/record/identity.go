@@ -21,6 +21,8 @@ type Engine struct {
 
 	Binary    File   `json:"binary,omitzero"`
 	Libraries []File `json:"libraries,omitempty"`
+	// Programs are the programs and scripts that the launch's command line names, such as a wrapper.
+	Programs []File `json:"programs,omitempty"`
 	// Command is the launch as executed. Args is the part that configures the
 	// engine, without ports and model paths, so that repeats compare equal.
 	// Secrets are masked in both, and in Env.

@@ -8,7 +8,7 @@ func (s *Service) Machine() *hardware.Machine { return s.lab.Machine() }
 // Probe reads the machine anew, so that advice goes away as soon as it is
 // followed, but not during an experiment, which a probe would disturb.
 func (s *Service) Probe() (machine *hardware.Machine, fresh bool) {
-	if s.Busy() {
+	if s.Measuring() {
 		return s.Machine(), false
 	}
 	return hardware.Probe(""), true

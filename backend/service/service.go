@@ -23,7 +23,7 @@ type Service struct {
 	owner  bool // of the store and the lab
 
 	lifetime context.Context
-	stop     context.CancelFunc
+	stop     context.CancelCauseFunc
 	jobs     sync.WaitGroup
 
 	mu           sync.Mutex // guards the rest
@@ -49,13 +49,13 @@ func New(dir home.Dir, history *store.Store, bench *lab.Lab) *Service {
 		home: dir, store: history, lab: bench, models: model.NewLibrary(dir), files: edit.Files{Home: dir},
 		helps: map[string]*helpAnswer{}, tunings: map[string]*startedTuning{},
 	}
-	s.lifetime, s.stop = context.WithCancel(context.Background())
+	s.lifetime, s.stop = context.WithCancelCause(context.Background())
 	return s
 }
 
 // Close cancels all work, and returns when the engines are gone.
 func (s *Service) Close() error {
-	s.stop()
+	s.stop(lab.ErrShutdown)
 	s.jobs.Wait()
 	if !s.owner {
 		return nil

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/internal/fault"
 )
@@ -22,14 +23,25 @@ type Claim struct {
 	lock  *flock.Flock
 }
 
-// Create stores a plan as a new, queued experiment.
+// Create stores a plan as a new experiment, at the end of the queue. Only the claim keeps the plan's secrets.
 func (s *Store) Create(plan record.Plan) (*Claim, error) {
+	masked, err := recipe.Masked(plan)
+	if err != nil {
+		return nil, err
+	}
 	experiment := record.Experiment{ID: newID("e-"), Created: time.Now().UTC(), State: record.Queued, Plan: plan}
 	claim, err := s.claim(experiment)
 	if err != nil {
 		return nil, err
 	}
-	if err := s.write(func(tx *sql.Tx) error { return insertExperiment(tx, experiment) }); err != nil {
+	experiment.Plan = masked
+	err = s.write(func(tx *sql.Tx) error {
+		if err := insertExperiment(tx, experiment); err != nil {
+			return err
+		}
+		return putLast(tx, experiment.ID)
+	})
+	if err != nil {
 		release(claim.lock)
 		return nil, err
 	}
@@ -42,7 +54,13 @@ func (s *Store) Reopen(experiment record.Experiment) (*Claim, error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := claim.Mark(record.Queued); err != nil {
+	err = s.write(func(tx *sql.Tx) error {
+		if _, err := tx.Exec(`UPDATE experiments SET state = 'queued', error = '' WHERE id = ?`, experiment.ID); err != nil {
+			return err
+		}
+		return putLast(tx, experiment.ID)
+	})
+	if err != nil {
 		release(claim.lock)
 		return nil, err
 	}
@@ -50,19 +68,42 @@ func (s *Store) Reopen(experiment record.Experiment) (*Claim, error) {
 }
 
 func (s *Store) claim(experiment record.Experiment) (*Claim, error) {
-	lock, err := s.lockFile(experiment.ID)
+	lock, err := s.lock("experiment", experiment.ID)
+	if err != nil {
+		return nil, err
+	}
+	return &Claim{Experiment: experiment, store: s, lock: lock}, nil
+}
+
+func (s *Store) lock(kind, id string) (*flock.Flock, error) {
+	lock, err := s.lockFile(id)
 	if err != nil {
 		return nil, s.explain(err)
 	}
 	// Another process may hold the lock for a moment, to see whether it is free.
 	ctx, cancel := context.WithTimeout(context.Background(), time.Second)
 	defer cancel()
-	if _, err := lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
-		return nil, &fault.Input{Problem: "experiment " + experiment.ID + " is already running", Fix: "wait for it to end"}
-	} else if err != nil {
-		return nil, s.explain(err)
+	if _, err = lock.TryLockContext(ctx, 20*time.Millisecond); errors.Is(err, context.DeadlineExceeded) {
+		return nil, &fault.Input{Problem: kind + " " + id + " is already running", Fix: "wait for it to end"}
 	}
-	return &Claim{Experiment: experiment, store: s, lock: lock}, nil
+	return lock, s.explain(err)
+}
+
+// HoldTuning tells every process that this one runs a tuning, until letGo or its death.
+func (s *Store) HoldTuning(id string) (letGo func(), err error) {
+	lock, err := s.lock("tuning", id)
+	return func() { release(lock) }, err
+}
+
+// TuningIsHeld says whether a living process runs a tuning.
+func (s *Store) TuningIsHeld(id string) (bool, error) {
+	lock, err := s.lockFile(id)
+	if err != nil {
+		return false, s.explain(err)
+	}
+	defer lock.Close()
+	free, err := lock.TryRLock()
+	return !free, s.explain(err)
 }
 
 // Mark records that the experiment is queued or running.

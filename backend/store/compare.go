@@ -41,7 +41,12 @@ func (s *Store) Compare(a, b string) (analysis.Outcome, []analysis.Summary, erro
 			Fix:     "name an arm as EXPERIMENT:ARM, or give other runs",
 		}
 	}
-	if experiment := control.experiments[0]; s.isWholeArm(control, experiment.ID) && s.isWholeArm(candidate, experiment.ID) {
+	experiment := control.experiments[0]
+	paired, err := s.areWholeArms(experiment.ID, control, candidate)
+	if err != nil {
+		return analysis.Outcome{}, nil, err
+	}
+	if paired {
 		return analysis.CompareArms(experiment, runs, control.runs[0].Arm, candidate.runs[0].Arm), runs, nil
 	}
 	return analysis.CompareRuns(control.runs, candidate.runs), runs, nil
@@ -62,7 +67,7 @@ func (s *Store) qualifyArms(a, b string) (string, string, error) {
 func (s *Store) side(names string) (side, error) {
 	// An arm's name may hold commas, as those of a sweep do.
 	selection, err := s.Select(names)
-	if err != nil && strings.Contains(names, ",") {
+	if len(fault.Inputs(err)) > 0 && strings.Contains(names, ",") {
 		selection, err = s.Select(strings.Split(names, ",")...)
 	}
 	if err != nil {
@@ -75,7 +80,15 @@ func (s *Store) side(names string) (side, error) {
 	return side{experiments: selection.Experiments, runs: runs}, err
 }
 
-func (s *Store) isWholeArm(half side, experiment string) bool {
-	all, err := s.runsOfArm(experiment, half.runs[0].Arm)
-	return err == nil && lo.ElementsMatch(all, lo.Map(half.runs, func(run analysis.Summary, _ int) string { return run.ID }))
+func (s *Store) areWholeArms(experiment string, halves ...side) (bool, error) {
+	for _, half := range halves {
+		if half.runs[0].Experiment != experiment {
+			return false, nil
+		}
+		all, err := s.runsOfArm(experiment, half.runs[0].Arm)
+		if err != nil || !lo.ElementsMatch(all, lo.Map(half.runs, func(run analysis.Summary, _ int) string { return run.ID })) {
+			return false, s.explain(err)
+		}
+	}
+	return true, nil
 }

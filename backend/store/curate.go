@@ -62,6 +62,15 @@ func restore(tx *sql.Tx, id string) error {
 	return cacheSummaries(tx, id)
 }
 
+// DeletedLaunches lists the runs of an unfinished experiment that came to
+// their own end and were deleted. It remembers one even past the undo period.
+func (s *Store) DeletedLaunches(experiment string) ([]string, error) {
+	ids, err := column[string](s.db, `
+		SELECT id FROM runs WHERE experiment = ?1 AND deleted IS NOT NULL AND state IN ('finished', 'failed')
+		UNION ALL SELECT value FROM settings WHERE key = 'purged/' || ?1`, experiment)
+	return ids, s.explain(err)
+}
+
 func (s *Store) changeEach(runIDs []string, change func(tx *sql.Tx, id string) error) error {
 	return s.write(func(tx *sql.Tx) error {
 		for _, id := range runIDs {
@@ -79,6 +88,12 @@ func (s *Store) purgeDeleted() error {
 		return err
 	}
 	return s.changeEach(expired, func(tx *sql.Tx, id string) error {
+		_, err := tx.Exec(`INSERT OR IGNORE INTO settings SELECT 'purged/' || experiment, runs.id
+			FROM runs JOIN experiments e ON e.id = experiment
+			WHERE runs.id = ? AND deleted IS NOT NULL AND runs.state IN ('finished', 'failed') AND e.state != 'finished'`, id)
+		if err != nil {
+			return err
+		}
 		experiments, err := column[string](tx, `DELETE FROM runs WHERE id = ? AND deleted IS NOT NULL RETURNING experiment`, id)
 		if err != nil || len(experiments) == 0 {
 			return err

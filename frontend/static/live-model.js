@@ -17,6 +17,8 @@ const mostGhosts = 512;
 export class LiveModel {
   /** @type {Progress[]} */
   queue = [];
+  /** @type {RunUpdate[]} launches that had ended when this page first heard of the experiment */
+  earlier = [];
   /** @type {Map<string, LiveRun>} */
   runs = new Map();
   /** @type {Map<number, LiveRun>} the latest run of each pane: a slot, or an arm in it while arms take turns by prompt */
@@ -33,15 +35,21 @@ export class LiveModel {
    * @param {Update} update
    * @returns {boolean} whether this is a moment between requests
    */
-  apply({ queue, runs = [] }) {
+  apply({ queue, runs = [], earlier = [] }) {
     if (queue?.[0]?.experiment !== this.current?.experiment) {
       for (const kept of [this.runs, this.slots, this.ghosts]) kept.clear();
+      this.earlier = earlier;
     }
     this.queue = queue ?? [];
     const own = runs.filter(({ experiment }) => experiment === this.current?.experiment);
     for (const run of own) this.#applyRun(run);
     const oneEnded = own.some(({ requests }) => requests?.some(({ result }) => result));
     return oneEnded || this.resting;
+  }
+
+  /** The state of every launch that has begun, those before a resume too. */
+  get launches() {
+    return [...this.earlier.filter(({ id }) => !this.runs.has(id)), ...[...this.runs.values()].map(({ state }) => state)];
   }
 
   /** Whether no request is under way. */

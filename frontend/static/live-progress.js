@@ -8,18 +8,30 @@ const mostWavesShown = 24;
 /** @param {string} id */
 const part = (id) => find(`#${id}`, HTMLElement);
 
-/** @param {Progress} progress @param {import("./live-model.js").LiveModel} model */
-export function showProgress(progress, model) {
-  const { name, lane, activity, wave, waves, launches, launches_done: done, fraction, seconds_left: left } = progress;
-  setText(find("h1", HTMLElement), name);
+/**
+ * @param {Progress} progress of the running experiment
+ * @param {import("./live-model.js").LiveModel} model
+ * @param {string | undefined} followed the experiment that the page is about, which may still be waiting
+ */
+export function showProgress(progress, model, followed) {
+  const { lane, activity, wave, waves, launches, launches_done: done, fraction, seconds_left: left } = progress;
+  showPlace(model.queue, Math.max(0, model.queue.findIndex(({ experiment }) => experiment === followed)));
   setText(part("activity"), activity);
   setText(part("counts"), `${lane} · wave ${Math.max(wave, 1)} of ${waves} · ${done} of ${launches} launches done`);
   setText(part("time-left"), `${Math.floor(fraction * 100)}% · ${left == null ? "time left not yet known" : `about ${roughly(left)} left`}`);
   change(find("#fraction", HTMLProgressElement), { value: Math.round(fraction * 200) / 200 });
-  part("cancel").dataset.cancel = progress.experiment;
   showTransfer(progress);
-  showWaves(progress, [...model.runs.values()].map(({ state }) => state));
+  showWaves(progress, model.launches);
   showQueue(model.queue.slice(1));
+}
+
+/** The title and Cancel belong to the page's own experiment. @param {Progress[]} queue @param {number} place */
+function showPlace(queue, place) {
+  setText(find("h1", HTMLElement), queue[place].name);
+  part("cancel").dataset.cancel = queue[place].experiment;
+  change(part("queued"), { hidden: place === 0 });
+  setText(part("ahead"), place === 1 ? "It runs next." : `${place} experiments are ahead of it.`);
+  setText(part("running-name"), queue[0].name);
 }
 
 /** @param {Progress} progress */
@@ -55,10 +67,12 @@ function launchMark({ id, arm, status }, arms) {
 function showQueue(waiting) {
   change(part("queue"), { hidden: waiting.length === 0 });
   refill(find("#queue ol", HTMLElement), waiting, () =>
-    waiting.map(({ experiment, name, launches }) => {
+    waiting.map(({ experiment, name, launches }, place) => {
+      const next = Object.assign(element("button", "small", "Run next"), { hidden: place === 0 });
       const remove = element("button", "small", "Remove");
-      remove.dataset.cancel = experiment;
-      return element("li", "row spread", element("span", "wrap", name, element("span", "muted", ` · ${launches} launches`)), remove);
+      next.dataset.next = remove.dataset.cancel = experiment;
+      const what = element("span", "wrap", name, element("span", "muted", ` · ${launches} ${launches === 1 ? "launch" : "launches"}`));
+      return element("li", "row spread", what, element("span", "row", next, remove));
     }),
   );
 }

@@ -70,7 +70,7 @@ function draw(whole) {
   change(find("#connecting", HTMLElement), { hidden: true });
   change(find("#idle", HTMLElement), { hidden: Boolean(progress) });
   for (const selector of ["#running", "#cancel", ".nav-busy"]) change(find(selector, HTMLElement), { hidden: !progress });
-  if (progress) showProgress(progress, model);
+  if (progress) showProgress(progress, model, followed);
   if ([...lanes.keys()].sort().join() !== [...model.slots.keys()].sort().join()) layOutLanes();
   for (const [slot, run] of model.slots) lanes.get(slot)?.show(run, model, whole);
 }
@@ -82,10 +82,11 @@ function layOutLanes() {
 }
 
 document.addEventListener("click", async ({ target }) => {
-  const button = target instanceof Element ? target.closest("[data-cancel]") : null;
+  const button = target instanceof Element ? target.closest("[data-cancel], [data-next]") : null;
   if (!(button instanceof HTMLButtonElement)) return;
   button.disabled = true;
-  await request("/live/cancel", { method: "POST", body: new URLSearchParams({ experiment: button.dataset.cancel ?? "" }) });
+  const { cancel, next } = button.dataset;
+  await request(next ? "/live/next" : "/live/cancel", { method: "POST", body: new URLSearchParams({ experiment: next ?? cancel ?? "" }) });
   button.disabled = false;
 });
 quiet.addEventListener("change", () => {

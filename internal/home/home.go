@@ -58,6 +58,9 @@ func (d Dir) Cache() string { return d.join("cache") }
 // Locks holds the lock files by which processes on one home see each other.
 func (d Dir) Locks() string { return d.join("locks") }
 
+// QueueLog holds what detached commands print.
+func (d Dir) QueueLog() string { return d.join("queue.log") }
+
 // Redactions lists, one a line, the words that no export may contain.
 func (d Dir) Redactions() string { return d.join("redact.txt") }
 

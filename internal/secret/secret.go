@@ -47,6 +47,12 @@ func IsName(name string) bool {
 	return slices.Contains(secretEndings, words[len(words)-1])
 }
 
+// IsSwitch says that a value is no secret whatever its name, as in HF_HUB_DISABLE_IMPLICIT_TOKEN=1.
+func IsSwitch(value string) bool {
+	return slices.Contains([]string{"true", "false", "on", "off", "none", "null", "nil"}, strings.ToLower(value)) ||
+		len(value) < 4 && strings.Trim(value, "-0123456789") == "" || strings.HasPrefix(value, "--") || strings.Trim(value, "*") == ""
+}
+
 // MaskArgs returns a command line without its secrets.
 func MaskArgs(args []string) []string { return maskArgs(args, func(string) {}) }
 

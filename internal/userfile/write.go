@@ -2,6 +2,7 @@ package userfile
 
 import (
 	"bufio"
+	"cmp"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"syscall"
 
 	"assay/internal/fault"
 )
@@ -31,11 +33,11 @@ func Write(path string, fill func(io.Writer) error) error {
 	if existing != nil {
 		_ = temporary.Chmod(existing.Mode().Perm()) // not every file system has modes
 	}
-	err = buffered(temporary, fill)
-	if err := errors.Join(err, temporary.Sync(), temporary.Close()); err != nil {
-		return err
+	// After a failed write, syncing and closing only fail the same way.
+	if err = cmp.Or(buffered(temporary, fill), temporary.Sync(), temporary.Close()); err == nil {
+		err = os.Rename(temporary.Name(), path)
 	}
-	return os.Rename(temporary.Name(), path)
+	return Failed(path, temporary.Name(), err)
 }
 
 // writeInPlace serves a pipe or a device, which a rename would replace.
@@ -44,7 +46,7 @@ func writeInPlace(path string, fill func(io.Writer) error) error {
 	if err != nil {
 		return unwritable(path, err)
 	}
-	return errors.Join(buffered(file, fill), file.Close())
+	return Failed(path, path, cmp.Or(buffered(file, fill), file.Close()))
 }
 
 func buffered(file io.Writer, fill func(io.Writer) error) error {
@@ -60,4 +62,21 @@ func unwritable(path string, err error) error {
 		err = cause.Err
 	}
 	return &fault.Input{File: path, Problem: fmt.Sprintf("cannot write this file: %v", err), Fix: "name a file in a folder that exists and that you may write to"}
+}
+
+// Failed names the user's file and the fix in an error of writing it by way of another. Other errors pass unchanged.
+func Failed(path, written string, err error) error {
+	var cause error
+	if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == written {
+		cause = failed.Err
+	} else if failed, ok := errors.AsType[*os.LinkError](err); ok && failed.Old == written {
+		cause = failed.Err
+	} else {
+		return err
+	}
+	fix := "check the disk, or name a file elsewhere"
+	if errors.Is(cause, syscall.ENOSPC) || errors.Is(cause, syscall.EDQUOT) {
+		fix = "free some space, or name a file on another disk"
+	}
+	return fmt.Errorf("%s: cannot write this file: %w\n  fix: %s", path, cause, fix)
 }

@@ -22,6 +22,7 @@ import (
 	"assay/internal/fault"
 	"assay/internal/flags"
 	"assay/internal/format"
+	"assay/internal/secret"
 	"assay/internal/userfile"
 )
 
@@ -50,7 +51,10 @@ func atHome(text string) string {
 	return homeMark.ReplaceAllString(text, "${1}"+strings.ReplaceAll(folder, "$", "$$")+"${2}")
 }
 
-func isRedacted(text string) bool { return strings.Contains(text, redact.Placeholder) }
+// isRedacted also knows the secrets that history had masked before the export.
+func isRedacted(text string) bool {
+	return strings.Contains(text, redact.Placeholder) || strings.Contains(text, secret.Mask)
+}
 
 // restoreSettings drops the flags and variables that redaction made meaningless.
 func (p *proposer) restoreSettings(spec *record.EngineSpec) {

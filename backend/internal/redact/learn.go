@@ -84,7 +84,7 @@ func (r *Redactor) learnSecrets(env map[string]string) {
 // addSecret passes over a value that is also an ordinary word, such as the key
 // "ollama". That goes only where its name stands before it.
 func (r *Redactor) addSecret(value string) {
-	if !isSwitch(value) && !isOrdinary(value) && !strings.Contains(value, Placeholder) && utf8.ValidString(value) {
+	if !secret.IsSwitch(value) && !isOrdinary(value) && !strings.Contains(value, Placeholder) && utf8.ValidString(value) {
 		r.add(term{Secret, secretMark, strings.ToLower(value), regexp.MustCompile(group(value)), wherever(value)})
 	}
 }

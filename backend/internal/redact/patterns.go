@@ -128,7 +128,7 @@ func findSecrets(text, lower string) []span {
 		}
 		bounds := slices.DeleteFunc(groups[2:], func(offset int) bool { return offset < 0 })
 		start, end := at[1]+len(gap)+bounds[0], at[1]+len(gap)+bounds[1]
-		if !isSwitch(text[start:end]) {
+		if !secret.IsSwitch(text[start:end]) {
 			found = append(found, span{start, end, Secret, secretMark})
 		}
 	}
@@ -149,10 +149,4 @@ func namesSecret(name string) bool {
 		return false
 	}
 	return (strings.ContainsAny(name, "-_") || name == strings.ToUpper(name)) && secret.IsName(name)
-}
-
-// isSwitch says that a value is too plain to be a secret, or is the next flag.
-func isSwitch(value string) bool {
-	return slices.Contains([]string{"true", "false", "on", "off", "none", "null", "nil"}, strings.ToLower(value)) ||
-		len(value) < 4 && strings.Trim(value, "-0123456789") == "" || strings.HasPrefix(value, "--") || strings.Trim(value, "*") == ""
 }

@@ -145,7 +145,7 @@ func (r *Redactor) walkMap(v reflect.Value, t treatment) {
 
 // setting redacts a name and its value as the one text that they make in a recipe or a log.
 func (r *Redactor) setting(name, value string) (string, string) {
-	if secret.IsName(name) && !isSwitch(value) {
+	if secret.IsName(name) && !secret.IsSwitch(value) {
 		value = secretMark
 		r.removed[Secret]++
 	}

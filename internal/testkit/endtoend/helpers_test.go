@@ -55,7 +55,8 @@ canary_repeats = 0
 
 func (u *user) command(args ...string) *exec.Cmd {
 	command := exec.Command(testkit.Binary(u.t), append(args, "--home", u.home)...)
-	command.Dir = u.dir
+	// Tests must neither wait for a real measurement on this machine nor hold one up.
+	command.Dir, command.Env = u.dir, append(os.Environ(), "ASSAY_LOCK_DIR="+u.dir)
 	return command
 }
 
