@@ -1,7 +1,7 @@
 package frontend
 
 import (
-	"cmp"
+	"errors"
 	"net/http"
 	"net/url"
 	"path/filepath"
@@ -10,9 +10,11 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/backend/service"
 	"assay/frontend/view"
+	"assay/internal/fault"
 )
 
 func (s *Server) showSuites(w http.ResponseWriter, r *http.Request) error {
@@ -85,8 +87,23 @@ func suiteText(sent string) string { return strings.ReplaceAll(sent, "\r\n", "\n
 
 func (s *Server) savePrompt(w http.ResponseWriter, r *http.Request) error {
 	index := promptIndex(r)
-	form := r.Form // parsed by now
-	prompt := record.Prompt{ID: strings.TrimSpace(form.Get("id")), Workload: cmp.Or(strings.TrimSpace(form.Get("workload")), "general")}
+	change, err := promptChange(index, r.Form) // parsed by now
+	if err == nil {
+		err = s.changeSuite(w, r, change)
+	}
+	if err != nil {
+		// The form is in a dialog, which would cover a passing message.
+		return s.render(w, r, view.Problem(err))
+	}
+	return nil
+}
+
+func promptChange(index int, form url.Values) (service.SuiteChange, error) {
+	if form.Has("json") {
+		prompt, err := suite.ParsePrompt(suiteText(form.Get("json")))
+		return service.SetPrompt(index, prompt), err
+	}
+	prompt := record.Prompt{ID: strings.TrimSpace(form.Get("id")), Workload: strings.TrimSpace(form.Get("workload"))}
 	for _, turn := range lo.Zip2(form["role"], form["content"]) {
 		if role, content := turn.Unpack(); strings.TrimSpace(content) != "" {
 			prompt.Messages = append(prompt.Messages, record.Message{Role: role, Content: suiteText(content)})
@@ -95,11 +112,47 @@ func (s *Server) savePrompt(w http.ResponseWriter, r *http.Request) error {
 	if answer := form.Get("expect"); strings.TrimSpace(answer) != "" {
 		prompt.Expect = &record.Expect{Match: record.Match(form.Get("match")), Value: suiteText(answer)}
 	}
-	// The form is in a dialog, which would cover a passing message.
-	if err := s.changeSuite(w, r, service.PutPrompt(index, prompt)); err != nil {
-		return s.render(w, r, view.Problem(err))
+	return service.PutPrompt(index, prompt), nil
+}
+
+func (s *Server) splitSuite(w http.ResponseWriter, r *http.Request) error {
+	percent, percentErr := strconv.ParseFloat(r.FormValue("percent"), 64)
+	seed, seedErr := strconv.Atoi(r.FormValue("seed"))
+	if percentErr != nil || seedErr != nil {
+		return &fault.Input{Problem: "the share or the seed is not a number", Fix: "give a share such as 20, and a whole seed"}
 	}
-	return nil
+	path, err := s.service.SplitSuite(r.FormValue("suite"), r.FormValue("revision"), percent, seed)
+	if err != nil {
+		return err
+	}
+	notify(w, "Saved "+filepath.Base(path))
+	return redirect(w, r, view.SuiteURL(path))
+}
+
+// dropSuites takes the files that were dropped on the page, and opens one that came alone.
+func (s *Server) dropSuites(w http.ResponseWriter, r *http.Request) error {
+	return s.withUploads(r, func(uploads []upload) error {
+		next := "/suites"
+		var problems []error
+		for _, u := range uploads {
+			path, err := s.takeSuite(u)
+			if problems = append(problems, err); len(uploads) == 1 {
+				next = view.SuiteURL(path)
+			}
+		}
+		if err := errors.Join(problems...); err != nil {
+			return s.render(w, r, view.Problem(err))
+		}
+		w.Header().Set("HX-Redirect", next)
+		return nil
+	})
+}
+
+func (s *Server) takeSuite(u upload) (path string, err error) {
+	if u.local {
+		return u.name, s.service.AddSuite(u.name)
+	}
+	return s.service.KeepSuite(u.name, u)
 }
 
 func (s *Server) dropPrompt(w http.ResponseWriter, r *http.Request) error {

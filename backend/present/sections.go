@@ -23,12 +23,14 @@ type Section struct {
 var runSections = []func(analysis.Summary) Section{
 	levelSection,
 	soakSection,
+	conversationSection,
 }
 
 // outcomeSections lays out what an experiment has beside its comparisons.
 var outcomeSections = []func(analysis.Outcome, []analysis.Summary) Section{
 	rankingSection,
 	cycleSection,
+	conversationsByArm,
 }
 
 func (s Section) empty() bool {

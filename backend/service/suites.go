@@ -1,7 +1,10 @@
 package service
 
 import (
+	"cmp"
 	"errors"
+	"fmt"
+	"io"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -12,6 +15,7 @@ import (
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
+	"assay/internal/userfile"
 )
 
 // SuiteEntry is a suite in the list; one that cannot be read has only its name and path.
@@ -35,8 +39,8 @@ func (s *Service) SuiteFolder() string { return filepath.Join(s.home.Recipes(), 
 
 // Suites lists the built-in ones, the user's own, and those opened from elsewhere.
 func (s *Service) Suites() (entries []SuiteEntry) {
-	own := edit.FilesIn(s.SuiteFolder(), ".jsonl", ".toml", ".csv")
-	for _, ref := range lo.Uniq(slices.Concat([]string{suite.Everyday, suite.Ladder}, own, s.remembered(recentSuites))) {
+	own := edit.FilesIn(s.SuiteFolder(), suite.Extensions()...)
+	for _, ref := range lo.Uniq(slices.Concat(suite.BuiltInNames(), own, s.remembered(recentSuites))) {
 		loaded, err := loadSuite(ref)
 		if err != nil {
 			loaded = record.Suite{SuiteID: record.SuiteID{Name: filepath.Base(ref)}, Path: ref}
@@ -66,12 +70,59 @@ func (s *Service) Suite(ref string) (page SuitePage, err error) {
 		saved, _ := edit.Read(page.Suite.Path, suite.MaxBytes) // a folder has no text, and is not editable
 		page.Editable, page.Revision = suite.Editable(page.Suite, saved.Text), saved.Revision
 	}
-	if first := page.Suite.Prompts[0]; len(first.Messages) == 0 {
+	if suite.Scripted(page.Suite.Prompts[0]) {
+		const sampleContext = 2048
+		for i := 0; i < len(page.Suite.Prompts) && err == nil; i++ {
+			page.Suite.Prompts[i], _, err = suite.Compose(page.Suite.Prompts[i], sampleContext, nil)
+		}
+		page.Generated = true
+	} else if first := page.Suite.Prompts[0]; len(first.Messages) == 0 {
 		const sampleDepth = 512
 		first, err = suite.Fill(first, sampleDepth, nil)
 		page.Suite.Prompts, page.Generated = []record.Prompt{first}, true
 	}
 	return page, err
+}
+
+// KeepSuite saves a file that came without a path among the user's own suites, in the layout that it has.
+func (s *Service) KeepSuite(name string, content io.Reader) (path string, err error) {
+	data, err := io.ReadAll(io.LimitReader(content, suite.MaxBytes+1))
+	if err != nil {
+		return "", err
+	}
+	if len(data) > suite.MaxBytes {
+		return "", &fault.Input{File: name, Problem: "the file is larger than the limit of 64 MiB", Fix: "keep a sample of its prompts"}
+	}
+	text, err := userfile.Decode(data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", name, err)
+	}
+	prompts, err := suite.Parse(text, name)
+	if err != nil {
+		return "", err
+	}
+	extension := strings.ToLower(filepath.Ext(name))
+	if !slices.Contains(suite.Extensions(), extension) {
+		return s.NewSuite(prompts, prompts.Name)
+	}
+	path = s.files.FreePath(s.SuiteFolder(), prompts.Name, extension)
+	return path, edit.Write(path, text, "", suite.MaxBytes)
+}
+
+// SplitSuite holds out a share of a suite that has no workloads: in its file if that can be edited, or else in a copy.
+func (s *Service) SplitSuite(ref, revision string, percent float64, seed int) (path string, err error) {
+	page, err := s.Suite(ref)
+	if err != nil {
+		return "", err
+	}
+	split, err := suite.HoldOut(page.Suite, percent, seed)
+	switch {
+	case err != nil:
+		return "", &fault.Input{File: page.Suite.Path, Problem: err.Error()}
+	case !page.Editable:
+		return s.NewSuite(split, split.Name+" split")
+	}
+	return s.ChangeSuite(ref, revision, func([]*record.Prompt) []*record.Prompt { return lo.ToSlicePtr(split.Prompts) })
 }
 
 // AddSuite puts a file or a folder from anywhere on the list of suites.
@@ -142,12 +193,28 @@ func (s *Service) ChangeSuite(typedPath, revision string, change SuiteChange) (p
 	return path, edit.Write(path, text, revision, suite.MaxBytes)
 }
 
-// PutPrompt replaces the prompt at an index, or else adds it. It is held out if its workload is.
+// PutPrompt replaces the prompt at an index, or else adds it. It is held out if
+// the others of its workload are. With no others, it stays as it was.
 func PutPrompt(index int, prompt record.Prompt) SuiteChange {
 	return func(prompts []*record.Prompt) []*record.Prompt {
-		prompt.HeldOut = slices.ContainsFunc(prompts, func(other *record.Prompt) bool {
-			return other.HeldOut && strings.EqualFold(other.Workload, prompt.Workload)
-		})
+		if index >= 0 && index < len(prompts) {
+			prompt.HeldOut = prompts[index].HeldOut
+		}
+		if !prompt.HeldOut {
+			prompt.Workload = cmp.Or(prompt.Workload, "general")
+		}
+		for i, other := range prompts {
+			if i != index && strings.EqualFold(other.Workload, prompt.Workload) {
+				prompt.HeldOut = other.HeldOut
+			}
+		}
+		return SetPrompt(index, prompt)(prompts)
+	}
+}
+
+// SetPrompt is PutPrompt for a prompt that says itself whether it is held out.
+func SetPrompt(index int, prompt record.Prompt) SuiteChange {
+	return func(prompts []*record.Prompt) []*record.Prompt {
 		if index < 0 || index >= len(prompts) {
 			return append(prompts, &prompt)
 		}

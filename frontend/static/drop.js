@@ -60,6 +60,8 @@ async function send(address, batch) {
     place.replaceChildren();
     return place.closest("dialog")?.remove();
   }
+  const next = response.headers.get("HX-Redirect");
+  if (next) return location.assign(next);
   htmx.swap(place, await response.text(), { swapStyle: "innerHTML", swapDelay: 0, settleDelay: 0 });
   place.scrollIntoView({ block: "nearest" });
 }

@@ -2,6 +2,7 @@
 import { number } from "./format.js";
 import { keptCurves, windowSeconds } from "./live-model.js";
 import { armClass, badge, change, deviceName, limitChip, refill, setTail, setText } from "./live-parts.js";
+import { Turns } from "./live-turns.js";
 import { armColour, Plot } from "./plot.js";
 import { Timeline } from "./timeline.js";
 import { shape } from "./trace.js";
@@ -38,6 +39,7 @@ const axisEnd = (seconds) => 1.25 ** Math.ceil(Math.log(Math.max(seconds, 0.2)) 
 export class Lane {
   #root;
   #race;
+  #turns;
   #timeline;
   #timelineDrawn = -Infinity;
 
@@ -46,6 +48,7 @@ export class Lane {
     const template = find("#lane-template", HTMLTemplateElement).content;
     this.#root = parent.appendChild(find("section", HTMLElement, document.importNode(template, true)));
     this.#race = new Plot(this.#part("race"), { title: "Since the request was sent", unit: "tokens", height: 17 });
+    this.#turns = new Turns(this.#part("race"));
     this.#timeline = new Timeline(this.#part("timeline"));
   }
 
@@ -60,6 +63,7 @@ export class Lane {
     this.#showFigures(run, curves);
     this.#showChecks(state);
     this.#showRace(curves, featured, arm, featured && model.ghosts.get(featured.request.id));
+    this.#turns.show(curves);
     this.#showText(featured);
     if (whole || performance.now() - this.#timelineDrawn > timelineEveryMs) {
       this.#timelineDrawn = performance.now();

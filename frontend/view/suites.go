@@ -5,6 +5,7 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/samber/lo"
 
@@ -27,9 +28,13 @@ func SuiteFacts(s record.Suite) string {
 	if s.Path == "" && s.Name == suite.Ladder {
 		return "Text with planted facts, written to each depth"
 	}
-	facts := format.Count(len(s.Prompts), "prompt") + " in " + format.Count(len(suiteWorkloads(s)), "workload")
+	noun := "prompt"
+	if slices.ContainsFunc(s.Prompts, func(p record.Prompt) bool { return len(p.Turns) > 0 || suite.Scripted(p) }) {
+		noun = "conversation"
+	}
+	facts := format.Count(len(s.Prompts), noun) + " in " + format.Count(len(suiteWorkloads(s)), "workload")
 	if heldOut := lo.CountBy(s.Prompts, func(prompt record.Prompt) bool { return prompt.HeldOut }); heldOut > 0 {
-		facts += "; " + format.Count(heldOut, "prompt") + " held out"
+		facts += "; " + format.Count(heldOut, noun) + " held out"
 	}
 	return facts
 }
@@ -72,3 +77,28 @@ func suiteTurns(prompt record.Prompt) []record.Message {
 	}
 	return turns
 }
+
+// laterTurns is what a conversation sends after its first request; nothing for a single prompt.
+func laterTurns(prompt record.Prompt) []record.Turn {
+	if len(prompt.Turns) == 0 {
+		return nil
+	}
+	return suite.Turns(prompt)[1:]
+}
+
+// messageText is a message with its tool calls, for reading.
+func messageText(message record.Message) string {
+	lines := []string{message.Content}
+	for _, call := range message.Calls() {
+		lines = append(lines, call.Function.Name+" "+call.Function.Arguments)
+	}
+	return strings.Join(lo.Compact(lines), "\n")
+}
+
+const newConversation = `{
+  "system": "",
+  "turns": [
+    "The user's first message",
+    "The user's next message"
+  ]
+}`

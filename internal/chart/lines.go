@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -11,6 +12,8 @@ type Point struct {
 	Y *float64
 	// Low and High draw a range through the point.
 	Low, High *float64
+	// Name says what the point is, to a pointer that rests on it.
+	Name string
 }
 
 // Dash is the pattern of a line, which tells series of one colour apart.
@@ -32,6 +35,7 @@ const (
 	Steps                // holds each value until the next
 	Scatter              // dots alone
 	Crosses              // events on the horizontal axis, which have no Y
+	Rings                // marks round the points of another series
 )
 
 // Series is one line. Series that share a name share a key in the legend; one without has none.
@@ -61,6 +65,10 @@ func Lines(frame Frame, x, y Axis, series []Series) Figure {
 	for _, s := range series {
 		if s.Shape == Crosses {
 			p.drawCrosses(&c, s, x)
+			continue
+		}
+		if s.Shape == Rings {
+			p.drawRings(&c, s)
 			continue
 		}
 		p.drawLine(&c, s)
@@ -124,7 +132,7 @@ func (p plane) drawPoints(c *Canvas, s Series, x, y Axis) {
 		}
 		if known(point.Y) {
 			c.printf(`<circle cx="%s" cy="%s" r="%s" fill="%s"><title>%s</title></circle>`,
-				at, num(p.py(*point.Y)), num(radius), escape(s.Color), escape(strings.TrimSpace(s.Name+" "+describePoint(point, x)+" "+y.Label)))
+				at, num(p.py(*point.Y)), num(radius), escape(s.Color), escape(strings.TrimSpace(strings.TrimSpace(s.Name+" "+point.Name)+" "+describePoint(point, x)+" "+y.Label)))
 		}
 	}
 }
@@ -134,6 +142,19 @@ func (p plane) drawCrosses(c *Canvas, s Series, x Axis) {
 	for _, point := range thin(s.Points, mostCrosses) {
 		c.cross(p.px(point.X), p.bottom-8, s.Color, s.Name+" at "+x.label(point.X))
 	}
+}
+
+func (p plane) drawRings(c *Canvas, s Series) {
+	for _, point := range s.Points {
+		if known(point.Y) {
+			c.ring(p.px(point.X), p.py(*point.Y), s, strings.TrimSuffix(s.Name+": "+point.Name, ": "))
+		}
+	}
+}
+
+func (c *Canvas) ring(x, y float64, s Series, title string) {
+	c.printf(`<circle cx="%s" cy="%s" r="7" fill="none" stroke="%s" stroke-width="2" stroke-dasharray="%s"><title>%s</title></circle>`,
+		num(x), num(y), escape(s.Color), cmp.Or(s.Dash, "none"), escape(title))
 }
 
 func (c *Canvas) cross(x, y float64, color, title string) {
@@ -159,6 +180,8 @@ func drawLegend(c *Canvas, series []Series) float64 {
 		switch s.Shape {
 		case Crosses:
 			c.cross(x+14, height-10, s.Color, s.Name)
+		case Rings:
+			c.ring(x+14, height-10, s, s.Name)
 		case Scatter:
 			c.printf(`<circle cx="%s" cy="%s" r="3.2" fill="%s"/>`, num(x+14), num(height-10), escape(s.Color))
 		default:

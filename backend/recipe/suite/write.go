@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"path/filepath"
 	"reflect"
@@ -169,4 +170,33 @@ func decode(text string, into any) error {
 	decoder := json.NewDecoder(strings.NewReader(text))
 	decoder.UseNumber()
 	return decoder.Decode(into)
+}
+
+// Extensions lists those of the files that hold a suite.
+func Extensions() []string { return strings.Fields(".jsonl .ndjson .json .yaml .yml .toml .csv .tsv") }
+
+// Plain says whether a prompt is only messages of text, which a form can show field by field.
+func Plain(prompt record.Prompt) bool {
+	hasMore := func(m record.Message) bool { return m != record.Message{Role: m.Role, Content: m.Content} }
+	return len(prompt.Turns) == 0 && prompt.Tools == "" && prompt.ToolChoice == "" && !slices.ContainsFunc(prompt.Messages, hasMore)
+}
+
+// PromptJSON writes one prompt for a person to edit.
+func PromptJSON(prompt record.Prompt) string {
+	var text bytes.Buffer
+	line, _ := jsonLine(prompt, false)             // what Parse has read can be written
+	_ = json.Indent(&text, []byte(line), "", "  ") // and is JSON
+	return text.String()
+}
+
+// ParsePrompt reads one prompt in JSON. It has an ID only if the text gives one.
+func ParsePrompt(text string) (record.Prompt, error) {
+	c := newCollector("")
+	if c.readJSON(text); len(c.problems) > 0 {
+		return record.Prompt{}, errors.Join(c.problems...)
+	}
+	if len(c.suite.Prompts) != 1 {
+		return record.Prompt{}, &fault.Input{Problem: fmt.Sprintf("this is %d prompts", len(c.suite.Prompts)), Fix: "give one"}
+	}
+	return c.suite.Prompts[0], nil
 }
