@@ -2,11 +2,14 @@ package analysis
 
 import (
 	"encoding/json"
+	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 
 	"assay/backend/record"
+	"assay/internal/format"
 )
 
 const gateDepth = "depth"
@@ -22,6 +25,7 @@ var depthLane = LaneSpec{
 
 	Uncompared: []Metric{TTFT}, // the prefill rate tells the same
 	gates:      []func(*evidence) Gate{(*evidence).depthGate},
+	summarize:  quoteLeastDepth, remark: depthRemark,
 }
 
 var totalMetric = MetricSpec{
@@ -35,6 +39,43 @@ var totalMetric = MetricSpec{
 		written := float64(*r.OutputTokens)
 		return ratio(r.newTokens()+written, written / *r.WallTokS)
 	},
+}
+
+// laneFor is LaneOf for one workload. A depth run that writes nothing is judged by its reading.
+func laneFor(w record.Workload) LaneSpec {
+	lane := LaneOf(w.Lane)
+	if w.Lane == record.Depth && w.AnswerTokens != nil && slices.Max(w.AnswerTokens) == 0 && w.Together == nil {
+		lane.Headline = Prefill
+	}
+	return lane
+}
+
+// quoteLeastDepth gives a run the figures of its first level, since a median over unlike depths is of none of them.
+func quoteLeastDepth(e *evidence, _ *sensors, s *Summary) {
+	if len(e.timed) > 0 {
+		s.Metrics = e.timed.where(func(o *observation) bool { return o.Level == e.timed[0].Level }).metrics()
+	}
+}
+
+// depthRemark says which depth one arm's figure is of, and what is left of it at the greatest.
+func depthRemark(runs []Summary) []string {
+	if len(runs) == 0 || len(runs[0].Levels) < 2 || slices.ContainsFunc(runs, func(r Summary) bool { return r.Arm != runs[0].Arm }) {
+		return nil
+	}
+	first, headline := runs[0].Levels[0].Level, runs[0].Headline
+	last := first
+	last.Depth = runs[0].Levels[len(runs[0].Levels)-1].Depth
+	deep := median(present(runs, func(run Summary) *float64 { return row{level: &last}.metrics(run)[headline].Median }))
+	if deep == nil || last == first {
+		return nil
+	}
+	return []string{fmt.Sprintf("That is with %d tokens in the context; with %d, it is %s tok/s.", first.Depth, last.Depth, format.Number(deep))}
+}
+
+// excusesLoops says that a held length may explain the answers that loop: not all of them do.
+func (e *evidence) excusesLoops(looping observations) bool {
+	writing := e.timed.answered().where(func(o *observation) bool { return !onlyReads(o.Level, o.Workload) })
+	return e.lane.HoldsLength && len(looping) < len(writing)
 }
 
 // onlyReads says that a request is a prefill test, whose one token is no answer.

@@ -60,7 +60,7 @@ func armSides(experiment record.Experiment, runs []Summary) []side {
 
 func judgeSides(experiment record.Experiment, sides []side, rivals int, stop Stop) Outcome {
 	plan := experiment.Plan
-	outcome := Outcome{ID: experiment.ID, Name: plan.Name, State: experiment.State, Lane: plan.Workload.Lane, Headline: HeadlineOf(plan.Workload.Lane)}
+	outcome := Outcome{ID: experiment.ID, Name: plan.Name, State: experiment.State, Lane: plan.Workload.Lane, Headline: laneFor(plan.Workload).Headline}
 	if len(sides) > 1 {
 		if outcome.Withheld = incomparable(sides); stop == "" {
 			outcome.Withheld = cmp.Or(outcome.Withheld, unfinished(experiment, sides))
@@ -77,7 +77,7 @@ func judgeSides(experiment record.Experiment, sides []side, rivals int, stop Sto
 func rulesOf(experiment record.Experiment, sides []side, rivals int) rules {
 	plan := experiment.Plan
 	return rules{
-		experiment: experiment.ID, paired: true, lane: LaneOf(plan.Workload.Lane), look: lookOf(plan, sides),
+		experiment: experiment.ID, paired: true, lane: laneFor(plan.Workload), look: lookOf(plan, sides),
 		marginPct: cmp.Or(plan.MarginPct, defaultMarginPct), rivals: max(rivals, 1),
 		guarded: lo.FilterMap(plan.Guards, func(g record.Guard, _ int) (Metric, bool) { return Metric(g.Metric), g.Metric != "" }),
 	}

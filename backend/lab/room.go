@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/engine"
 	"assay/backend/record"
 	"assay/hardware"
 	"assay/internal/format"
@@ -54,6 +55,9 @@ func (l *Lab) turnObstacle(plan record.Plan, arms map[string]*readyArm) string {
 	addresses := map[string]string{}
 	for _, arm := range plan.Arms {
 		address := arm.Engine.URL
+		if port := engine.FixedPort(arm.Engine); address == "" && port != 0 {
+			address = fmt.Sprint("port ", port)
+		}
 		if earlier, taken := addresses[address]; taken && address != "" {
 			return fmt.Sprintf("%s and %s use the same address", earlier, arm.Name)
 		}

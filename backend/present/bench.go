@@ -182,8 +182,9 @@ func costAndOutput(launches []run) doc.Text {
 			memory = append(memory, float64(*telemetry.PeakMemoryBytes))
 		}
 		power = append(power, chart.Values(telemetry.MeanPowerW)...)
-		if slices.ContainsFunc(r.Gates, func(g analysis.Gate) bool { return g.Name == "sane" && g.Result == analysis.GateFailed }) {
-			output = bad(true, "OUTPUT IS NOT SANE")
+		sane, _ := lo.Find(r.Gates, func(g analysis.Gate) bool { return g.Name == "sane" })
+		if sane.Result == analysis.GateFailed || sane.Result == analysis.GateUnchecked {
+			output = bad(true, sane.Reason)
 		}
 	}
 	if !slices.ContainsFunc(launches[0].Levels, func(l analysis.LevelSummary) bool { return l.AnswerTokens > 0 }) {

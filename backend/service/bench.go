@@ -90,14 +90,6 @@ func SaveBench(plan record.Plan, path string) error {
 	})
 }
 
-// UsualDepth is how deep MeasureModel can go on this machine in about a minute.
-func (s *Service) UsualDepth() int {
-	if s.hasAccelerator() {
-		return 16384
-	}
-	return 2048
-}
-
 // MeasureModel queues a quick measurement of one model at three depths, the
 // last of them deepest, or as near to it as the model's context allows.
 func (s *Service) MeasureModel(ctx context.Context, typed string, deepest int) (experimentID string, err error) {
