@@ -6,11 +6,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
 	"assay/backend/analysis"
+	"assay/backend/engine"
 	"assay/backend/lab"
 	"assay/backend/model"
 	"assay/backend/recipe/bench"
@@ -30,11 +32,33 @@ func (s *Service) BenchPlan(ctx context.Context, request bench.Request) (plan re
 		request.Axes = slices.Delete(slices.Clone(request.Axes), i, i+1)
 		notes = append(notes, "No GPU was found, so -ngl is left to the engine.")
 	}
+	if !request.AsServed && request.LeavesFlashAttention() && s.peerOmitsFlashAttention(ctx, request.Command) {
+		request.Args = append(slices.Clone(request.Args), "-fa", "off")
+		notes = append(notes, "Flash attention is off, as in this build's llama-bench. The server would choose for itself: -fa 0,1 measures both.")
+	}
 	if plan, err = request.Plan(); err != nil {
 		return plan, nil, err
 	}
 	preview, err := s.lab.Outline(ctx, plan)
 	return plan, append(notes, preview.Warnings...), bench.InFlags(err)
+}
+
+// peerOmitsFlashAttention asks the llama-bench beside a server for its default. In older builds
+// that is off while the server's is on, which alone can halve a rate.
+func (s *Service) peerOmitsFlashAttention(ctx context.Context, command []string) bool {
+	found, err := engine.Find(record.EngineSpec{Kind: record.LlamaCpp, Command: command}, s.home)
+	if err != nil {
+		return false
+	}
+	server, _ := filepath.EvalSymlinks(found[len(found)-1]) // what is no file has nothing beside it
+	peer, err := filepath.Abs(filepath.Join(filepath.Dir(server), "llama-bench"+filepath.Ext(server)))
+	if server == "" || err != nil {
+		return false
+	}
+	listed, _ := engine.Flags(ctx, record.EngineSpec{Kind: record.LlamaCpp, Command: []string{peer}}, s.home) // none if it is not there
+	return slices.ContainsFunc(listed, func(flag engine.Flag) bool {
+		return slices.Contains(flag.Names, "-fa") && strings.Contains(flag.Help, "(default: 0)")
+	})
 }
 
 func offloadsAll(axis bench.Axis) bool {
@@ -106,7 +130,7 @@ func (s *Service) MeasureModel(ctx context.Context, typed string, deepest int) (
 	if found, here := s.models.Peek(ref); here && found.ContextTokens > 2*room {
 		deepest = min(deepest, found.ContextTokens-room)
 	}
-	request := bench.Request{Models: []string{ref}, Depths: []int{0, deepest / 4, deepest}, Repetitions: repetitions}
+	request := bench.Request{Models: []string{ref}, Depths: []int{0, deepest / 4, deepest}, Repetitions: repetitions, AsServed: true}
 	plan, _, err := s.BenchPlan(ctx, request)
 	if err != nil {
 		return "", err

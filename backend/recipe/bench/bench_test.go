@@ -82,3 +82,15 @@ func TestWhatCannotBeHonouredIsRefusedByName(t *testing.T) {
 		}
 	}
 }
+
+func TestFlashAttentionIsLeftOnlyWhereNothingBearsOnIt(t *testing.T) {
+	t.Setenv("LLAMA_ARG_FLASH_ATTN", "")
+	for line, want := range map[string]bool{
+		"-ngl 99 -ctv f16": true, "-fa 1": false, "-- --flash-attn on": false, "--vary fa=on,off": false,
+		"-ctv q8_0": false, "--kind ollama": false, "--url http://127.0.0.1:1": false,
+	} {
+		if request, err := Parse(strings.Fields(line)); err != nil || request.LeavesFlashAttention() != want {
+			t.Errorf("%s: not %v (%v)", line, want, err)
+		}
+	}
+}

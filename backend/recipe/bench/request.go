@@ -44,6 +44,8 @@ type Request struct {
 	Repetitions                     int
 	// Waves is a number or "auto"; empty for one launch of each arm.
 	Waves string
+	// AsServed leaves what is not set to the server, also where llama-bench has another default.
+	AsServed bool
 }
 
 // Axis is one setting and the values to try.
@@ -89,6 +91,20 @@ func (r Request) plan() (record.Plan, error) {
 		}
 	}
 	return plan, nil
+}
+
+// LeavesFlashAttention says that a request launches llama-server, and neither sets flash attention nor needs it.
+func (r Request) LeavesFlashAttention() bool {
+	engine := adapter.For(record.LlamaCpp)
+	own := engine.Settings(record.EngineSpec{Command: r.Command, Args: r.Args})
+	for _, axis := range r.Axes {
+		own.Args = append(slices.Clone(own.Args), axis.engineFlag(engine))
+		if axis.Flag == "-ctv" && slices.Equal(axis.Values, []string{"f16"}) {
+			own.Args = own.Args[:len(own.Args)-1]
+		}
+	}
+	launched := r.URL == "" && cmp.Or(r.Kind, record.LlamaCpp) == record.LlamaCpp
+	return launched && !own.Has("-fa", "-ctv") && own.Env["LLAMA_ARG_FLASH_ATTN"] == ""
 }
 
 // flagOfKey names the flag that sets a key of the recipe.
