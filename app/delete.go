@@ -32,12 +32,13 @@ func deleteCommand(c *cli) *cobra.Command {
 
 func restoreCommand(c *cli) *cobra.Command {
 	return &cobra.Command{
-		Use:   "restore RUN...",
-		Short: "Bring deleted runs back, by their whole IDs",
+		Use:   "restore ID...",
+		Short: "Bring deleted runs or experiments back; 'history --deleted' lists them",
 		Args:  cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, ids []string) error {
 			return c.withService(func(s *service.Service) error {
-				if err := s.Restore(ids...); err != nil {
+				ids, err := s.Restore(ids...)
+				if err != nil {
 					return err
 				}
 				if c.json {

@@ -51,6 +51,7 @@ func (s *Server) showComparison(w http.ResponseWriter, r *http.Request) error {
 }
 
 func layOutComparison(c view.Comparison, outcome analysis.Outcome, runs []analysis.Summary, query url.Values) view.Comparison {
+	outcome, runs = present.CalmOutcome(outcome, runs)
 	c.Outcome, c.Runs = outcome, runs
 	shown := present.View{Metric: analysis.Metric(query.Get("metric")), Arms: query["show"], Runs: runs}
 	if c.Experiment != nil {

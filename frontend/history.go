@@ -11,12 +11,14 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/backend/service"
 	"assay/frontend/view"
 	"assay/internal/fault"
 )
 
-const historyPageSize = 50
+// A page has so many launches, or so many experiments.
+const historyPageSize, historyExperiments = 50, 20
 
 // historyQuery reads a view of history from its address, without the paging.
 func historyQuery(values url.Values) (service.Query, error) {
@@ -49,23 +51,50 @@ func (s *Server) showHistory(w http.ResponseWriter, r *http.Request) error {
 	if history.Page, err = pageNumber(r); err != nil {
 		return err
 	}
-	query.Offset, query.Limit = (history.Page-1)*historyPageSize, historyPageSize
-	page, err := s.service.History(query)
-	if err != nil {
-		return err
-	}
-	history.Runs, history.More = page.Runs, page.More
 	if history.Facets, err = s.service.Facets(); err != nil {
 		return err
 	}
-	ids := append(lo.Map(page.Runs, func(run analysis.Summary, _ int) string { return run.Experiment }), query.Experiment)
-	if history.Experiments, err = s.service.Experiments(ids...); err != nil {
+	if history.ByLaunch() {
+		err = s.listLaunches(&history, query)
+	} else {
+		err = s.listExperiments(&history, query)
+	}
+	if err != nil {
 		return err
 	}
 	if isHTMX(r) {
 		w.Header().Set("HX-Replace-Url", history.Address())
 	}
 	return s.render(w, r, view.History(history))
+}
+
+func (s *Server) listLaunches(history *view.HistoryView, query service.Query) error {
+	query.Offset, query.Limit = (history.Page-1)*historyPageSize, historyPageSize
+	page, err := s.service.History(query)
+	if err != nil {
+		return err
+	}
+	history.Runs, history.More = present.Calm(page.Runs...), page.More
+	ids := lo.Map(page.Runs, func(run analysis.Summary, _ int) string { return run.Experiment })
+	history.Experiments, err = s.service.Experiments(append(ids, query.Experiment)...)
+	return err
+}
+
+func (s *Server) listExperiments(history *view.HistoryView, query service.Query) (err error) {
+	query.Offset, query.Limit = (history.Page-1)*historyExperiments, historyExperiments
+	history.Groups, history.More, err = s.service.HistoryByExperiment(query, service.Quick)
+	for _, group := range history.Groups {
+		history.Experiments = append(history.Experiments, group.Experiment)
+	}
+	return err
+}
+
+func (s *Server) showDeleted(w http.ResponseWriter, r *http.Request) error {
+	runs, err := s.service.Deleted()
+	if err != nil {
+		return err
+	}
+	return s.render(w, r, view.DeletedRuns(runs))
 }
 
 func selectedRuns(r *http.Request) ([]string, error) {
@@ -121,10 +150,13 @@ func (s *Server) deleteSelected(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) restoreDeleted(w http.ResponseWriter, r *http.Request) error {
-	if err := s.service.Restore(strings.Fields(r.FormValue("deleted"))...); err != nil {
+	if _, err := s.service.Restore(strings.Fields(r.FormValue("deleted"))...); err != nil {
 		return err
 	}
 	notify(w, "Restored.")
+	if r.FormValue("stay") != "" {
+		return redirect(w, r, "/history/deleted")
+	}
 	query, _ := url.ParseQuery(r.FormValue("view"))
 	return redirect(w, r, strings.TrimSuffix("/history?"+query.Encode(), "?"))
 }

@@ -3,9 +3,8 @@ package frontend
 import (
 	"net/http"
 
-	"github.com/samber/lo"
-
 	"assay/backend/service"
+	"assay/backend/tune"
 	"assay/frontend/view"
 )
 
@@ -16,24 +15,33 @@ func (s *Server) showHome(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	recent, err := s.service.RecentExperiments(homeRecentExperiments)
+	recent, err := s.service.Recent(homeRecentExperiments)
 	if err != nil {
 		return err
+	}
+	tunings := map[string]tune.Report{}
+	for _, listed := range recent {
+		if stage := listed.Experiment.Plan.Tuning; stage != nil && listed.Experiment.Origin == nil {
+			tuning, err := s.service.Tuning(stage.ID)
+			if err == nil { // without its report, the stage is listed as the experiment that it is
+				tunings[listed.Experiment.ID] = tuning.Report
+			}
+		}
 	}
 	machine, setup := s.service.Machine(), s.service.Setup()
 	return s.render(w, r, view.Home(view.HomeView{
 		Starter: starter, HasEngine: setup.Engine() != "", HasModel: setup.HasModel(),
-		Host: machine.Host, Devices: machine.Devices, Advice: len(machine.Advice), Recent: recent,
+		Host: machine.Host, Devices: machine.Devices, Advice: len(machine.Advice), Listed: recent, Tunings: tunings,
 	}))
 }
 
 // showHomeOutcome is apart from the page because it reads all of an experiment's raw events.
 func (s *Server) showHomeOutcome(w http.ResponseWriter, r *http.Request) error {
-	results, err := s.service.Results(r.PathValue("id"))
+	listed, err := s.service.Listed(r.PathValue("id"), service.Thorough)
 	if err != nil {
 		return err
 	}
-	return s.render(w, r, view.HomeOutcome(lo.FirstOrEmpty(results.Experiments)))
+	return s.render(w, r, view.ListedAnswer(listed))
 }
 
 func (s *Server) runStarter(w http.ResponseWriter, r *http.Request) error {

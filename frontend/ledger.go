@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/present"
 	"assay/frontend/view"
 )
 
@@ -19,6 +20,9 @@ func (s *Server) showLedger(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	ledger := view.Ledger{Search: search, Empty: empty}
+	if search == "" {
+		entries, ledger.Trials = present.SplitTrials(entries)
+	}
 	ledger.Pages = max((len(entries)+ledgerPageSize-1)/ledgerPageSize, 1)
 	asked, _ := strconv.Atoi(r.URL.Query().Get("page")) // anything else is the first page
 	ledger.Page = min(max(asked, 1), ledger.Pages)

@@ -76,6 +76,7 @@ func (s *Server) routes() map[string]handler {
 		"GET /history.csv":      s.exportHistory(service.CSV),
 		"GET /history.json":     s.exportHistory(service.JSON),
 		"GET /history/compare":  s.compareSelected,
+		"GET /history/deleted":  s.showDeleted,
 		"POST /history/delete":  s.deleteSelected,
 		"POST /history/restore": s.restoreDeleted,
 		"POST /history/resume":  s.resumeExperiment,
@@ -85,6 +86,7 @@ func (s *Server) routes() map[string]handler {
 		"POST /export":            s.saveExport,
 		"POST /export/preview":    s.previewExport,
 		"GET /report":             s.showReportExport,
+		"GET /report/short":       s.sendShortPost,
 		"POST /report/check":      s.checkPost,
 		"POST /report/check-file": s.checkPostFile,
 

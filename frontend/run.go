@@ -31,7 +31,7 @@ func (s *Server) showRun(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return s.findByPrefix(w, r, err)
 	}
-	page := view.RunView{Run: run, Summary: analysis.Summarize(run)}
+	page := view.RunView{Run: run, Summary: present.Calm(analysis.Summarize(run))[0]}
 	page.Arm = s.armIndexOf(page.Summary)
 	if page.Page, err = pageNumber(r); err != nil {
 		return err
@@ -39,7 +39,7 @@ func (s *Server) showRun(w http.ResponseWriter, r *http.Request) error {
 	end := page.Page * runRequestsPerPage
 	page.Requests, page.More = lo.Slice(page.Summary.Requests, end-runRequestsPerPage, end), end < len(page.Summary.Requests)
 	page.Events, page.Thinned = timelineEvents(page.Run)
-	page.Figures = slices.DeleteFunc(append(present.LaneFigures(page.Summary, page.Arm),
+	page.Figures = slices.DeleteFunc(append(present.RunFigures(page.Summary, page.Arm),
 		present.TokenFigure(page.Run, page.Summary.Limits, page.Arm),
 		present.InterTokenFigure(page.Run, page.Summary.Limits, page.Arm)), chart.Figure.Empty)
 	return s.render(w, r, view.RunPage(page))
@@ -98,6 +98,11 @@ func (s *Server) markRun(w http.ResponseWriter, r *http.Request) error {
 	}
 	if reason == "" && (r.FormValue("undo") == "" || len(r.PostForm) == 0) {
 		return &fault.Input{Key: "reason", Problem: "the reason is empty", Fix: "say in a few words why, for whoever finds this run later"}
+	}
+	if r.PostForm.Has("note") { // typed beside it, and not yet saved
+		if err := s.service.Annotate(r.PathValue("id"), formText(r, "note"), splitTags(formText(r, "tags"))); err != nil {
+			return err
+		}
 	}
 	if _, err := s.service.SetRemark(r.PathValue("id"), mark, reason); err != nil {
 		return err

@@ -17,7 +17,7 @@ type Ranking int
 const (
 	// ByVerdict may set two model files or devices against each other, since it names the difference.
 	ByVerdict Ranking = iota
-	// BySort orders a list, which shows each run's devices and settings beside it.
+	// BySort orders a list of runs under one load, which shows each one's devices and settings beside it.
 	BySort
 	// ByRecord names one best run.
 	ByRecord
@@ -29,7 +29,7 @@ type Peers struct {
 	Lane  record.Lane
 	Suite string // its hash
 	Model string // its hash, or its name where that is unknown
-	// Setting is a digest of the kind and number of devices, the token cap, the sampling and the load.
+	// Setting is a digest of the load and, for a record, of the devices, the token cap and the sampling.
 	Setting string
 }
 
@@ -41,6 +41,9 @@ func PeersOf(run Summary, ranking Ranking) Peers {
 	}
 	if ranking >= BySort {
 		peers.Model = cmp.Or(run.Identity.Model.SHA256, run.Identity.Model.Name)
+		load := settingsOf(run.Workload)
+		load.MaxTokens, load.Sampling = 0, record.Sampling{}
+		peers.Setting = digest(load)
 	}
 	if ranking >= ByRecord {
 		peers.Setting = digest(placeOf(run.Identity), settingsOf(run.Workload))

@@ -71,7 +71,7 @@ func (c contest) sentence() string {
 	if major := lo.FilterMap(c.differences, func(d Difference, _ int) (string, bool) { return d.Field, d.Major }); len(major) > 0 {
 		text = "With a different " + list(major) + ", " + text
 	}
-	return strings.Join(slices.Concat([]string{text}, c.otherLosses(), c.provisos()), "; ") + "."
+	return strings.Join(slices.Concat([]string{text}, c.loadClause(), c.otherLosses(), c.provisos()), "; ") + "."
 }
 
 // plainSpeed says that "faster" needs no noun: it is about the default lane's metric.
@@ -180,7 +180,7 @@ func (c contest) otherLosses() []string {
 }
 
 func (c contest) provisos() []string {
-	provisos := slices.Concat(c.candidate.faults(", so it cannot win"), c.control.faults(""))
+	provisos := slices.Concat(c.candidate.leakClause(), c.control.leakClause(), c.candidate.faults(", so it cannot win"), c.control.faults(""))
 	if c.attached() {
 		provisos = append(provisos, "this holds for these two processes only")
 	}
@@ -196,44 +196,6 @@ func (s side) faults(consequence string) []string {
 		faults = append(faults, fmt.Sprintf("%s failed the %s %s", s.name, list(gates), "gate"+when(len(gates) > 1, "s")))
 	}
 	return faults
-}
-
-// aloneSentence is the outcome of an arm that has nothing to be compared with.
-func aloneSentence(s side, headline Metric) string {
-	if len(s.runs) == 0 {
-		return "Nothing has been measured."
-	}
-	if imported := s.runs[0].Imported; imported != nil {
-		return fmt.Sprintf("%s from %s, under that tool's definitions.", format.Count(len(s.runs), "result"), imported.Tool)
-	}
-	_, unit, _ := Explain(headline)
-	values := present(s.shown(), Summary.Value)
-	text := fmt.Sprintf("%s has no %s", s.name, headline.Spec().Noun)
-	if len(values) > 0 {
-		text = fmt.Sprintf("%s's %s is %s %s", s.name, headline.Spec().Noun, format.Number(median(values)), unit)
-	}
-	switch {
-	case len(s.counted) == 0:
-		text += ", in a run that has not come to its end"
-	case len(values) > 1:
-		text += fmt.Sprintf(", the median of %d runs from %s to %s", len(values), format.Number(new(slices.Min(values))), format.Number(new(slices.Max(values))))
-	case len(values) == 1:
-		text += ", in one launch"
-	}
-	return strings.Join(slices.Concat([]string{text}, soakClause(s.shown()), s.faults("")), "; ") + "."
-}
-
-// soakClause tells what a soak is run for: its faults, and its worst drift.
-func soakClause(runs []Summary) []string {
-	soaks := lo.FilterMap(runs, func(run Summary, _ int) (*SoakSummary, bool) { return run.Soak, run.Soak != nil })
-	if len(soaks) == 0 {
-		return nil
-	}
-	text := "the soak had " + format.Count(lo.SumBy(soaks, func(soak *SoakSummary) int { return soak.Faults }), "fault")
-	if drifts := present(soaks, func(soak *SoakSummary) *float64 { return soak.DriftPct }); len(drifts) > 0 {
-		text += ", and a drift of " + format.Change(new(slices.Min(drifts))) + when(len(drifts) > 1, " at worst")
-	}
-	return []string{text}
 }
 
 // size writes a change without its sign, and a large one without decimals.

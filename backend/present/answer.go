@@ -95,7 +95,7 @@ func Candidate(o analysis.Outcome, arm analysis.ArmOutcome, verbose bool) []doc.
 		blocks = append(blocks, paragraph(doc.Words(outputs.Text)))
 	}
 	if arm.WavesToSettle > 0 {
-		blocks = append(blocks, paragraph(words("A fresh experiment of %d waves (launches of each arm) would settle a difference of %.2g%%.",
+		blocks = append(blocks, paragraph(words("A fresh experiment of %d waves would settle a difference of %.2g%%. A wave launches each arm once.",
 			arm.WavesToSettle, arm.SettlePct)))
 	}
 	return blocks

@@ -27,7 +27,7 @@ func Facts(runs ...analysis.Summary) string {
 	if imported := runs[0].Imported; imported != nil {
 		return dotted("as "+imported.Tool+" defines it", each(runs, func(r run) string { return r.Imported.Test }), each(runs, deviceFact))
 	}
-	return dotted(promptFact(runs), outputFact(runs), each(runs, sampling), each(runs, load), cacheFact(runs), each(runs, deviceFact), launchFact(runs))
+	return dotted(promptFact(runs), outputFact(runs), each(runs, sampling), each(runs, Load), cacheFact(runs), each(runs, deviceFact), launchFact(runs))
 }
 
 // Setup names the runs' model and engine build.
@@ -109,7 +109,8 @@ func sampling(r run) string {
 	return "greedy"
 }
 
-func load(r run) string {
+// Load says how many chats a run held at once, or how fast they arrived.
+func Load(r analysis.Summary) string {
 	chats, rates := slices.Clone(r.Workload.Concurrency), slices.Clone(r.Workload.ArrivalRates)
 	for _, level := range r.Levels {
 		if level.ArrivalRate == 0 {

@@ -109,6 +109,13 @@ func (l Listed) Limits() []analysis.Limit {
 	return limits
 }
 
+// Apart gives the special limits of a launch that not all of the listed ones have.
+func (l Listed) Apart(r analysis.Summary) []analysis.Limit {
+	return lo.Reject(Special(Calm(r)[0].Limits), func(limit analysis.Limit, _ int) bool {
+		return lo.EveryBy(l.Runs, func(other run) bool { return hasCode(other.Limits, limit.Code) })
+	})
+}
+
 // Figure is the one number of an experiment that compares nothing; empty for others.
 func (l Listed) Figure() string {
 	switch {

@@ -32,6 +32,9 @@ func interval(c comparison) doc.Text {
 }
 
 func work(c comparison) string {
+	if c.Workload == nil && c.DecidedAt != nil {
+		return string(c.Scope) + " at " + analysis.LevelLabel(*c.DecidedAt)
+	}
 	if c.Workload == nil {
 		return "all " + string(c.Scope)
 	}
@@ -63,6 +66,8 @@ func keyRows(o analysis.Outcome, candidate string) []comparison {
 	return lo.Filter(all, func(c comparison, _ int) bool {
 		newLoss := c.Verdict == analysis.Worse && (c.Workload == nil || verdictOf(c.Metric, c.Scope) != analysis.Worse)
 		switch twin := c.Metric.Spec().Twin; {
+		case levelled && c.DecidedAt != nil && c.Scope == analysis.Development && (c.Metric == o.Headline || c.Metric == analysis.Decode):
+			return false // it repeats that depth's row
 		case c.Metric == o.Headline && c.Workload != nil && c.Level == nil:
 			alone := lo.CountBy(all, func(other comparison) bool {
 				return other.Metric == c.Metric && other.Scope == c.Scope && other.Workload != nil && other.Level == nil

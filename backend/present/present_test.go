@@ -129,7 +129,7 @@ func TestASweepOfTwoAxesIsAHeatMap(t *testing.T) {
 	holds(t, figures[1].SVG(), "off with 128: 4", "not run")
 
 	names := func(b Board) []string { return lo.Map(b.Arms, func(a Arm, _ int) string { return a.Name }) }
-	if diff := cmp.Diff([]string{"control", "-ub 1024 -fa on", "-ub 1024 -fa off", "-ub 512 -fa off"}, names(Build(outcome))); diff != "" {
+	if diff := cmp.Diff([]string{"control", "-ub 1024 -fa on", "-ub 1024 -fa off", "-ub 128 -fa off"}, names(Build(outcome))); diff != "" {
 		t.Error(diff)
 	}
 	if diff := cmp.Diff([]string{"control", "-ub 128 -fa on"}, names(BuildView(outcome, View{Arms: []string{"-ub 128 -fa on", "no such"}}))); diff != "" {
@@ -150,8 +150,8 @@ func TestTheLadderIsDrawnAgainstDepth(t *testing.T) {
 	script := staged.Lookup()
 	script.Lane, script.Levels = record.LongContext, []record.Level{{Depth: 512, Concurrency: 1}, {Depth: 4096, Concurrency: 1}, {Depth: 32768, Concurrency: 1}}
 	outcome, runs := judged(script)
-	drawnAs(t, Figures(outcome, runs), "comparison-prefill_tok_s", "prefill-1", "ttft-1", "decode-1")
-	holds(t, strings.Join(laneSVGs(runs[0]), ""), "at 32K: 200", "Decode rate against depth")
+	drawnAs(t, Figures(outcome, runs), "comparison-prefill_tok_s", "prefill-1", "decode-1", "ttft-1")
+	holds(t, strings.Join(laneSVGs(runs[0]), ""), "at 32K: 200", "Decode against depth")
 
 	b := BuildView(outcome, View{Metric: analysis.Decode})
 	if deepest := b.Blocks[1].Rows[2]; deepest.Label != "depth 32768" || math.Abs(*deepest.Cells[0].Value-50/1.2) > 0.5 || deepest.Cells[1].Verdict() != analysis.Better {

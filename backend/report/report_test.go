@@ -102,7 +102,7 @@ func TestAReportHasItsSectionsAndSetsALossLikeAGain(t *testing.T) {
 	expectTexts(t, markdownOf(t, all["lookup"], Front{}), "# Lookup decoding\n", "## Before and after", "**better**", "**worse**", "slower on held-out work",
 		"## The machine", "## Pins", "## Correctness", "6 of 6", "## Models proven on each device", "| Test CPU | small.gguf | Q8_0 |",
 		"What these numbers do not establish", "not end-to-end throughput", "## What was not measured", "Several users at once.")
-	expectTexts(t, markdownOf(t, all["every lane"], Front{}), "## Long context", "## Concurrency", "90 W (setting)", "## Soak", "0 faults")
+	expectTexts(t, markdownOf(t, all["every lane"], Front{}), "## By depth", "## By load", "90 W (setting)", "## Soak", "0 faults")
 	expectTexts(t, markdownOf(t, all["before and after"], Front{}), "## Before and after", "not interleaved", "**worse**")
 	expectTexts(t, markdownOf(t, all["chosen runs"], Front{}), "chosen runs only", "no comparison here has a verdict")
 }

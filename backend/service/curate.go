@@ -72,6 +72,3 @@ func (s *Service) Delete(ids ...string) (runIDs []string, err error) {
 	}
 	return selection.RunIDs, s.store.Delete(selection.RunIDs)
 }
-
-// Restore brings deleted runs back, by their whole IDs.
-func (s *Service) Restore(runIDs ...string) error { return s.store.Restore(runIDs) }

@@ -3,6 +3,7 @@ package store
 import (
 	"cmp"
 	"database/sql"
+	"fmt"
 	"slices"
 	"strings"
 
@@ -79,11 +80,15 @@ func writeSummary(tx *sql.Tx, run *storedRun, summary analysis.Summary) error {
 	if _, err := tx.Exec(`INSERT INTO summaries VALUES (?, ?, ?)`, run.n, analysis.Version, text); err != nil {
 		return err
 	}
+	questions, err := column[string](tx, `SELECT coalesce(facts ->> '$.plan.question', '') FROM experiments WHERE id = ?`, run.Experiment)
+	if err != nil {
+		return err
+	}
 	started, facets := run.Started.UnixMicro(), facetsOf(run.Run, summary.Status)
 	_, err = tx.Exec(`INSERT INTO listing VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		run.n, started, strings.ToLower(run.Name), strings.ToLower(run.Arm), strings.ToLower(run.Identity.Model.Name), summary.Status, peers(summary),
 		summary.Metrics[analysis.Decode].Median, summary.Metrics[analysis.TTFT].Median, summary.Metrics[analysis.Prefill].Median,
-		searchWords(run.Run, facets))
+		searchWords(run.Run, facets, lo.FirstOrEmpty(questions)))
 	if err != nil {
 		return err
 	}
@@ -111,6 +116,12 @@ func facetsOf(run record.Run, status analysis.Status) []facet {
 	for _, device := range run.Identity.Devices {
 		facets = append(facets, facet{"device", device.Name}, facet{"device-id", device.ID})
 	}
+	if run.Curation.Retracted != "" {
+		facets = append(facets, facet{"status", "retracted"})
+	}
+	if run.Curation.Negative != "" {
+		facets = append(facets, facet{"status", "closed"})
+	}
 	for _, tag := range run.Curation.Tags {
 		facets = append(facets, facet{"tag", tag})
 	}
@@ -121,10 +132,19 @@ func present(facets []facet) []facet {
 	return lo.Filter(facets, func(f facet, _ int) bool { return f.value != "" })
 }
 
-func searchWords(run record.Run, facets []facet) string {
+func searchWords(run record.Run, facets []facet, question string) string {
 	identity := run.Identity
 	words := []string{run.ID, run.Name, run.Arm, run.Curation.Note, run.Curation.Negative, run.Curation.Retracted,
-		identity.Model.Quantization, identity.Suite.Name, identity.Notes, strings.Join(identity.Engine.Args, " ")}
+		identity.Model.Quantization, identity.Suite.Name, identity.Notes, strings.Join(identity.Engine.Args, " "),
+		question, identity.Engine.Version, identity.Engine.Backend}
+	for _, settings := range []map[string]string{identity.Pins, identity.Engine.Env} {
+		for name, value := range settings {
+			words = append(words, name+"="+value)
+		}
+	}
+	for name, value := range identity.Engine.Options {
+		words = append(words, fmt.Sprint(name, "=", value))
+	}
 	for _, facet := range facets {
 		if facet.kind != "setup" && facet.kind != "process" {
 			words = append(words, facet.value)
@@ -142,7 +162,7 @@ func peers(run analysis.Summary) string {
 	if p.Tool != "" {
 		tool = "/" + p.Tool // sorts below
 	}
-	return strings.Join([]string{tool, string(p.Lane), p.Model, p.Suite}, " ")
+	return strings.Join([]string{tool, string(p.Lane), p.Model, p.Suite, p.Setting}, " ")
 }
 
 func modelKey(model record.Model) string { return cmp.Or(model.SHA256, model.Name) }

@@ -17,13 +17,13 @@ import (
 type Query struct {
 	Search string // words that must all occur, in any letter case
 
-	// These match exactly. Device is a name or an id.
+	// These match exactly. Device is a name or an id. Status may also be retracted or closed.
 	Model, Device, Engine, Lane, Status, Tag, Experiment, Setup string
 
 	Since, Until time.Time // Until is excluded
 
 	// Sort is started, name, arm, model, status, decode_tok_s, ttft_ms or prefill_tok_s.
-	// A sort by a number orders runs within each lane, suite and model file.
+	// A sort by a number orders runs within each lane, suite, model file and load.
 	Sort          string
 	Ascending     bool
 	Offset, Limit int // a Limit of 0 is none
@@ -48,14 +48,7 @@ var sortColumns = map[string][]string{
 
 // History lists runs from the cache.
 func (s *Store) History(query Query) (Page, error) {
-	if err := s.recoverAbandoned(); err != nil {
-		return Page{}, s.explain(err)
-	}
-	filters, err := s.filters(query)
-	if err != nil {
-		return Page{}, s.explain(err)
-	}
-	statement, args, err := query.statement(filters)
+	statement, args, err := s.listing(query, `(SELECT summary FROM summaries WHERE run = l.run)`)
 	if err != nil {
 		return Page{}, err
 	}
@@ -64,6 +57,18 @@ func (s *Store) History(query Query) (Page, error) {
 		return Page{Runs: runs[:query.Limit], More: true}, err
 	}
 	return Page{Runs: runs}, err
+}
+
+// listing is the statement that selects one expression for each run of a query.
+func (s *Store) listing(query Query, selected string) (statement string, args []any, err error) {
+	if err := s.recoverAbandoned(); err != nil {
+		return "", nil, s.explain(err)
+	}
+	filters, err := s.filters(query)
+	if err != nil {
+		return "", nil, s.explain(err)
+	}
+	return query.statement(filters, selected)
 }
 
 // filters lists a query's facets, those that usually match fewest runs first.
@@ -86,7 +91,7 @@ func (s *Store) filters(q Query) ([]facet, error) {
 
 // statement walks one index in the order asked for, so that a page costs the
 // same however long history is. All that the user typed goes in args.
-func (q Query) statement(filters []facet) (statement string, args []any, err error) {
+func (q Query) statement(filters []facet, selected string) (statement string, args []any, err error) {
 	order, known := sortColumns[cmp.Or(q.Sort, "started")]
 	if !known {
 		return "", nil, &fault.Input{
@@ -121,8 +126,8 @@ func (q Query) statement(filters []facet) (statement string, args []any, err err
 	if limit > 0 {
 		limit++ // one more shows whether another page follows
 	}
-	statement = fmt.Sprintf(`SELECT (SELECT summary FROM summaries WHERE run = l.run) FROM %s WHERE %s ORDER BY %s LIMIT ? OFFSET ?`,
-		from, strings.Join(conditions, " AND "), q.orderBy(order, lead))
+	statement = fmt.Sprintf(`SELECT %s FROM %s WHERE %s ORDER BY %s LIMIT ? OFFSET ?`,
+		selected, from, strings.Join(conditions, " AND "), q.orderBy(order, lead))
 	return statement, append(args, limit, q.Offset), nil
 }
 

@@ -1,5 +1,6 @@
 // The behaviour that every page has. Markup asks for it with data- attributes,
 // since the content security policy allows no inline script.
+import { copyPost } from "./post.js";
 import { ask, download, find, inWindow, noticeHeader, request, toast, unreachable } from "./ui.js";
 
 // The cookie now holds the token, so keep it out of bookmarks and screenshots.
@@ -79,6 +80,7 @@ document.addEventListener("click", (event) => {
   if (!(control instanceof HTMLElement)) return;
   if (control instanceof HTMLAnchorElement) follow(control, event);
   if (control.dataset.copy) void copy(control.dataset.copy);
+  if (control.dataset.copyPost) void whileBusy(control, copyPost(control.dataset.copyPost));
   if (control.dataset.dialog) find(control.dataset.dialog, HTMLDialogElement).showModal();
   if ("close" in control.dataset) control.closest("dialog")?.close();
   if ("back" in control.dataset) history.back();

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"net/url"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -48,7 +47,10 @@ func (c Comparison) address(below string, pairs ...string) templ.SafeURL {
 }
 
 func (c Comparison) rowAddress(block present.Block, row present.Row) templ.SafeURL {
-	return c.address("/outputs", "scope", string(block.Scope), lo.Ternary(row.Level, "level", "workload"), row.Workload)
+	if row.Level {
+		return c.address("/outputs", "scope", string(block.Scope), "level", row.Workload)
+	}
+	return c.address("/outputs", "scope", string(block.Scope), "workload", row.Workload)
 }
 
 // selection is the query that names all that is compared, for export and reports.
@@ -84,56 +86,27 @@ func (c Comparison) about() string {
 
 // setting says in a line what was measured, and on what.
 func (c Comparison) setting() string {
-	each := func(pick func(analysis.Summary) string) string {
-		return strings.Join(lo.Slice(lo.Compact(lo.Uniq(lo.Map(c.Runs, func(run analysis.Summary, _ int) string { return pick(run) }))), 0, 3), ", ")
+	setting := dotted(analysis.LaneOf(c.Outcome.Lane).Label, present.Setup(c.Runs...))
+	if len(c.Outcome.Arms) == 0 || len(c.imported()) > 0 {
+		return setting
 	}
-	parts := []string{
-		string(c.Outcome.Lane),
-		each(func(run analysis.Summary) string { return run.Identity.Model.Name }),
-		each(func(run analysis.Summary) string { return string(run.Identity.Engine.Kind) }),
-		each(func(run analysis.Summary) string { return lo.FirstOrEmpty(run.Identity.Devices).Name }),
+	if launches := c.Outcome.Arms[0].Launches; len(c.Outcome.Arms) > 1 && c.Experiment != nil {
+		return dotted(setting, format.Count(launches, "launch")+" of each arm")
 	}
-	if c.Experiment != nil && c.Experiment.Plan.Waves > 0 && len(c.imported()) == 0 {
-		parts = append(parts, format.Count(c.Experiment.Plan.Waves, "wave"))
+	return dotted(setting, format.Count(len(c.Runs), "launch"))
+}
+
+// post names the result for its short post.
+func (c Comparison) post() url.Values {
+	if c.Whole {
+		return url.Values{"id": {c.Experiment.ID}}
 	}
-	return strings.Join(lo.Compact(parts), " · ")
+	return url.Values{"a": c.Query["a"], "b": c.Query["b"]}
 }
 
 // sentence is the outcome in words, or why there is none yet.
 func (c Comparison) sentence() string {
 	return cmp.Or(c.Outcome.Sentence, c.Outcome.Withheld, "Nothing has been measured.")
-}
-
-var sentenceFinding = regexp.MustCompile(`[\d.]+% (faster|slower)`)
-
-type sentencePiece struct{ text, tone string }
-
-func sentencePieces(sentence string) []sentencePiece {
-	var pieces []sentencePiece
-	last := 0
-	for _, at := range sentenceFinding.FindAllStringIndex(sentence, -1) {
-		finding := sentence[at[0]:at[1]]
-		pieces = append(pieces, sentencePiece{text: sentence[last:at[0]]}, sentencePiece{finding, lo.Ternary(strings.HasSuffix(finding, "faster"), "good", "bad")})
-		last = at[1]
-	}
-	return append(pieces, sentencePiece{text: sentence[last:]})
-}
-
-// doubts says which of the runs may not be quoted.
-func (c Comparison) doubts() string {
-	counts := lo.CountValuesBy(c.Runs, func(run analysis.Summary) string {
-		return lo.Ternary(run.Curation.Retracted != "", "retracted", string(run.Status))
-	})
-	var parts []string
-	for _, kind := range []string{"retracted", string(analysis.Failed), string(analysis.Diagnostic)} {
-		if counts[kind] > 0 {
-			parts = append(parts, fmt.Sprintf("%d %s", counts[kind], kind))
-		}
-	}
-	if len(parts) == 0 || len(c.imported()) == len(c.Runs) {
-		return ""
-	}
-	return fmt.Sprintf("Of %s, not all may be quoted: %s.", format.Count(len(c.Runs), "launch"), strings.Join(parts, ", "))
 }
 
 func (c Comparison) imported() []analysis.Summary {
@@ -158,18 +131,10 @@ func (c Comparison) limits() []analysis.Limit {
 }
 
 func (c Comparison) columns() string {
-	return fmt.Sprint(1 + len(c.Board.Arms) + lo.Ternary(c.Board.Judged, 2, 0))
-}
-
-func comparisonSoak(soak *analysis.SoakSummary) string {
-	if soak == nil {
-		return format.Unknown
+	if c.Board.Judged {
+		return fmt.Sprint(3 + len(c.Board.Arms))
 	}
-	growth := format.Unknown
-	if soak.MemoryGrowthBytes != nil {
-		growth = format.Bytes(*soak.MemoryGrowthBytes)
-	}
-	return fmt.Sprintf("%s, drift %s, memory growth %s", format.Count(soak.Faults, "fault"), format.Change(soak.DriftPct), growth)
+	return fmt.Sprint(1 + len(c.Board.Arms))
 }
 
 func metricLabel(metric analysis.Metric) string {
@@ -179,5 +144,8 @@ func metricLabel(metric analysis.Metric) string {
 
 func comparisonConfidence(cell present.Cell) string {
 	c := cell.Comparison
-	return fmt.Sprintf("%.4g%% interval; %s", 100*c.Confidence, lo.Ternary(c.Paired, format.Count(c.Pairs, "paired wave"), "unpaired launches"))
+	if !c.Paired {
+		return fmt.Sprintf("%.4g%% interval; unpaired launches", 100*c.Confidence)
+	}
+	return fmt.Sprintf("%.4g%% interval; %s", 100*c.Confidence, format.Count(c.Pairs, "paired wave"))
 }

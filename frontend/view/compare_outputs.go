@@ -49,7 +49,10 @@ func (o Outputs) promptAddress(prompt present.Prompt) templ.SafeURL {
 
 // metric is the board's, unless a single request has no such figure.
 func (o Outputs) metric() analysis.Metric {
-	return lo.Ternary(o.Board.Metric == analysis.Aggregate, analysis.Decode, o.Board.Metric)
+	if o.Board.Metric.Spec().Of == nil {
+		return analysis.Decode
+	}
+	return o.Board.Metric
 }
 
 func (o Outputs) tableAbout() string {
@@ -75,7 +78,10 @@ func (o Outputs) parting() int {
 		return -1
 	}
 	offset, same := analysis.Diverge(o.Sides[0].text(), o.Sides[1].text())
-	return lo.Ternary(same, -1, offset)
+	if same {
+		return -1
+	}
+	return offset
 }
 
 func (o Outputs) finding() (tone, text string) {

@@ -10,15 +10,18 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/backend/record"
 )
 
 // HistoryView is one page of history.
 type HistoryView struct {
-	Query       url.Values // as in the page's address
-	Page        int
-	More        bool
+	Query url.Values // as in the page's address
+	Page  int
+	More  bool
+	// A page has either Runs or Groups.
 	Runs        []analysis.Summary
+	Groups      []present.Listed
 	Experiments []record.Experiment // of Runs
 	Facets      map[string][]string
 	Deleted     []string // runs that can be restored
@@ -36,7 +39,7 @@ func (h HistoryView) Address() string { return h.link("/history", "page", h.Quer
 // link is a path with this view's filters and order, and with each key and value of changes.
 func (h HistoryView) link(path string, changes ...string) string {
 	query := url.Values{}
-	for _, key := range append([]string{"sort", "order"}, historyFilters...) {
+	for _, key := range append([]string{"sort", "order", "by"}, historyFilters...) {
 		query.Set(key, h.Query.Get(key))
 	}
 	for change := range slices.Chunk(changes, 2) {
@@ -52,7 +55,20 @@ func (h HistoryView) encoded() string {
 }
 
 func (h HistoryView) pageLink(page int) string {
-	return h.link("/history", "page", lo.Ternary(page > 1, strconv.Itoa(page), ""))
+	if page == 1 {
+		return h.link("/history")
+	}
+	return h.link("/history", "page", strconv.Itoa(page))
+}
+
+// ByLaunch says that launches are listed one by one, as any order but that of time needs.
+func (h HistoryView) ByLaunch() bool {
+	return h.Query.Get("by") == "launch" || cmp.Or(h.Query.Get("sort"), "started") != "started"
+}
+
+// startsRanking says that a run cannot be ranked with the one above it.
+func (h HistoryView) startsRanking(i int) bool {
+	return h.sortedByNumber() && (i == 0 || analysis.PeersOf(h.Runs[i], analysis.BySort) != analysis.PeersOf(h.Runs[i-1], analysis.BySort))
 }
 
 func (h HistoryView) filtered() bool {
@@ -69,7 +85,10 @@ func (h HistoryView) sortState(column string) string {
 	if cmp.Or(h.Query.Get("sort"), "started") != column {
 		return ""
 	}
-	return lo.Ternary(h.Query.Get("order") == "asc", "ascending", "descending")
+	if h.Query.Get("order") == "asc" {
+		return "ascending"
+	}
+	return "descending"
 }
 
 // sortLink reverses the present order, and starts another with the newest, the best, or A.
@@ -78,7 +97,10 @@ func (h HistoryView) sortLink(column string) string {
 	if state := h.sortState(column); state != "" {
 		ascending = state == "descending"
 	}
-	return h.link("/history", "sort", column, "order", lo.Ternary(ascending, "asc", ""))
+	if ascending {
+		return h.link("/history", "sort", column, "order", "asc")
+	}
+	return h.link("/history", "sort", column, "order", "")
 }
 
 func (h HistoryView) sortedByNumber() bool {
@@ -108,7 +130,12 @@ func RunArmIndex(experiment record.Experiment, arm string) int {
 	return slices.IndexFunc(experiment.Plan.Arms, func(candidate record.Arm) bool { return candidate.Name == arm })
 }
 
-func historyLabel(facet string) string { return strings.ToUpper(facet[:1]) + facet[1:] }
+func historyLabel(facet string) string {
+	if facet == "lane" {
+		return "Kind of work"
+	}
+	return strings.ToUpper(facet[:1]) + facet[1:]
+}
 
 // dotted joins what is not empty.
 func dotted(parts ...string) string { return strings.Join(lo.Compact(parts), " · ") }

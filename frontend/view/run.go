@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/backend/record"
 	"assay/internal/chart"
 	"assay/internal/format"
@@ -31,7 +32,8 @@ type RunView struct {
 	More     bool
 }
 
-var runRequestMetrics = []analysis.Metric{analysis.TTFT, analysis.Decode, analysis.DecodeFull, analysis.Wall, analysis.Prefill}
+// runRequestMetrics are those that every request has.
+var runRequestMetrics = analysis.MetricsWhere(func(m analysis.MetricSpec) bool { return m.Always && m.Of != nil })
 
 // RunRequestView is one request, beside the summary of its run.
 type RunRequestView struct {
@@ -42,12 +44,12 @@ type RunRequestView struct {
 }
 
 func runRequestValues(request analysis.RequestResult) []*float64 {
-	return []*float64{request.TTFTMs, request.DecodeTokS, request.DecodeFullTokS, request.WallTokS, request.PrefillTokS}
+	return lo.Map(runRequestMetrics, func(metric analysis.Metric, _ int) *float64 { return request.Value(metric) })
 }
 
-// metrics lists the lane's own first.
+// metrics leaves energy to its own card.
 func (v RunView) metrics() []analysis.Metric {
-	return lo.Uniq(lo.Compact([]analysis.Metric{v.Summary.Headline, analysis.Decode, analysis.TTFT, analysis.Prefill, analysis.DecodeFull, analysis.Wall}))
+	return lo.Without(present.RunMetrics(v.Summary), analysis.JoulesPerToken)
 }
 
 // measured is false of another tool's result that came without token times.
@@ -136,7 +138,10 @@ func runSampling(sampling record.Sampling) string {
 	if sampling.Seed != nil {
 		set["seed"] = *sampling.Seed
 	}
-	return lo.Ternary(sampling.Temperature == 0, "greedy", runPairs(set))
+	if sampling.Temperature == 0 {
+		return "greedy"
+	}
+	return runPairs(set)
 }
 
 func runDeviceFacts(device record.Device) string {
@@ -167,9 +172,31 @@ func runNamed(name string, value *float64) string {
 	return name + " " + format.Number(value)
 }
 
-func runScaled(value *float64, unit float64) *float64 {
-	if value == nil {
-		return nil
+func (v RunView) about() string {
+	facts := dotted(analysis.LaneOf(v.Summary.Lane).Label, present.Setup(v.Summary), runDevices(v.Run.Identity))
+	if v.Run.Imported != nil {
+		return facts
 	}
-	return new(*value / unit)
+	return dotted("wave "+strconv.Itoa(v.Run.Wave), facts)
+}
+
+func (v RunView) resultsAbout() string {
+	if len(v.Summary.Levels) > 1 {
+		return "Medians over the development workloads, all levels together. " + runAnswered(v.Summary) + " in all."
+	}
+	return "Medians over the development workloads. " + runAnswered(v.Summary) + " in all."
+}
+
+func (v RunView) engineRateNote() string {
+	if v.Summary.EngineDecodeTokS == nil {
+		return "The engine gave no timings."
+	}
+	return "Its own timing of the whole answer; Assay measured " + format.Number(v.Summary.Metrics[analysis.DecodeFull].Median) + "."
+}
+
+func (v RunView) loadNote() string {
+	if v.Run.Identity.Engine.Attached {
+		return "Assay attached to a running server."
+	}
+	return "From the launch until the engine was healthy."
 }

@@ -1,13 +1,12 @@
 package view
 
 import (
-	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/internal/fault"
 )
 
@@ -29,35 +28,25 @@ var badgeTones = map[string]string{
 
 var noticeIcons = map[string]string{"info": "info", "good": "check", "warn": "alert", "bad": "alert"}
 
-// limitLabels words the codes that do not read well as they are.
-var limitLabels = map[string]string{
-	"workload":              "this workload only",
-	"single-launch":         "one launch",
-	"cached":                "prompt cached",
-	"warmed":                "prompt seen before",
-	"token-count-estimated": "token count estimated",
-	"unmeasured":            "partly unmeasured",
-	"overlap":               "repeats its input",
-	"unchecked-output":      "output unchecked",
-	"profiler":              "profiler on",
-	"cpu-fallback":          "fell back to CPU",
-	"imported":              "another tool's figure",
-}
+var verdictTones = map[analysis.Verdict]string{analysis.Better: "good", analysis.Worse: "bad"}
 
-func limitLabel(code string) string {
-	return cmp.Or(limitLabels[code], strings.ReplaceAll(code, "-", " "))
+var badgeMeanings = map[string]string{
+	"valid":        "It passed every check, and may be quoted.",
+	"diagnostic":   "It finished, but a check failed or could not be made. It is compared, and must not be quoted.",
+	"inconclusive": "The interval allows both a gain and a loss.",
+	"equivalent":   "The whole interval lies within the margin.",
 }
-
-// plainLimits, which nearly every number has, stay grey so that the others stand out.
-var plainLimits = []string{"workload", "decode-only", "prefill-approximate", "single-launch", "unmeasured", "imported"}
 
 func limitTone(code string) string {
-	return lo.Ternary(lo.Contains(plainLimits, code), "plain", "warn")
+	if present.Routine(code) || code == "imported" {
+		return "plain"
+	}
+	return "warn"
 }
 
 // scriptWords lets the live view's script word and colour things as the templates do.
 func scriptWords(devices map[string]string) map[string]any {
-	return map[string]any{"limitLabels": limitLabels, "plainLimits": plainLimits, "badgeTones": badgeTones, "devices": devices}
+	return map[string]any{"limitLabels": present.LimitLabels, "plainLimits": present.RoutineLimits, "badgeTones": badgeTones, "devices": devices}
 }
 
 func limitCodes(limits []analysis.Limit) []string {

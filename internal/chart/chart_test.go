@@ -131,7 +131,7 @@ func TestHistogramOwnsUpToItsTail(t *testing.T) {
 }
 
 func TestASavedFigurePrintsItsLimits(t *testing.T) {
-	figure := Bars(Frame{Notes: []Note{{"decode-only", "It is not throughput."}}}, []BarRow{{Bar: Bar{Value: new(1.0)}}})
+	figure := Bars(Frame{Notes: []Note{{Code: "decode-only", Text: "It is not throughput."}}}, []BarRow{{Bar: Bar{Value: new(1.0)}}})
 	if _, text := parse(t, figure.SVG()); !strings.Contains(text, "It is not throughput.") || len(where(t, figure.SVG(), "g", "display", "none")) > 0 {
 		t.Errorf("the file hides its limit: %q", text)
 	}
@@ -148,7 +148,7 @@ func FuzzAnyTextAndNumberGivesSoundSVG(f *testing.F) {
 	f.Add("a b", -1.7e308, 1.7e308)
 	f.Add("a", 5e-324, 1e18)
 	f.Fuzz(func(t *testing.T, text string, a, b float64) {
-		frame, axis := Frame{Title: text, Subtitle: text, Notes: []Note{{text, text}}}, Axis{Label: text}
+		frame, axis := Frame{Title: text, Subtitle: text, Notes: []Note{{Code: text, Text: text}}}, Axis{Label: text}
 		named := Axis{Names: []string{text, text}}
 		series := []Series{{Name: text, Points: []Point{{X: a, Y: &b, Low: &a, High: &b}, {X: b, Y: &a}}}}
 		for _, figure := range []Figure{
