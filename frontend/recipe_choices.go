@@ -82,7 +82,7 @@ func recipeFlagChoices(known []engine.Flag) recipeChoices {
 func (s *Server) programChoices(kind record.EngineKind) recipeChoices {
 	list := recipeChoices{Empty: "None is on PATH. Type a program's path, or a wrapper and then the program."}
 	for _, program := range s.service.Programs() {
-		if program.Kind == kind || kind == record.OpenAI {
+		if program.Kind == kind || adapter.For(kind).Generic() {
 			list.Choices = append(list.Choices, recipeChoice{
 				Value: edit.FileChange("", "command", program.Path).Value, Label: home.Abbreviate(program.Path), Chip: string(program.Kind),
 			})
@@ -94,12 +94,12 @@ func (s *Server) programChoices(kind record.EngineKind) recipeChoices {
 func (s *Server) modelChoices(opened *edit.Recipe, table string) recipeChoices {
 	kind := opened.Kind(table)
 	list := recipeChoices{Empty: "Type a path, hf:OWNER/REPO/FILE or a name that the server knows, or add a folder to search."}
-	if kind == record.Lemonade {
+	if adapter.For(kind).Models == adapter.OwnNames {
 		return list
 	}
 	for _, found := range s.service.Models() {
 		choice := recipeChoice{Value: home.Abbreviate(found.Ref), Label: cmp.Or(found.OllamaName, found.Model.Name)}
-		if kind == record.Ollama {
+		if adapter.For(kind).Models == adapter.StoreNames {
 			choice.Value = cmp.Or(found.OllamaName, choice.Value)
 		}
 		if found.Problem != "" {
@@ -110,7 +110,7 @@ func (s *Server) modelChoices(opened *edit.Recipe, table string) recipeChoices {
 		}
 		list.Choices = append(list.Choices, choice)
 	}
-	if kind == record.LlamaCpp {
+	if adapter.For(kind).Models == adapter.ModelFiles {
 		list.Choices = append(list.Choices, recipeChoice{
 			Value: model.StarterRef, Label: filepath.Base(model.StarterRef), Detail: "The starter's small model, fetched when it is first run", Chip: "Hub",
 		})
