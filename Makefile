@@ -6,7 +6,7 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 export CGO_ENABLED := 1
 export CGO_CFLAGS ?= -O2 -Wno-deprecated-declarations
 
-.PHONY: run build test lint generate bench package install uninstall clean
+.PHONY: run build test test-engines lint generate bench package install uninstall clean
 .NOTPARALLEL:
 
 run:
@@ -17,6 +17,9 @@ build:
 
 test:
 	@build/test.sh $(ARGS)
+
+test-engines:
+	@build/test-engines.sh $(ENGINES)
 
 lint:
 	@build/lint.sh

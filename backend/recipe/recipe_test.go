@@ -48,7 +48,7 @@ func TestDefaults(t *testing.T) {
 		Arms:     []record.Arm{{Name: "control", Engine: record.EngineSpec{Kind: record.LlamaCpp, Model: "/lab/m.gguf", Dir: "/lab"}}},
 	}, plan, cmpopts.IgnoreFields(record.Plan{}, "Suite", "Canaries"))
 	equal(t, "everyday", plan.Suite.Name)
-	equal(t, 4, len(plan.Canaries))
+	equal(t, 5, len(plan.Canaries))
 	equal(t, 6, mustParse(t, minimal+"[[arms]]\n[[arms]]").Waves)
 }
 

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -25,6 +26,8 @@ type RecipeFlagHelp struct {
 }
 
 // helpAnswer is kept because some programs take half a minute to give it.
+const askAgainAfter = 30 * time.Second
+
 type helpAnswer struct {
 	done chan struct{}
 	help RecipeFlagHelp // set before done is closed
@@ -97,6 +100,9 @@ func (s *Service) askForFlags(spec record.EngineSpec, installed []engine.Program
 	s.background(func(ctx context.Context) {
 		defer close(answer.done)
 		answer.help.Flags, answer.help.Failure = engine.Flags(ctx, spec, s.home)
+		if answer.help.Failure != nil { // it is shown for a while, and then the program is asked again
+			time.AfterFunc(askAgainAfter, func() { s.locked(func() { delete(s.helps, key) }) })
+		}
 	})
 	return answer, false
 }

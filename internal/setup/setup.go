@@ -10,6 +10,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,7 +22,7 @@ import (
 
 const (
 	program = "llama-server"
-	// testedBuild is the build of llama.cpp that Assay's tests run against.
+	// testedBuild is the newest released build of llama.cpp that passed `make test-engines`.
 	testedBuild = "9222"
 )
 
@@ -55,10 +57,32 @@ func condaMethod(manager conda.Manager, folder string) method {
 	return method{
 		description: fmt.Sprintf("conda-forge's llama.cpp with %s, into %s (about 1 GB)", manager.Name(), folder),
 		install: func(ctx context.Context, log io.Writer) (string, error) {
-			bin, err := manager.Create(ctx, folder, log, "llama.cpp>="+testedBuild)
+			bin, err := manager.Create(ctx, folder, log, condaPackages("/sys")...)
 			return filepath.Join(bin, program), err
 		},
 	}
+}
+
+// condaPackages keeps to CUDA 12 unless every NVIDIA card is known to be a Turing or newer.
+// A driver for an older one, such as a GTX 1070, reports CUDA 13, whose builds have no code for it.
+func condaPackages(sys string) []string {
+	const nvidia, display, firstTuring = "0x10de", "0x03", "0x1e00"
+	var cards []string
+	devices, _ := filepath.Glob(filepath.Join(sys, "bus", "pci", "devices", "*"))
+	for _, device := range devices {
+		read := func(name string) string {
+			text, _ := os.ReadFile(filepath.Join(device, name)) // what cannot be read is no card
+			return string(bytes.TrimSpace(text))
+		}
+		if read("vendor") == nvidia && strings.HasPrefix(read("class"), display) {
+			cards = append(cards, read("device"))
+		}
+	}
+	packages := []string{"llama.cpp=" + testedBuild}
+	if runtime.GOOS != "darwin" && (len(cards) == 0 || slices.Min(cards) < firstTuring) {
+		packages = append(packages, "cuda-version<13")
+	}
+	return packages
 }
 
 func brewMethod(brew string) method {

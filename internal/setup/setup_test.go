@@ -14,8 +14,11 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime"
+	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"assay/internal/home"
 )
@@ -100,6 +103,25 @@ func TestInstallOrder(t *testing.T) {
 		var log strings.Builder
 		if err := InstallEngine(t.Context(), h, &log); err != nil || log.Len() > 0 {
 			t.Errorf("a second installation did something: %v %s", err, &log)
+		}
+	}
+}
+
+func TestNoCUDA13BuildIsChosenBesideAPascalCard(t *testing.T) {
+	if runtime.GOOS == "darwin" {
+		t.Skip("no CUDA here")
+	}
+	const gtx1070, h100 = "0x1b81", "0x2330"
+	for cards, want := range map[string]bool{gtx1070: true, h100: false, h100 + " " + gtx1070: true, "": true} {
+		sys := t.TempDir()
+		for _, card := range strings.Fields(cards) {
+			files := fstest.MapFS{"vendor": {Data: []byte("0x10de\n")}, "class": {Data: []byte("0x030000\n")}, "device": {Data: []byte(card)}}
+			if err := os.CopyFS(filepath.Join(sys, "bus", "pci", "devices", card), files); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if got := condaPackages(sys); slices.Contains(got, "cuda-version<13") != want || got[0] != "llama.cpp="+testedBuild {
+			t.Errorf("cards %q: %v", cards, got)
 		}
 	}
 }

@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# Usage: test-engines.sh [LLAMA_SERVER...]
+# Runs the real-engine tests on the llama-server that `make test` uses, and then on each one given.
+. "$(dirname "$0")/common.sh"
+
+build/need.sh compiler engine
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
+status=0
+for engine in "$(PATH=$PATH:$tools/bin command -v llama-server)" "$@"; do
+	if [ -f "$engine" ] && [ -x "$engine" ] && ln -sf "$(realpath "$engine")" "$folder/llama-server" &&
+		PATH=$folder:$PATH ASSAY_REQUIRE_TOOLS=1 go test -count=1 ./backend/engine -run 'LlamaServer|FullContext/llama-server'; then
+		say "passed: $engine"
+	else
+		say "FAILED: $engine"
+		status=1
+	fi
+done
+exit $status
