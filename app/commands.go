@@ -36,5 +36,6 @@ var commands = []func(*cli) *cobra.Command{
 	serveCommand,
 	setupCommand,
 	probeCommand,
+	doctorCommand,
 	versionCommand,
 }

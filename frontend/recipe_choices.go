@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/engine"
 	"assay/backend/model"
 	"assay/backend/recipe/edit"

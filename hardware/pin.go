@@ -45,6 +45,7 @@ func (m *Machine) Pin(ids []string, kind record.EngineKind, backend string) Pinn
 		}
 		return p
 	}
+	backend = chooseBackend(&p, strings.Split(backend, "+"), gpus)
 	for _, gpu := range gpus {
 		if vendor, native := backendVendors[backend]; backend == "cpu" || native && vendor != gpu.vendor {
 			p.warnf("the engine's %s backend cannot use %s (%s)", backend, gpu.ID, gpu.Name)
@@ -52,7 +53,7 @@ func (m *Machine) Pin(ids []string, kind record.EngineKind, backend string) Pinn
 	}
 	if backend != "vulkan" && backend != "cpu" {
 		byVendor := lo.GroupBy(gpus, func(d *device) string { return d.vendor })
-		pinCUDA(&p, byVendor[vendorNVIDIA])
+		m.pinCUDA(&p, byVendor[vendorNVIDIA], engine.CUDAByIndex)
 		m.pinLevelZero(&p, byVendor[vendorIntel])
 		m.pinROCm(&p, byVendor[vendorAMD])
 	}
@@ -60,6 +61,30 @@ func (m *Machine) Pin(ids []string, kind record.EngineKind, backend string) Pinn
 		m.pinVulkan(&p, gpus)
 	}
 	return p
+}
+
+// backendOff holds the variable and value that leave a backend without devices.
+var backendOff = map[string][2]string{
+	"cuda": {"CUDA_VISIBLE_DEVICES", "-1"}, "hip": {"ROCR_VISIBLE_DEVICES", "-1"},
+	"vulkan": {"GGML_VK_VISIBLE_DEVICES", ""}, "sycl": {"ONEAPI_DEVICE_SELECTOR", "!*:gpu"},
+}
+
+// chooseBackend picks one of a build's backends for the GPUs, their maker's if it can, and
+// turns the others off: through those, the engine would see every device again.
+func chooseBackend(p *Pinning, backends []string, gpus []*device) string {
+	chosen := backends[0]
+	if slices.Contains(backends, "vulkan") {
+		chosen = "vulkan"
+	}
+	chosen = lo.FindOrElse(backends, chosen, func(backend string) bool {
+		return lo.EveryBy(gpus, func(d *device) bool { return d.vendor == backendVendors[backend] })
+	})
+	for _, other := range lo.Without(backends, chosen) {
+		if off, ok := backendOff[other]; ok {
+			p.Env[off[0]] = off[1]
+		}
+	}
+	return chosen
 }
 
 // gpus lists those that an engine could use, in PCI order.
@@ -75,7 +100,13 @@ func indexes(order, chosen []*device) string {
 }
 
 // pinCUDA goes by UUID, since CUDA and NVML number the cards differently.
-func pinCUDA(p *Pinning, gpus []*device) {
+// For an engine that takes only numbers, it has CUDA count as NVML does.
+func (m *Machine) pinCUDA(p *Pinning, gpus []*device, byIndex bool) {
+	if byIndex && len(gpus) > 0 {
+		cards := lo.Filter(m.gpus(), func(d *device, _ int) bool { return d.driver() == "nvidia" })
+		p.Env["CUDA_DEVICE_ORDER"], p.Env["CUDA_VISIBLE_DEVICES"] = "PCI_BUS_ID", indexes(cards, gpus)
+		return
+	}
 	var uuids []string
 	for _, gpu := range gpus {
 		if gpu.nvidia == nil || gpu.nvidia.uuid == "" {

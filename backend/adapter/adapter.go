@@ -60,7 +60,7 @@ type Engine struct {
 	KeyVariable                  string
 
 	Pinning Pinning
-	// HidesCache says that it reuses prompts without saying so, and EndsAnswers that it ignores ignore_eos.
+	// HidesCache says that it always reuses prompts, and may not say so; EndsAnswers that it ignores ignore_eos.
 	HidesCache, EndsAnswers bool
 	// NoToolChoice says that its API has no tool_choice.
 	NoToolChoice bool
@@ -72,7 +72,10 @@ type Engine struct {
 	// Port is the one that the recipe insists on, or 0.
 	Port   func(record.EngineSpec, Settings) int
 	Invoke func(Launch, Program) Invocation
-	// Backend says before a launch what the program would compute with, or "".
+	// Prepare runs just before a real launch, and may ask the program. What it
+	// adds serves Assay and leaves the engine's work as it is, so it is no part of the run's identity.
+	Prepare func(Launch, Program) (Invocation, error)
+	// Backend says before a launch what the program would compute with, or "". Several are joined by +.
 	Backend func(record.EngineSpec, Program) string
 	// Sizer is nil for an engine that cannot count a launch's memory beforehand.
 	Sizer *Sizer
@@ -87,8 +90,8 @@ type Engine struct {
 	PromptTokens func(context.Context, *Server, record.Prompt) ([]int, error)
 	// Runs tells the engine's own process from wrappers and proxies.
 	Runs func(*Server, Process) bool
-	// Observe reads how a running engine is set up, from its settings and the beginning of its log.
-	Observe func(s *Server, settings Settings, log string) Setup
+	// Observe reads how a running engine is set up, from its program and the beginning of its log.
+	Observe func(s *Server, running Program, log string) Setup
 }
 
 // Generic reports whether this kind stands for any server, and so has no usual program.
@@ -121,6 +124,8 @@ type Pinning struct {
 	NPU bool
 	// NeverVulkan and AlsoVulkan are for engines that have no such backend, or have it beside their native one.
 	NeverVulkan, AlsoVulkan bool
+	// CUDAByIndex is for an engine that takes no UUID in CUDA_VISIBLE_DEVICES.
+	CUDAByIndex bool
 	// CPUOnly holds variables that keep it off every GPU. Without any, the drivers' own are set.
 	CPUOnly map[string]string
 }

@@ -32,9 +32,10 @@ var control = &http.Client{
 
 // Endpoint is where a server listens.
 type Endpoint struct {
-	Root *url.URL // below which are /health and the like
-	V1   string   // the path from there to the OpenAI API
-	Key  string
+	Root    *url.URL // below which are /health and the like
+	V1      string   // the path from there to the OpenAI API
+	Key     string
+	Headers map[string]string
 }
 
 // ParseEndpoint takes a base URL as people write it: with or without the
@@ -83,6 +84,9 @@ func (e Endpoint) Request(ctx context.Context, method, target string, body io.Re
 	} else if login := e.Root.User; login != nil {
 		password, _ := login.Password()
 		request.SetBasicAuth(login.Username(), password)
+	}
+	for name, value := range e.Headers {
+		request.Header.Set(name, value)
 	}
 	return request, nil
 }

@@ -1,19 +1,26 @@
 package adapter
 
 import (
+	"cmp"
+	"maps"
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"assay/backend/record"
 )
 
 var (
 	// These read llama.cpp's log, which Ollama's and Lemonade's may contain.
-	deviceLine   = regexp.MustCompile(`(?m)^.*?(?:  - |using device |^\s+)([A-Za-z]+\d*)\s*[:(] ?(.*)MiB free\)?\s*$`)
-	bufferLine   = regexp.MustCompile(`(\S+) model buffer size = +([\d.]+) MiB`)
-	offloadLine  = regexp.MustCompile(`offloaded (\d+)/\d+ layers to GPU`)
+	deviceLine = regexp.MustCompile(`(?m)^.*?(?:  - |using device |^\s+)([A-Za-z]+\d*)\s*[:(] ?(.*)MiB free\)?\s*$`)
+	bufferLine = regexp.MustCompile(`(?:llm_load_tensors: +(\S+)|(\S+) model) buffer size = +([\d.]+) MiB`)
+	// overflowLine is --fit moving parts of layers, such as their experts, to the CPU.
+	overflowLine = regexp.MustCompile(`layers \( *[1-9]\d* overflowing\)`)
+	offloadLine  = regexp.MustCompile(`offloaded (\d+)/(\d+) layers to GPU`)
 	noGPULine    = regexp.MustCompile(`(?i)no usable GPU found|not compiled with GPU offload support|failed to initialize (CUDA|ROCm|HIP)[^\n]*|ggml_vulkan: No devices found`)
 	softwareGPU  = regexp.MustCompile(`(?i)llvmpipe|lavapipe|swiftshader`)
 	platformLine = regexp.MustCompile(`(?:detected platform |device_config=)(cuda|xpu|rocm|cpu)\b`)
@@ -37,44 +44,75 @@ func AcceleratorBackend(device string) string {
 	return ""
 }
 
+// listedGPUs returns the backends of the real GPUs that a text lists, in order, and the name of one in software.
+func listedGPUs(text string) (backends []string, software string) {
+	for _, device := range deviceLine.FindAllStringSubmatch(text, -1) {
+		switch backend := AcceleratorBackend(device[1]); {
+		case backend != "" && softwareGPU.MatchString(device[2]):
+			software = device[1]
+		case backend != "" && !slices.Contains(backends, backend):
+			backends = append(backends, backend)
+		}
+	}
+	return backends, software
+}
+
+// readWeights reads the buffers of the first model that a log shows loaded. A draft model comes later,
+// and a pass that only estimates has empty buffers. The split is nil if the log shows none.
+func readWeights(log string) (split *record.Offload, inHost string) {
+	found := record.Offload{Held: map[string]int64{}, Partial: overflowLine.MatchString(log)}
+	for line := range strings.Lines(log) {
+		buffer, offload := bufferLine.FindStringSubmatch(line), offloadLine.FindStringSubmatch(line)
+		switch {
+		case split != nil && (offload != nil || strings.Contains(line, "llama_model_loader:")):
+			return split, inHost
+		case offload != nil:
+			found.GPULayers, found.Layers = number(offload[1]), number(offload[2])
+		case buffer != nil && strings.Trim(buffer[3], "0.") != "":
+			split, found.Partial = &found, found.Partial || found.GPULayers < found.Layers
+			mebibytes, _ := strconv.ParseFloat(buffer[3], 64)
+			// Meta() is the buffer of a split by tensors, over all the GPUs in use.
+			if name := buffer[1] + buffer[2]; AcceleratorBackend(name) != "" || strings.HasPrefix(name, "Meta(") {
+				found.Held[name] += int64(mebibytes * (1 << 20))
+			} else {
+				inHost = buffer[0]
+			}
+		}
+	}
+	return split, inHost
+}
+
 // readPlacement takes the strongest evidence in a log: where the weights went,
 // else which devices the engine found.
 func readPlacement(log string) Sighting {
-	var gpu, gpuName string
-	devices := deviceLine.FindAllStringSubmatch(log, -1)
-	for _, device := range devices {
-		switch backend := AcceleratorBackend(device[1]); {
-		case backend != "" && softwareGPU.MatchString(device[2]):
-			return onCPU("the log lists " + device[1] + ", which is a GPU in software")
-		case gpu == "" && backend != "":
-			gpu, gpuName = backend, device[1]
-		}
+	gpus, software := listedGPUs(log)
+	gpu := lo.FirstOrEmpty(gpus)
+	split, inHost := readWeights(log)
+	var holders []string
+	if split != nil {
+		holders = lo.Without(slices.Sorted(maps.Keys(split.Held)), software)
 	}
-
-	var inHost string
-	for _, buffer := range bufferLine.FindAllStringSubmatch(log, -1) {
-		if strings.Trim(buffer[2], "0.") == "" { // a pass that only estimates
-			continue
-		}
-		if backend := AcceleratorBackend(buffer[1]); backend != "" {
-			return onGPU(backend, "the log says: "+buffer[0])
-		}
-		inHost = buffer[0]
-	}
-	offloads := offloadLine.FindAllStringSubmatch(log, -1)
+	offload := lo.LastOrEmpty(offloadLine.FindAllStringSubmatch(log, -1))
 	platform := platformLine.FindStringSubmatch(log)
 	switch warning := noGPULine.FindString(log); {
-	case warning != "" && gpu == "":
-		return onCPU("the log says: " + warning)
+	case len(holders) > 0:
+		seen := onGPU(cmp.Or(AcceleratorBackend(strings.TrimPrefix(holders[0], "Meta(")), gpu),
+			"the log has weights on "+strings.Join(holders, " and "))
+		seen.Split = split
+		return seen
+	case software != "" && (gpu == "" || split != nil):
+		return onCPU("the log lists " + software + ", which is a GPU in software")
 	case inHost != "":
 		return onCPU("the log has the weights in host memory alone: " + inHost)
-	case len(offloads) > 0 && offloads[len(offloads)-1][1] == "0":
-		return onCPU("the log says: " + offloads[len(offloads)-1][0])
-	case len(offloads) > 0:
-		return onGPU(gpu, "the log says: "+offloads[len(offloads)-1][0])
+	case warning != "" && gpu == "":
+		return onCPU("the log says: " + warning)
+	case offload != nil && offload[1] == "0":
+		return onCPU("the log says: " + offload[0])
+	case offload != nil:
+		return onGPU(gpu, "the log says: "+offload[0])
 	case gpu != "":
-		return onGPU(gpu, "the log lists "+gpuName+", and the flags allow offloading to it")
-	case len(devices) > 0:
+		return onGPU(gpu, "the log lists a "+gpu+" device, and the flags allow offloading to it")
+	case deviceLine.MatchString(log):
 		return onCPU("the log lists no device but the CPU")
 	case platform != nil && platform[1] == "cpu":
 		return onCPU("the log says: " + platform[0])
@@ -84,20 +122,27 @@ func readPlacement(log string) Sighting {
 	return Sighting{}
 }
 
-// LoadedBackend is the only backend among ggml's libraries in a process, or "".
-func LoadedBackend(loaded []record.File) string {
+// Refine corrects a backend, or finds one that the engine did not name, by the libraries in its processes.
+func Refine(backend string, loaded []record.File) string {
 	var found []string
+	ggml := false
 	for _, library := range loaded {
-		if suffix, ok := strings.CutPrefix(filepath.Base(library.Path), "libggml-"); ok {
-			found = append(found, AcceleratorBackend(suffix))
+		name := filepath.Base(library.Path)
+		if backend == "cuda" && strings.HasPrefix(name, "libtorch_hip") { // PyTorch calls an AMD card cuda too
+			return "hip"
+		}
+		if suffix, ok := strings.CutPrefix(name, "libggml-"); ok {
+			ggml, found = true, append(found, AcceleratorBackend(suffix))
 		}
 	}
-	slices.Sort(found)
-	switch found = slices.Compact(found); {
-	case slices.Equal(found, []string{""}):
+	// Many builds load RPC and Vulkan without using them.
+	switch found = lo.Uniq(lo.Without(found, "", "rpc")); {
+	case backend != "" || !ggml:
+		return backend
+	case len(found) == 0:
 		return "cpu"
-	case len(found) == 2 && found[1] != "vulkan": // many builds load Vulkan without using it
-		return found[1]
+	case len(found) == 1 && found[0] != "vulkan":
+		return found[0]
 	}
 	return ""
 }

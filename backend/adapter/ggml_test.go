@@ -1,6 +1,14 @@
 package adapter
 
-import "testing"
+import (
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/samber/lo"
+
+	"assay/backend/record"
+)
 
 func TestReadPlacement(t *testing.T) {
 	const cpu = "0.00.006.574 I   - CPU     : AMD EPYC (24105 MiB, 24105 MiB free)\n"
@@ -18,6 +26,11 @@ func TestReadPlacement(t *testing.T) {
 		"CPU_Mapped model buffer size =   300.00 MiB\nVulkan0 model buffer size =  4000.00 MiB\n": "vulkan",
 		"INFO Initializing a V1 LLM engine with config: model='m', device_config=xpu, seed=0\n":   "xpu",
 		"INFO Initializing a V1 LLM engine with config: model='m', device_config=cpu, seed=0\n":   "cpu",
+		arc + "  - Vulkan1 : llvmpipe (1 MiB, 1 MiB free)\n":                                      "sycl",
+		arc + "load_tensors: Meta() model buffer size = 9000.00 MiB\n":                            "sycl",
+		"ggml_vulkan: No devices found.\nCUDA0 model buffer size = 9.00 MiB\n":                    "cuda",
+		"  - Vulkan0 : llvmpipe (1 MiB, 1 MiB free)\nVulkan0 model buffer size = 9.00 MiB\n":      "cpu",
+		"llm_load_tensors:      CUDA0 buffer size =  4156.00 MiB\n":                               "cuda",
 		"listening\n": "",
 	} {
 		seen := readPlacement(log)
@@ -38,4 +51,55 @@ func FuzzEngineText(f *testing.F) {
 			t.Fatal("an end without a reason")
 		}
 	})
+}
+
+func TestWhereLlamaServerPutTheWeights(t *testing.T) {
+	load := func(layers int, onCard string) string {
+		return fmt.Sprintf("llama_model_loader: loaded meta data\nload_tensors: offloaded %d/33 layers to GPU\n"+
+			"load_tensors: CPU_Mapped model buffer size = 0.00 MiB\nload_tensors: CUDA0 model buffer size = %s MiB\n", layers, onCard)
+	}
+	estimate, draft := load(33, "0.00"), load(33, "9.00")
+	for _, c := range []struct {
+		name, log, args string
+		partial, asked  bool
+	}{
+		{"whole", estimate + load(33, "2048.00") + load(1, "9.00"), "", false, false},
+		{"by --fit", estimate + load(17, "2048.00") + draft, "", true, false},
+		{"experts by --fit", "fit: - CUDA0: 33 layers (12 overflowing), 2048 MiB used\n" + load(33, "2048.00"), "", true, false},
+		{"by -ngl", load(17, "2048.00"), "-ngl 17", true, true},
+		{"experts by hand", load(33, "2048.00"), "-ncmoe 12", true, true},
+	} {
+		split := llamaObserve(&Server{}, Program{Settings: Settings{Args: strings.Fields(c.args), Dialect: llamaFlags}}, c.log).Split
+		if split == nil || split.Partial != c.partial || split.Asked != c.asked || split.Held["CUDA0"] != 2<<30 {
+			t.Errorf("%s: %+v", c.name, split)
+		}
+	}
+}
+
+func TestTheListOfDevicesSpeaksForASilentLog(t *testing.T) {
+	const card, sameCard = "  CUDA0: GTX 1070 (8192 MiB, 8000 MiB free)\n", "  Vulkan0: GTX 1070 (8192 MiB, 8000 MiB free)\n"
+	for list, want := range map[string][2]string{
+		"  (none)\n": {"cpu", "cpu"}, card: {"cuda", "cuda"}, card + sameCard: {"cuda+vulkan", "cuda"},
+	} {
+		p := Program{Ask: func(string) string { return "Available devices:\n" + list }}
+		got := [2]string{llamaBackend(record.EngineSpec{}, p), llamaObserve(&Server{}, p, "ggml_vulkan: No devices found.\n").Backend}
+		if got != want {
+			t.Errorf("%q: before and after the launch %v, want %v", list, got, want)
+		}
+	}
+}
+
+func TestLibrariesRefineTheBackend(t *testing.T) {
+	for _, c := range []struct{ said, libraries, want string }{
+		{"", "libggml-cpu.so libggml-rpc.so", "cpu"},
+		{"", "libggml-cpu.so libggml-rpc.so libggml-sycl.so", "sycl"},
+		{"", "libggml-cpu.so libggml-vulkan.so", ""},
+		{"cuda", "libtorch_cpu.so libtorch_hip.so", "hip"},
+		{"cuda", "libtorch_cuda.so", "cuda"},
+	} {
+		loaded := lo.Map(strings.Fields(c.libraries), func(path string, _ int) record.File { return record.File{Path: path} })
+		if got := Refine(c.said, loaded); got != c.want {
+			t.Errorf("%+v: got %q", c, got)
+		}
+	}
 }

@@ -31,6 +31,9 @@ type Launch struct {
 	// PromptTokens bounds the longest prompt, to size the context; 0 if unknown.
 	PromptTokens int
 
+	// Backend is what the program said that it computes with; "" if it was not asked, or did not say.
+	Backend string
+
 	Env    map[string]string // pins the devices; the recipe's own settings win
 	Prefix []string          // a program to run the engine under, such as numactl
 

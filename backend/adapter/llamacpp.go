@@ -3,8 +3,10 @@ package adapter
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/http"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,7 +25,7 @@ var llamaCpp = Compatible(Engine{
 	Variables: []string{"LLAMA"}, KeyVariable: "LLAMA_API_KEY",
 	Pinning: Pinning{CPUOnly: map[string]string{"LLAMA_ARG_DEVICE": "none"}},
 
-	Paste: llamaPaste, Invoke: llamaInvoke, Backend: llamaBackend, Load: llamaLoad, CountTokens: llamaCount,
+	Paste: llamaPaste, Invoke: llamaInvoke, Prepare: llamaPrepare, Backend: llamaBackend, Load: llamaLoad, CountTokens: llamaCount,
 	Runs: llamaRuns, Observe: llamaObserve, PromptTokens: llamaPromptTokens, Sizer: llamaSizer,
 	Chat: func(s *Server, call Call) Chat {
 		return completion(s, call, llamaFields(), s.Launch.Spec.Options, false)
@@ -89,7 +91,37 @@ func llamaInvoke(l Launch, p Program) Invocation {
 	} else if !keepsCaches(l.Workload) {
 		settings = append(settings, "--cache-ram", "0", "--ctx-checkpoints", "0", "--no-cache-prompt")
 	}
+	// Since b9464 a draft model alone is loaded and never used. A head made for one method is known by its file.
+	if draft := filepath.Base(l.draft()); l.draft() != "" && !draftHead.MatchString(draft) {
+		settings = append(settings, "--spec-type", "draft-simple")
+	}
+	// A flag of ours would beat the recipe's variable.
+	for flag, variable := range llamaVariables {
+		if l.Spec.Env[variable] != "" {
+			settings = llamaFlags.Without(settings, flag)
+		}
+	}
 	return Invocation{Location: location, Settings: settings}
+}
+
+var (
+	draftHead      = regexp.MustCompile(`(?i)mtp|dflash|dspark|eagle|assistant`)
+	llamaVariables = map[string]string{
+		"--cache-prompt": "LLAMA_ARG_CACHE_PROMPT", "--cache-ram": "LLAMA_ARG_CACHE_RAM",
+		"--ctx-checkpoints": "LLAMA_ARG_CTX_CHECKPOINTS", "--spec-type": "LLAMA_ARG_SPEC_TYPE",
+	}
+	// quietByDefault matches the help of the builds that say where the weights went only at level 4.
+	// For older ones that level is debugging, which logs every token.
+	quietByDefault = regexp.MustCompile(`4: trace|draft-simple`)
+)
+
+// llamaPrepare has a build for a GPU log how it splits the weights.
+func llamaPrepare(l Launch, p Program) (Invocation, error) {
+	chosen := p.Has("--verbose") || p.Either("--verbosity", "LLAMA_LOG_VERBOSITY")+p.Env["LLAMA_ARG_LOG_VERBOSITY"] != ""
+	if l.Backend == "" || l.Backend == "cpu" || chosen || !quietByDefault.MatchString(p.Ask("--help")) {
+		return Invocation{}, nil
+	}
+	return Invocation{Settings: []string{"-lv", "4"}}, nil
 }
 
 func llamaBackend(_ record.EngineSpec, p Program) string {
@@ -97,7 +129,8 @@ func llamaBackend(_ record.EngineSpec, p Program) string {
 		return named
 	}
 	if _, list, ok := strings.Cut(p.Ask("--list-devices"), "Available devices:"); ok { // an old build does not say
-		return cmp.Or(readPlacement(list).Backend, "cpu")
+		gpus, _ := listedGPUs(list)
+		return cmp.Or(strings.Join(gpus, "+"), "cpu")
 	}
 	return ""
 }
@@ -106,7 +139,19 @@ func llamaLoad(ctx context.Context, s *Server) (Facts, error) {
 	if _, err := listModels(ctx, s); err != nil {
 		return Facts{}, err
 	}
-	return llamaFacts(ctx, s.Endpoint)
+	// A router answers for a model only when asked by its name, and loads it for that.
+	var router struct{ Role string }
+	if s.get(ctx, "/props", &router) != nil || router.Role != "router" {
+		return llamaFacts(ctx, s.Endpoint)
+	}
+	routed, root := s.Endpoint, *s.Root
+	query := root.Query()
+	query.Set("model", s.Model)
+	root.RawQuery, routed.Root = query.Encode(), &root
+	if _, err := routed.do(ctx, http.MethodGet, "/props", nil); err != nil {
+		return Facts{}, fmt.Errorf("the router cannot serve %s: %w", s.Model, err)
+	}
+	return llamaFacts(ctx, routed)
 }
 
 func llamaFacts(ctx context.Context, server Endpoint) (Facts, error) {
@@ -153,13 +198,29 @@ func llamaRuns(s *Server, p Process) bool {
 	return isProgram([]string{llamaServer}, p.Executable()) || p.Serves && !p.Interpreter && s.Facts.Version != ""
 }
 
-func llamaObserve(_ *Server, own Settings, log string) Setup {
-	setup := Setup{Speculation: llamaSpeculation(own), Sighting: readPlacement(log)}
+func llamaObserve(s *Server, own Program, log string) Setup {
+	setup := Setup{Speculation: llamaSpeculation(own.Settings), Sighting: readPlacement(log)}
 	layers, devices := own.Either("--n-gpu-layers", "LLAMA_ARG_N_GPU_LAYERS"), own.Either("--device", "LLAMA_ARG_DEVICE")
 	if layers == "0" || devices == "none" {
 		setup.Sighting = onCPU("its flags keep every layer on the CPU")
 	} else {
 		setup.AcceleratorAsked = layers != "" && layers != "auto" || AcceleratorBackend(devices) != ""
+	}
+	// Short of the weights' own buffers, the program's list of devices knows better than its log,
+	// which since b9829 names none, and may complain of one backend while it uses another.
+	if setup.Split == nil && layers != "0" && devices != "none" && !bufferLine.MatchString(log) {
+		switch listed := llamaBackend(s.Launch.Spec, Program{Ask: own.Ask}); {
+		case listed == "cpu" && !own.Has("--rpc"):
+			setup.Sighting = onCPU("--list-devices shows no GPU")
+		case listed != "" && listed != "cpu":
+			first, _, _ := strings.Cut(listed, "+")
+			setup.Sighting = onGPU(cmp.Or(AcceleratorBackend(devices), first), "--list-devices shows a GPU, and the flags allow offloading to it")
+		}
+	}
+	if split := setup.Split; split != nil {
+		moved := movesTensors(own.Settings)
+		split.Partial = split.Partial || moved
+		split.Asked = moved || layers != "" || own.Has("--fit", "--fit-target", "--fit-ctx")
 	}
 	const debugLevel = 5
 	for _, flag := range flags.Split(own.Args) {
@@ -168,10 +229,21 @@ func llamaObserve(_ *Server, own Settings, log string) Setup {
 			setup.Debugging = append(setup.Debugging, strings.Join(flag.Args(), " "))
 		}
 	}
-	if level := own.Env["LLAMA_LOG_VERBOSITY"]; number(level) >= debugLevel {
-		setup.Debugging = append(setup.Debugging, "LLAMA_LOG_VERBOSITY="+level)
+	for _, name := range []string{"LLAMA_LOG_VERBOSITY", "LLAMA_ARG_LOG_VERBOSITY"} {
+		if number(own.Env[name]) >= debugLevel {
+			setup.Debugging = append(setup.Debugging, name+"="+own.Env[name])
+		}
 	}
 	return setup
+}
+
+// movesTensors reports whether the settings keep some tensors of offloaded layers on the CPU.
+func movesTensors(own Settings) bool {
+	overridden := slices.ContainsFunc(flags.Split(own.Args), func(flag flags.Flag) bool {
+		return llamaFlags.Canonical(flag.Name) == "--override-tensor" && strings.Contains(strings.Join(flag.Values, ""), "=CPU")
+	})
+	return overridden || own.Has("--cpu-moe") || number(own.Env["LLAMA_ARG_CPU_MOE"]) > 0 ||
+		number(own.Either("--n-cpu-moe", "LLAMA_ARG_N_CPU_MOE"))+number(own.Flag("--n-cpu-ffn")) > 0
 }
 
 func llamaSpeculation(own Settings) string {
@@ -187,7 +259,7 @@ func llamaSpeculation(own Settings) string {
 	return ""
 }
 
-// llamaFlags has the names as llama-server b9222 lists them.
+// llamaFlags has the names of every build that we support, from b9222 on.
 var llamaFlags = flags.NewDialect(`
 --help -h --usage, --cache-list -cl, --threads -t, --threads-batch -tb, --cpu-mask -C, --cpu-range -Cr,
 --cpu-mask-batch -Cb, --cpu-range-batch -Crb, --ctx-size -c, --predict -n --n-predict, --batch-size -b,
@@ -215,4 +287,7 @@ var llamaFlags = flags.NewDialect(`
 --checkpoint-every-n-tokens -cpent, --cache-ram -cram, --kv-unified -kvu -no-kvu, --reverse-prompt -r,
 --special -sp, --parallel -np, --cont-batching -cb -nocb, --mmproj -mm, --mmproj-url -mmu, --alias -a,
 --embedding --embeddings, --rerank --reranking, --timeout -to, --reasoning -rea,
---slot-prompt-similarity -sps, --model-vocoder -mv`)
+--slot-prompt-similarity -sps, --model-vocoder -mv, --load-mode -lm, --lazy-mode -lzm,
+--n-cpu-ffn -ncffn, --ple --shard, --checkpoint-min-step -cms, --mmproj-device -mmdev,
+--ui --webui, --ui-config --webui-config, --ui-config-file --webui-config-file, --ui-mcp-proxy --webui-mcp-proxy,
+--agent -ag -no-ag`)

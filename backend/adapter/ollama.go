@@ -63,6 +63,9 @@ func ollamaInvoke(l Launch, p Program) Invocation {
 	if !slices.Contains(p.Command, "serve") {
 		added.Subcommand = []string{"serve"}
 	}
+	if len(l.Spec.Devices) > 0 { // else it drops an integrated GPU, even the one that it is pinned to
+		added.Env["OLLAMA_IGPU_ENABLE"] = "1"
+	}
 	if l.ModelPath != "" {
 		added.Env["OLLAMA_MODELS"] = ollamaStore(l.Home)
 	}
@@ -120,6 +123,12 @@ func ollamaPlacement(ctx context.Context, s *Server) (known Facts) {
 			known.ContextTokens = positive(model.Context)
 			known.sighting = placed(model.VRAM == 0,
 				fmt.Sprintf("Ollama holds %d of the model's %d MiB on a GPU", model.VRAM>>20, model.Size>>20))
+			if model.VRAM > 0 {
+				known.sighting.Split = &record.Offload{
+					Held: map[string]int64{"the GPU": model.VRAM}, Bytes: model.Size,
+					Partial: model.VRAM < model.Size, Asked: s.Launch.Spec.Options["num_gpu"] != nil,
+				}
+			}
 		}
 	}
 	return known
@@ -127,7 +136,7 @@ func ollamaPlacement(ctx context.Context, s *Server) (known Facts) {
 
 var ollamaSlots = regexp.MustCompile(`(?: Parallel:|--parallel |-np )(\d+)`)
 
-func ollamaObserve(s *Server, own Settings, log string) Setup {
+func ollamaObserve(s *Server, own Program, log string) Setup {
 	layers := s.Launch.Spec.Options["num_gpu"]
 	setup := Setup{
 		Slots:            positive(number(own.Env["OLLAMA_NUM_PARALLEL"])),
@@ -202,6 +211,7 @@ func decodeOllama(document []byte) (stream.Event, error) {
 		Done     bool          `json:"done"`
 		Reason   string        `json:"done_reason"`
 		Prompt   stream.Count  `json:"prompt_eval_count"`
+		Cached   stream.Count  `json:"prompt_eval_cached_count"`
 		PromptNs stream.Number `json:"prompt_eval_duration"`
 		Output   stream.Count  `json:"eval_count"`
 		OutputNs stream.Number `json:"eval_duration"`
@@ -214,7 +224,7 @@ func decodeOllama(document []byte) (stream.Event, error) {
 	}
 	event := stream.Event{
 		Content: line.Message.Content, Reasoning: line.Message.Thinking, Holds: len(line.Logprobs),
-		Prompt: line.Prompt, Output: line.Output, Last: line.Done,
+		Prompt: line.Prompt, Cached: line.Cached, Output: line.Output, Last: line.Done,
 	}
 	for _, call := range line.Message.ToolCalls {
 		part := stream.CallPart{Name: call.Function.Name, Arguments: stream.Escape(call.Function.Arguments)}

@@ -3,6 +3,7 @@ package adapter
 import (
 	"cmp"
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"maps"
@@ -44,6 +45,7 @@ func Compatible(e Engine) *Engine {
 		Check:   func(record.EngineSpec, Settings) error { return nil },
 		Port:    func(_ record.EngineSpec, own Settings) int { return number(own.Flag("--port")) },
 		Invoke:  func(Launch, Program) Invocation { return Invocation{} },
+		Prepare: func(Launch, Program) (Invocation, error) { return Invocation{}, nil },
 		Backend: func(record.EngineSpec, Program) string { return "" },
 		Runs:    func(_ *Server, p Process) bool { return p.Serves },
 		Healthy: openAIHealthy, Load: openAILoad, Chat: openAIChat, CountTokens: openAICount, Observe: openAIObserve,
@@ -89,8 +91,9 @@ func openAIHealthy(ctx context.Context, s *Server) error {
 
 // servedModel is an entry of /v1/models.
 type servedModel struct {
-	ID      string `json:"id"`
-	OwnedBy string `json:"owned_by"`
+	ID      string   `json:"id"`
+	OwnedBy string   `json:"owned_by"`
+	Aliases []string `json:"aliases"`
 	// vLLM adds these.
 	Root        string `json:"root"`
 	MaxModelLen int    `json:"max_model_len"`
@@ -114,7 +117,14 @@ func listModels(ctx context.Context, s *Server) (servedModel, error) {
 	if s.Model == AnyModel {
 		s.Model = list.Data[0].ID
 	}
-	return list.Data[max(0, slices.IndexFunc(list.Data, func(m servedModel) bool { return m.ID == s.Model }))], nil
+	asked := slices.IndexFunc(list.Data, func(m servedModel) bool { return m.ID == s.Model || slices.Contains(m.Aliases, s.Model) })
+	served := list.Data[max(0, asked)]
+	for _, m := range list.Data {
+		if m.ID == served.ID || m.Root != "" && m.Root == served.Root {
+			s.Names = slices.Concat(s.Names, m.Aliases, []string{m.ID, m.Root})
+		}
+	}
+	return served, nil
 }
 
 func openAILoad(ctx context.Context, s *Server) (Facts, error) {
@@ -128,18 +138,20 @@ func openAILoad(ctx context.Context, s *Server) (Facts, error) {
 }
 
 // openAIObserve looks for the flags of both llama-server and vLLM, since the server may wrap either.
-func openAIObserve(_ *Server, own Settings, log string) Setup {
+func openAIObserve(_ *Server, own Program, log string) Setup {
 	return Setup{
-		Speculation:      cmp.Or(vllmSpeculation(own), llamaSpeculation(own)),
+		Speculation:      cmp.Or(vllmSpeculation(own.Settings), llamaSpeculation(own.Settings)),
 		AcceleratorAsked: AcceleratorBackend(own.Flag("--device")) != "",
 		Sighting:         readPlacement(log),
 	}
 }
 
-// openAIChat asks an unknown server for the evidence of both llama-server and vLLM,
-// since it may be a proxy for either.
+// openAIChat asks an unknown server for the evidence and the cold start of
+// llama-server, vLLM and SGLang at once, since it may be any of them, or a proxy for one.
 func openAIChat(s *Server, call Call) Chat {
-	return completion(s, call, llamaFields(), s.Launch.Spec.Options, true)
+	extensions := llamaFields()
+	extensions["cache_salt"] = cmp.Or(call.Salt, rand.Text())
+	return completion(s, call, extensions, s.Launch.Spec.Options, true)
 }
 
 func openAICount(ctx context.Context, s *Server, messages []record.Message) (int, error) {
@@ -173,6 +185,11 @@ func completion(s *Server, call Call, extensions, options map[string]any, usageI
 	}
 	maps.Copy(fields, sampling(s.Launch.Workload.Sampling))
 	maps.Copy(fields, extensions)
+	spec := s.Launch.Spec
+	if !keepsCaches(s.Launch.Workload) && AsksForCache(slices.Concat(spec.Command, spec.Args), spec.Env, spec.Options) {
+		delete(fields, "cache_prompt")
+		delete(fields, "cache_salt")
+	}
 	maps.Copy(fields, options)
 	converse(fields, options, call)
 	chat := Chat{
@@ -184,6 +201,22 @@ func completion(s *Server, call Call, extensions, options map[string]any, usageI
 	}
 	atDepth(s, call, &chat)
 	return chat
+}
+
+// AsksForCache reports whether settings turn the prompt cache on in so many words.
+// The fields that keep a request cold would undo that, so they are then left out.
+func AsksForCache(args []string, env map[string]string, options map[string]any) bool {
+	backendArgs, _ := options["llamacpp_args"].(string)
+	asks := slices.Contains([]string{"1", "on", "true", "enabled"}, env["LLAMA_ARG_CACHE_PROMPT"])
+	for _, arg := range slices.Concat(args, strings.Fields(backendArgs)) {
+		switch strings.ReplaceAll(arg, "_", "-") {
+		case "--cache-prompt", "--enable-prefix-caching":
+			asks = true
+		case "--no-cache-prompt", "--no-enable-prefix-caching":
+			asks = false
+		}
+	}
+	return asks
 }
 
 // sampling has the names that all engines share.

@@ -1,6 +1,7 @@
 package adapter
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"strings"
@@ -21,6 +22,8 @@ type Server struct {
 	Launch Launch
 	Model  string // the name to ask for
 	Facts  Facts
+	// Names are all those under which the server lists the model that it will answer with.
+	Names []string
 	// Launched is false for a server that Assay attached to. Local says that its process is visible here.
 	Launched, Local bool
 	// Aside is the part of the start that is not the engine's loading.
@@ -103,6 +106,7 @@ type Setup struct {
 type Sighting struct {
 	OnCPU             *bool
 	Backend, Evidence string
+	Split             *record.Offload
 }
 
 func onCPU(evidence string) Sighting {
@@ -128,5 +132,7 @@ func (f Facts) seen(logged Sighting) Sighting {
 	case *f.sighting.OnCPU:
 		return f.sighting
 	}
-	return onGPU(strings.TrimPrefix(logged.Backend, "cpu"), f.sighting.Evidence)
+	seen := onGPU(strings.TrimPrefix(logged.Backend, "cpu"), f.sighting.Evidence)
+	seen.Split = cmp.Or(f.sighting.Split, logged.Split)
+	return seen
 }

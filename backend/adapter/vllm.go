@@ -26,7 +26,7 @@ var vllm = Compatible(Engine{
 	// Newer versions list only the groups for --help, and all import PyTorch first.
 	HelpFlags: []string{"--help=all", "--help"}, Patience: 2 * time.Minute,
 	Variables: []string{"VLLM"}, KeyVariable: "VLLM_API_KEY",
-	Pinning: Pinning{NeverVulkan: true},
+	Pinning: Pinning{NeverVulkan: true, CUDAByIndex: true},
 
 	Paste: vllmPaste, Invoke: vllmInvoke, Backend: torchBackend, Load: vllmLoad, Chat: vllmChat, CountTokens: vllmCount,
 	Observe: vllmObserve, PromptTokens: vllmPromptTokens,
@@ -157,9 +157,9 @@ func vllmCount(ctx context.Context, s *Server, messages []record.Message) (int, 
 	return reply.Count, err
 }
 
-func vllmObserve(_ *Server, own Settings, log string) Setup {
+func vllmObserve(_ *Server, own Program, log string) Setup {
 	return Setup{
-		Slots: positive(number(own.Flag("--max-num-seqs"))), Speculation: vllmSpeculation(own),
+		Slots: positive(number(own.Flag("--max-num-seqs"))), Speculation: vllmSpeculation(own.Settings),
 		AcceleratorAsked: AcceleratorBackend(own.Flag("--device")) != "", Sighting: readPlacement(log),
 	}
 }

@@ -14,7 +14,7 @@ import (
 // Only those that share each tensor read at the same time.
 func (e *evidence) ceiling(decode *float64) *Ceiling {
 	identity := e.run.Identity
-	if decode == nil || identity.Engine.Remote || e.fellBack() {
+	if decode == nil || identity.Engine.Remote || e.fellBack() || e.split().Partial {
 		return nil
 	}
 	var bandwidths []float64

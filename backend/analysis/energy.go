@@ -68,7 +68,8 @@ func powerDomain(device record.Device) string { return cmp.Or(device.PowerDomain
 // meters returns one meter for each power domain: the one that saw the most,
 // as an iGPU's reading covers its NPU too.
 func (s *sensors) meters() []*meter {
-	domains := lo.PartitionBy(s.used(), func(one *sensor) string { return powerDomain(one.device) })
+	metered := lo.Filter(s.all, func(one *sensor, _ int) bool { return one.used || one.metered })
+	domains := lo.PartitionBy(metered, func(one *sensor) string { return powerDomain(one.device) })
 	return lo.Map(domains, func(domain []*sensor, _ int) *meter {
 		return &lo.MaxBy(domain, func(a, b *sensor) bool { return a.meter.joules > b.meter.joules }).meter
 	})

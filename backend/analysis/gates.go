@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/format"
 )
@@ -43,6 +44,7 @@ func (e *evidence) gates() []Gate {
 	for _, check := range e.lane.gates {
 		gates = append(gates, check(e))
 	}
+	gates = append(gates, e.streamGates()...)
 	gates = append(gates, e.canariesGate())
 	for i, g := range gates {
 		if e.running() && (g.Result == GatePassed || g.Result == GateUnchecked) {
@@ -74,7 +76,11 @@ const (
 func (e *evidence) coldGate() Gate {
 	answered := e.timed.answered()
 	cached, seen, silent := answered.where((*observation).cached), answered.seen(), answered.cacheUnknown()
-	switch {
+	switch engine := e.run.Identity.Engine; {
+	case len(cached) > 0 && adapter.AsksForCache(engine.Args, engine.Env, engine.Options) && !engine.Attached:
+		return gate(gateCold, GateUnchecked, "The recipe turns the prompt cache on, and the engine reused prompt tokens on %s.", cached.among(answered))
+	case len(cached) > 0 && e.reusedOpeningOnly(cached):
+		return gate(gateCold, GatePassed, "The engine's cache cannot be turned off, but it reused no more than the chat template's opening.")
 	case len(cached) > 0:
 		return gate(gateCold, GateFailed, "The engine reused prompt tokens on %s.", cached.among(answered))
 	case len(seen) > 0 && e.run.Identity.Engine.Attached && e.run.Wave > 1:
@@ -117,9 +123,12 @@ func (e *evidence) saneGate() Gate {
 	answered := e.timed.answered()
 	empty := answered.where(func(o *observation) bool { return o.empty })
 	looping := answered.where(func(o *observation) bool { return o.degenerate })
+	noisy := answered.where(func(o *observation) bool { return o.noise })
 	switch {
 	case len(empty) > 0:
 		return e.fail(gateSane, "The output was empty on %s.", empty.among(answered))
+	case len(noisy) > 0 && !forced(e.run.Workload, e.run.Identity.Engine):
+		return e.fail(gateSane, "The output turned to noise on %s.", noisy.among(answered))
 	case len(looping) > 0 && forced(e.run.Workload, e.run.Identity.Engine):
 		return gate(gateSane, GateUnchecked, "The output repeats one short piece on %s, which the forced length may explain.", looping.among(answered))
 	case len(looping) > 0:
@@ -174,8 +183,10 @@ func (e *evidence) placementGate() Gate {
 		return gate(gatePlacement, GateFailed, "An accelerator was asked for, but the engine ran on the CPU%s.", aside(placement.Evidence))
 	case len(placement.Wanted) > 0 && len(landed) > 0 && !lo.ElementsMatch(wanted, landed):
 		return gate(gatePlacement, GateFailed, "The recipe asks for %s, but the engine holds memory on %s.", list(placement.Wanted), list(landed))
+	case e.split().Partial && !e.split().Asked:
+		return gate(gatePlacement, GateUnchecked, "The engine put part of the model on the CPU, which the recipe does not ask for.")
 	case len(landed) > 0:
-		return gate(gatePlacement, GatePassed, "The engine holds memory on %s.", list(landed))
+		return gate(gatePlacement, GatePassed, "The engine holds memory on %s%s.", list(landed), aside(e.splitPhrase()))
 	case placement.AcceleratorAsked && placement.OnCPU != nil:
 		return gate(gatePlacement, GatePassed, "The model is on an accelerator%s.", aside(placement.Evidence))
 	case e.running():

@@ -79,7 +79,7 @@ func (e *evidence) limits(s Summary, sensors *sensors) []Limit {
 		return e.importedLimits(s)
 	}
 	limits := slices.Concat(
-		e.gateLimits(s), e.requestLimits(e.timed), e.queueLimits(s.Levels), sensors.limits(),
+		e.gateLimits(s), e.splitLimits(s), e.draftLimits(), e.requestLimits(e.timed), e.queueLimits(s.Levels), sensors.limits(),
 		setupLimits(e.run.Workload, e.run.Identity), e.engineLimits(s.Ceiling), e.unmeasured(s, sensors),
 		e.lengthLimits(), sharingLimits(e.run.Turns),
 	)
@@ -125,13 +125,7 @@ func (e *evidence) requestLimits(group observations) limitList {
 		limits.add(limitShortOutput, "The answer ended before token 100 on %s, the shortest after %s.%s", short.among(answered),
 			format.Count(int(shortest), "token"), when(shortest <= 2, " It takes one streamed token to give a TTFT, and two to give a decode rate."))
 	}
-	if estimated := answered.where(func(o *observation) bool { return o.estimated }); len(estimated) > 0 {
-		text := "The engine counted tokens only in total on %s, so the decode rates spread them evenly over the chunks."
-		if estimated[0].uncounted() {
-			text = "The engine gave no token count on %s, so the rates take each chunk for one token."
-		}
-		note(estimated, answered, limitEstimated, text)
-	}
+	limits = append(limits, answered.countLimits()...)
 	note(answered.where((*observation).buffered), answered, limitBuffered,
 		"The answer arrived at once on %s: no decode rate exists, and TTFT and prefill cover the whole answer.")
 	if copied := answered.where(func(o *observation) bool { return lo.FromPtr(o.Overlap) >= largeOverlap }); len(copied) > 0 {
@@ -152,7 +146,7 @@ func (e *evidence) gateLimits(s Summary) limitList {
 			excused = append(excused, g.Reason)
 		case g.Name == gateCanaries && waives(e.run.Gates, gateCanaries):
 			excused = append(excused, "The recipe waives the canaries."+when(g.Result == GatePassed, " They passed all the same."))
-		case g.Name == gatePlacement && g.Result == GateUnchecked:
+		case g.Name == gatePlacement && g.Result == GateUnchecked && !e.split().Partial:
 			limits.add(limitPlacementUnknown, "%s", g.Reason)
 		}
 	}

@@ -2,7 +2,6 @@ package analysis
 
 import (
 	"math"
-	"slices"
 	"time"
 
 	"github.com/samber/lo"
@@ -20,53 +19,6 @@ const (
 	// maxGaps bounds InterTokenMs against an engine that claims absurd counts.
 	maxGaps = 1 << 20
 )
-
-// arrival is what one read brought. Events in one read have no interval
-// between them, so they count as one chunk.
-type arrival struct {
-	at    time.Duration
-	total float64 // tokens so far
-}
-
-// stream is an answer's arrivals.
-type stream struct {
-	arrivals  []arrival
-	tokens    float64 // all that were generated
-	estimated bool    // the engine did not say how many each chunk held
-}
-
-func readStream(request record.Request) stream {
-	s := stream{arrivals: make([]arrival, 0, len(request.Chunks))}
-	for _, chunk := range request.Chunks {
-		if chunk.Tokens <= 0 {
-			continue
-		}
-		s.tokens += float64(chunk.Tokens)
-		if last := len(s.arrivals) - 1; last >= 0 && chunk.At <= s.arrivals[last].at {
-			s.arrivals[last].total = s.tokens
-		} else {
-			s.arrivals = append(s.arrivals, arrival{chunk.At, s.tokens})
-		}
-	}
-	streamed := s.tokens
-	counted := request.OutputTokens != nil && *request.OutputTokens > 0
-	if counted {
-		s.tokens = float64(*request.OutputTokens)
-	}
-	// The token that ends an answer is counted, but has no text and so no chunk.
-	onePerChunk := s.tokens == streamed || (s.tokens == streamed+1 && request.Finish != "length")
-	switch {
-	case request.Counting == record.CountedPerChunk || streamed == 0:
-	case !counted:
-		s.estimated = true
-	case !onePerChunk:
-		s.estimated = true
-		for i := range s.arrivals {
-			s.arrivals[i].total = s.arrivals[i].total * s.tokens / streamed
-		}
-	}
-	return s
-}
 
 // atOnce says whether the tokens between two arrivals were delivered together,
 // though it took several reads.
@@ -90,11 +42,8 @@ func (s stream) decodeRates(request record.Request) (window, full *float64) {
 	if len(s.arrivals) < 2 {
 		return nil, nil
 	}
-	first, last := s.arrivals[0], s.arrivals[len(s.arrivals)-1]
-	end := last
-	if i := slices.IndexFunc(s.arrivals, func(a arrival) bool { return a.total >= windowTokens }); i > 0 {
-		end = s.arrivals[i]
-	}
+	first, end := s.window()
+	last := s.arrivals[len(s.arrivals)-1]
 	// An engine's own clock can expose a burst, or vouch for a rate that looks like one.
 	own := request.Engine.DecodeMs
 	if own != nil && heldBack(first, last, request.Sent, *own) {
@@ -168,7 +117,9 @@ func measure(request record.Request, s stream, text record.TextFacts) RequestRes
 	result.TTFTMs = ratio(milliseconds(wait), 1)
 	result.DecodeTokS, result.DecodeFullTokS = s.decodeRates(request)
 	result.WallTokS = ratio(s.tokens, (max(request.Ended, s.arrivals[len(s.arrivals)-1].at) - request.Sent).Seconds())
-	result.PrefillTokS = ratio(float64(lo.FromPtr(request.PromptTokens)-lo.FromPtr(request.CachedTokens)), wait.Seconds())
+	if s.hidden+s.notes == 0 { // else the wait holds more than the prefill
+		result.PrefillTokS = ratio(float64(lo.FromPtr(request.PromptTokens)-lo.FromPtr(request.CachedTokens)), wait.Seconds())
+	}
 	result.EngineDecodeTokS = ratio(float64(lo.FromPtr(request.OutputTokens)-1), lo.FromPtr(request.Engine.DecodeMs)/1000)
 	result.keepTested()
 	return result

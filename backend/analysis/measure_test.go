@@ -53,7 +53,7 @@ func TestEveryKindOfStreamGivesItsTrueRate(t *testing.T) {
 		{"bursts of events in one read", retimed(200, func(i int) time.Duration { return time.Duration(1+i/5) * 50 * ms }), 100, ""},
 		{"a proxy with a large buffer", retimed(300, func(i int) time.Duration {
 			return time.Duration(1+i/150)*1500*ms + time.Duration(i%150)
-		}), 200 / 1.5, ""},
+		}), 100, ""},
 		{"counted in total, one a chunk", counted(record.CountedInTotal, new(120), "length"), 100, ""},
 		{"counted in total, with the silent last token", counted(record.CountedInTotal, new(121), "stop"), 100, ""},
 		{"counted in total, three a chunk", counted(record.CountedInTotal, new(360), "length"), 300, limitEstimated},

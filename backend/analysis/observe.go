@@ -18,9 +18,11 @@ type observation struct {
 	first, last time.Duration // its tokens' arrivals
 	tokens      float64
 
-	estimated, truncated, seen bool
-	turn                       record.TurnFacts
-	empty, degenerate          bool
+	counts
+	otherModel               *record.OtherModel
+	truncated, overran, seen bool
+	turn                     record.TurnFacts
+	empty, degenerate, noise bool
 }
 
 func (o *observation) failed() bool   { return o.Error != nil }
@@ -86,7 +88,8 @@ func gather(run record.Run, requests iter.Seq[record.Request]) *evidence {
 		o := &observation{
 			RequestResult: measure(request, s, text),
 			sent:          request.Sent, ended: max(request.Ended, request.Sent), tokens: s.tokens,
-			estimated: s.estimated, truncated: request.Truncated, seen: request.Seen,
+			counts: s.counts, otherModel: request.OtherModel, overran: request.Overran, noise: text.Noise,
+			truncated: request.Truncated, seen: request.Seen,
 			empty: text.Empty, degenerate: text.Degenerate, turn: lo.FromPtr(request.Turn),
 		}
 		if len(s.arrivals) > 0 {

@@ -34,9 +34,10 @@ func (t tally) mean() *float64     { return finite(t.sum / float64(t.n)) }
 
 // sensor follows one device through a run.
 type sensor struct {
-	device record.Device
-	used   bool // its power and memory are the run's; the host of a GPU is only watched
-	meter  meter
+	metered bool // its energy counts, though its other readings do not
+	device  record.Device
+	used    bool // its power and memory are the run's; the host of a GPU is only watched
+	meter   meter
 
 	samples, throttled int
 	reasons            []string
@@ -71,6 +72,10 @@ func readSensors(e *evidence, samples iter.Seq[record.Sample]) *sensors {
 	if s.find(record.HostDevice) == nil {
 		s.all = append(s.all, &sensor{device: record.Device{ID: record.HostDevice, Name: "the CPU"}})
 	}
+	// With part of the model on the CPU, a card's joules are only part of a token's.
+	if host, ok := lo.Find(e.run.Identity.Devices, func(d record.Device) bool { return d.ID == record.HostDevice }); ok && e.split().Partial {
+		s.find(host.ID).device, s.find(host.ID).metered = host, true
+	}
 	for sample := range samples {
 		s.add(sample)
 	}
@@ -96,7 +101,7 @@ func (s *sensors) add(sample record.Sample) {
 	if one == nil {
 		return
 	}
-	if one.used {
+	if one.used || one.metered {
 		one.meter.add(sample, s.stretches)
 	}
 	if len(s.stretches) == 0 || sample.At < s.from || sample.At > s.to {

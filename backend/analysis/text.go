@@ -35,6 +35,7 @@ func ReadText(request record.Request) record.TextFacts {
 	facts := record.TextFacts{
 		Empty:      strings.TrimSpace(whole) == "",
 		Degenerate: loops(request.Reasoning) || loops(request.Output),
+		Noise:      noisy(whole),
 		Overlap:    overlap(request.Prompt.Messages, whole),
 	}
 	if expect := request.Prompt.Expect; expect != nil && expect.Match == record.MatchTool {

@@ -23,7 +23,7 @@ func (e *evidence) unmeasured(s Summary, sensors *sensors) limitList {
 	note(len(e.timed.scope(false)) == 0, "development figures (every prompt was held out)")
 	note(slices.ContainsFunc(answered, func(o *observation) bool { return o.TTFTMs == nil && o.tokens >= windowTokens }),
 		"times (the engine counted tokens that it did not stream)")
-	note(slices.ContainsFunc(answered, func(o *observation) bool { return o.TTFTMs != nil && o.PrefillTokS == nil }),
+	note(slices.ContainsFunc(answered, func(o *observation) bool { return o.TTFTMs != nil && o.PrefillTokS == nil && o.hidden+o.notes == 0 }),
 		"prefill rate (the engine counted no uncached prompt tokens)")
 	note(s.EngineDecodeTokS == nil && s.Metrics[Decode].N > 0, "the engine's own rate (it reports no timings)")
 	note(e.run.Load == nil && e.run.Identity.Engine.Attached, "load time (Assay attached to a running server)")

@@ -140,7 +140,7 @@ func TestARefusedOptionalFieldIsLeftOutAndRecorded(t *testing.T) {
 		{"timings_per_token", "unknown field timings_per_token", []string{"timings_per_token"}},
 		{"stream_options", "extra field: stream_options", []string{"stream_options"}},
 		{"max_tokens", "use max_completion_tokens instead", []string{"max_tokens"}},
-		{"cache_prompt", "bad request", []string{"cache_prompt", "timings_per_token", "stream_options.continuous_usage_stats"}},
+		{"cache_prompt", "bad request", []string{"cache_prompt", "cache_salt", "timings_per_token", "stream_options.continuous_usage_stats"}},
 	} {
 		plays, refusals := scripted.New(scripted.Script{Tokens: 500}), new(atomic.Int32)
 		s := start(t, serve(t, record.OpenAI, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -299,4 +299,41 @@ func TestLemonadeOnTheNPU(t *testing.T) {
 	l.Spec.Model = "gone"
 	_, err := Start(t.Context(), l)
 	wantError(t, err, "lemonade pull gone")
+}
+
+func TestAnAliasThatTheServerListsIsNoOtherModel(t *testing.T) {
+	for asked, mixedUp := range map[string]bool{"fast": false, "slow": true} {
+		l := serve(t, record.OpenAI, replies(map[string]string{
+			"/v1/models":           `{"data":[{"id":"slow"},{"id":"pocket-1b","aliases":["fast"]}]}`,
+			"/v1/chat/completions": withField(word(1), `"model":"pocket-1b"`) + ending(1)[0].text,
+		}, http.NotFound))
+		l.Spec.Model = asked
+		if other := answer(t, start(t, l), question("hello")).OtherModel; (other != nil) != mixedUp {
+			t.Errorf("%s: %+v", asked, other)
+		}
+	}
+}
+
+func TestAGatewayGetsItsHeadersFromVariables(t *testing.T) {
+	plays := scripted.New(scripted.Script{})
+	l := serve(t, record.OpenAI, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Header.Get("X-Team") != "lab-seven" {
+			t.Errorf("%s came without the header", r.URL.Path)
+		}
+		if strings.Contains(peek(r), "refuse") {
+			http.Error(w, "lab-seven may not", http.StatusTooManyRequests)
+			return
+		}
+		plays.ServeHTTP(w, r)
+	}))
+	l.Spec.HeadersEnv = map[string]string{"X-Team": "ASSAY_TEST_TEAM"}
+	_, err := Start(t.Context(), l)
+	wantError(t, err, "X-Team is not set")
+
+	t.Setenv("ASSAY_TEST_TEAM", "lab-seven")
+	s := start(t, l)
+	answer(t, s, question("hello"))
+	if request := s.Send(t.Context(), question("refuse")); !strings.Contains(request.Error, "*** may not") {
+		t.Errorf("the header's value is not masked in %q", request.Error)
+	}
 }

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"os"
 	"slices"
@@ -20,6 +21,7 @@ type commandLine struct {
 	prefix   []string // up to the engine's own arguments
 	location []string
 	settings []string // Assay's
+	prepared []string // the part of settings that is left out of the identity
 	args     []string // the recipe's
 	env      map[string]string
 }
@@ -60,6 +62,15 @@ func compose(l Launch, command []string) commandLine {
 		maps.Copy(line.env, env)
 	}
 	return line
+}
+
+// prepare adds what only a real launch needs.
+func (c *commandLine) prepare(ctx context.Context, l Launch, command []string) error {
+	kind := adapter.For(l.Spec.Kind)
+	added, err := kind.Prepare(l, program(ctx, l.Spec, l.Home, command))
+	c.settings, c.prepared = slices.Concat(c.settings, added.Settings), added.Settings
+	maps.Copy(c.env, added.Env)
+	return err
 }
 
 // unlessSet drops the flags that the recipe sets, under any of their names.

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/home"
@@ -98,7 +99,8 @@ func TestProfilers(t *testing.T) {
 		"OLLAMA_DEBUG": "0", "GGML_SYCL_ENABLE_VMM": "1", "AWS_PROFILE": "lab", "VLLM_TARGET_PROFILE": "false",
 	}
 	args := []string{"-v", "-lv", "4", "--perf"}
-	own := newServer(Launch{Spec: record.EngineSpec{Kind: record.LlamaCpp}}).observe(args, env).Debugging
+	running := adapter.Program{Settings: adapter.Settings{Args: args, Env: env}, Ask: func(string) string { return "" }}
+	own := adapter.For(record.LlamaCpp).Observe(&adapter.Server{}, running, "").Debugging
 	got := profilers(own, args, env, []string{"/usr/bin/nsys", "numactl"})
 	want := []string{"-v", "GGML_SYCL_NODE_PROFILE=1", "GGML_VK_PERF_LOGGER=1", "VLLM_LOGGING_LEVEL=DEBUG", "nsys"}
 	if diff := cmp.Diff(want, got); diff != "" {

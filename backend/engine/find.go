@@ -3,6 +3,7 @@ package engine
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -41,6 +42,15 @@ func Find(spec record.EngineSpec, h home.Dir) (command []string, err error) {
 			Key:     "engine.api_key_env",
 			Problem: "the variable that api_key_env names is not set",
 			Fix:     "export the key under that name before starting Assay; api_key_env takes the name, not the key",
+		}
+	}
+	for _, header := range slices.Sorted(maps.Keys(spec.HeadersEnv)) {
+		if variable(spec, spec.HeadersEnv[header]) == "" {
+			return nil, &fault.Input{
+				Key:     "engine.headers_env",
+				Problem: "the variable that headers_env names for " + header + " is not set",
+				Fix:     "export the header's value under that name before starting Assay",
+			}
 		}
 	}
 	if spec.URL != "" {

@@ -43,17 +43,20 @@ func Flags(ctx context.Context, spec record.EngineSpec, h home.Dir) ([]Flag, err
 }
 
 // Backend says before a launch what the engine would compute with: cpu, cuda,
-// sycl, vulkan, hip or xpu. It is "" when the engine picks at run time, or does not say.
+// sycl, vulkan, hip or xpu, several joined by +. It is "" when the engine picks at run time, or does not say.
 func Backend(ctx context.Context, spec record.EngineSpec, h home.Dir) string {
 	if spec.URL != "" {
 		return ""
 	}
-	kind := adapter.For(spec.Kind)
 	command, _ := findCommand(spec, h) // the recipe alone may say
-	return kind.Backend(spec, adapter.Program{Command: command, Settings: kind.Settings(spec), Ask: func(flag string) string {
-		text, _ := ask(ctx, spec, h, flag) // no answer is an unknown backend
+	return adapter.For(spec.Kind).Backend(spec, program(ctx, spec, h, command))
+}
+
+func program(ctx context.Context, spec record.EngineSpec, h home.Dir, command []string) adapter.Program {
+	return adapter.Program{Command: command, Settings: adapter.For(spec.Kind).Settings(spec), Ask: func(flag string) string {
+		text, _ := ask(ctx, spec, h, flag) // no answer leaves the matter unknown
 		return text
-	}})
+	}}
 }
 
 var answers sync.Map
@@ -86,11 +89,15 @@ func ask(ctx context.Context, spec record.EngineSpec, h home.Dir, question strin
 	select {
 	case <-process.Exited():
 	case <-time.After(kind.Patience):
+		return "", fmt.Errorf("the engine did not answer %s within %s", question, kind.Patience)
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
 	output.flush()
-	answers.Store(key, output.head())
+	// A failure, such as a missing library, may be mended without a change to the program.
+	if process.Err() == nil || len(parseHelp(output.head())) > 0 {
+		answers.Store(key, output.head())
+	}
 	return output.head(), nil
 }
 

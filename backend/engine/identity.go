@@ -50,7 +50,7 @@ func (s *Server) Identify(ctx context.Context) (record.Engine, record.Model) {
 	} else {
 		engine.Unknown = append(engine.Unknown, "the engine's binary and libraries: "+s.whyHidden())
 	}
-	s.identifySettings(main, &engine)
+	s.identifySettings(ctx, main, &engine)
 
 	model := s.identifyModel(main)
 	if len(model.Files) == 0 && (engine.Attached || s.api.Launch.ModelPath == "") {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"assay/internal/secret"
 )
@@ -25,6 +26,7 @@ const (
 type engineLog struct {
 	out     io.Writer
 	secrets []string
+	written atomic.Int64
 
 	mu           sync.Mutex
 	partial      []byte // a line that has not ended, and may stop inside a secret
@@ -40,6 +42,7 @@ func newEngineLog(out io.Writer, secrets []string) *engineLog {
 func (l *engineLog) Write(p []byte) (int, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	l.written.Add(int64(len(p)))
 	l.partial = append(l.partial, p...)
 	whole := bytes.LastIndexAny(l.partial, "\r\n") + 1
 	if len(l.partial)-whole > logLineBytes {

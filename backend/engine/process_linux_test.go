@@ -17,6 +17,7 @@ import (
 	"testing"
 	"time"
 
+	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/proc"
 	"assay/internal/testkit/scripted"
@@ -211,11 +212,12 @@ func TestAWrapperIsSeenThroughAndSecretsStayOut(t *testing.T) {
 	}
 }
 
+// As ik_llama.cpp does, this one prints its whole usage after the complaint.
 func TestAFlagThatAnOldBuildLacksIsDropped(t *testing.T) {
 	t.Parallel()
 	self, _ := os.Executable()
 	old := filepath.Join(t.TempDir(), "old.sh")
-	script := `case "$*" in *--cache-ram*) echo "error: invalid argument: --cache-ram"; exit 1;; esac; exec ` + self + ` engine --port "$6"`
+	script := `case "$*" in *--cache-ram*) echo "error: unknown argument: --cache-ram"; seq 400; exit 1;; esac; exec ` + self + ` engine --port "$6"`
 	if err := os.WriteFile(old, []byte(script), 0o600); err != nil {
 		t.Fatal(err)
 	}
@@ -232,4 +234,44 @@ func TestAFlagThatAnOldBuildLacksIsDropped(t *testing.T) {
 func number(text string) int {
 	n, _ := strconv.Atoi(strings.TrimSpace(text))
 	return n
+}
+
+func TestAnIdleEngineIsStuckButABusyOneIsNot(t *testing.T) {
+	t.Parallel()
+	idle := start(t, scriptedLaunch("--ttft", "1h"))
+	idle.idleLimit = 200 * ms
+	if request := idle.Send(t.Context(), question("hello")); !strings.Contains(request.Error, "is stuck") || request.Aborted {
+		t.Errorf("the request: %+v", request)
+	}
+	<-idle.Exited()
+	wantError(t, idle.ExitError(), "no first token")
+
+	// Whether a starved process gets any CPU is up to the machine, so this one's work is another request's tokens.
+	busy := start(t, scriptedLaunch())
+	before := busy.activity()
+	answer(t, busy, question("hello"))
+	for name, now := range map[string]activity{
+		"tokens": busy.activity(), "CPU": {cpu: before.cpu + time.Second}, "GPU": {cpu: before.cpu, gpu: "drm-cycles-ccs: 9"},
+	} {
+		if !now.workedSince(before) || now.workedSince(now) {
+			t.Errorf("%s: %+v after %+v", name, now, before)
+		}
+	}
+}
+
+func TestAQuestionThatTimedOutIsAskedAgain(t *testing.T) {
+	spec := record.EngineSpec{Kind: "slow", Dir: t.TempDir(), Command: []string{"sh", "-c", `[ -e warm ] || exec sleep 600; echo "--fast  go fast"`}}
+	slow := adapter.Compatible(adapter.Engine{Kind: spec.Kind, Patience: 50 * ms})
+	defer func(all []*adapter.Engine) { adapter.All = all }(adapter.All)
+	adapter.All = append(slices.Clone(adapter.All), slow)
+	_, err := Flags(t.Context(), spec, "")
+	wantError(t, err, "did not answer --help")
+
+	slow.Patience = time.Minute
+	if err := os.WriteFile(filepath.Join(spec.Dir, "warm"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if list, err := Flags(t.Context(), spec, ""); len(list) != 1 {
+		t.Errorf("flags %v, %v", list, err)
+	}
 }

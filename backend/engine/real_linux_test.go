@@ -7,7 +7,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
+	"assay/backend/recipe"
 	"assay/backend/record"
+	"assay/internal/flags"
 	"assay/internal/home"
 	"assay/internal/testkit"
 )
@@ -147,5 +151,65 @@ func TestLlamaServerListsItsFlagsAndBackend(t *testing.T) {
 	}
 	if Backend(t.Context(), l.Spec, l.Home) == "" {
 		t.Error("no backend")
+	}
+}
+
+func TestLlamaServerDraftsAndCachesWhenAsked(t *testing.T) {
+	t.Parallel()
+	l := realLaunch(t, record.LlamaCpp, "llama-server")
+	l.DraftPath, l.Workload.Concurrency = l.ModelPath, nil
+	l.Spec.Args = append(l.Spec.Args, "--spec-draft-p-min", "0", "--spec-draft-n-max", "3", "-td", "1", "--cache-prompt")
+	l.Backend = "vulkan" // as if, so that it logs its buffers
+	s := start(t, l)
+	first, repeat := answer(t, s, short("the river")), answer(t, s, short("the river"))
+	if first.Engine.Drafted == nil || *first.Engine.Accepted == 0 || *repeat.CachedTokens == 0 || first.OtherModel != nil {
+		t.Errorf("timings %+v, then %d cached tokens; other model %v", first.Engine, *repeat.CachedTokens, first.OtherModel)
+	}
+	engine, _ := s.Identify(t.Context())
+	if engine.Speculation != "draft-simple" || slices.Contains(engine.Args, "-lv") || len(engine.Profilers) > 0 {
+		t.Errorf("speculation %q, args %v, profilers %v", engine.Speculation, engine.Args, engine.Profilers)
+	}
+	if !strings.Contains(s.log.head(), "model buffer size") {
+		t.Error("the log does not say where the weights went")
+	}
+}
+
+func TestLlamaServerAsARouter(t *testing.T) {
+	t.Parallel()
+	l, models := realLaunch(t, record.LlamaCpp, "llama-server"), t.TempDir()
+	if err := os.Symlink(l.ModelPath, filepath.Join(models, "tiny-4m.gguf")); err != nil {
+		t.Fatal(err)
+	}
+	s := start(t, Launch{Spec: record.EngineSpec{
+		Kind: record.OpenAI, Model: "tiny-4m", Command: l.Spec.Command, Env: map[string]string{"HOME": t.TempDir()},
+		Args: []string{"--models-dir", models, "--port", "{port}", "-t", "1", "-c", "512", "-np", "1"},
+	}})
+	request := answer(t, s, short("the river"))
+	engine, model := s.Identify(t.Context())
+	if len(model.Files) == 0 || !sameFile(model.Files[0].Path, l.ModelPath) || *engine.ContextTokens != 512 || request.OtherModel != nil {
+		t.Errorf("engine %+v, model %+v, other model %v", engine, model, request.OtherModel)
+	}
+}
+
+func TestLlamaServerKnowsTheFlagsOfEveryTemplate(t *testing.T) {
+	t.Parallel()
+	l := realLaunch(t, record.LlamaCpp, "llama-server")
+	list, err := Flags(t.Context(), l.Spec, l.Home)
+	if err != nil {
+		t.Fatal(err)
+	}
+	known := lo.FlatMap(list, func(f Flag, _ int) []string { return f.Names })
+	for _, template := range recipe.Templates() {
+		plan, err := recipe.Parse(template.Source, "")
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, arm := range plan.Arms {
+			argv, _ := CommandLine(Launch{Spec: arm.Engine, Workload: plan.Workload})
+			unknown := lo.Filter(lo.Without(argv, known...), func(arg string, _ int) bool { return flags.IsName(arg) })
+			if arm.Engine.Kind == record.LlamaCpp && len(unknown) > 0 {
+				t.Errorf("%s: this build has no %v", plan.Name, unknown)
+			}
+		}
 	}
 }

@@ -74,12 +74,15 @@ func question(text string) Call {
 }
 
 func sendOver(t *testing.T, l Launch, conn *replay) record.Request {
-	t.Helper()
+	return sendCall(t, l, conn, question("hello"))
+}
+
+func sendCall(t *testing.T, l Launch, conn *replay, call Call) record.Request {
 	s := newServer(l)
 	s.api.Endpoint, _ = adapter.ParseEndpoint("http://127.0.0.1:1")
 	s.clock = func() time.Duration { return conn.now }
 	s.dial = func(context.Context, string, wire.Clock) (wire.Conn, error) { return conn, nil }
-	return s.Send(t.Context(), question("hello"))
+	return s.Send(t.Context(), call)
 }
 
 func data(document string) string { return "data: " + document + "\n\n" }

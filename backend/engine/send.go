@@ -12,7 +12,12 @@ import (
 	"os"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"time"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/samber/lo"
 
 	"assay/backend/adapter"
 	"assay/backend/engine/internal/wire"
@@ -36,13 +41,22 @@ func (s *Server) Send(ctx context.Context, call Call) record.Request {
 
 	call.MaxTokens = cmp.Or(call.MaxTokens, s.api.Launch.Workload.MaxTokens)
 	chat := s.kind.Chat(&s.api, call)
+	var spoke atomic.Bool
+	go s.watchSilence(ctx, &spoke)
+	onChunk := func(chunk record.Chunk, text []byte) {
+		spoke.Store(true)
+		if s.chunks.Add(1); call.OnChunk != nil {
+			call.OnChunk(chunk, text)
+		}
+	}
 	var request record.Request
 	err := s.rejected.negotiate(chat, func(fields map[string]any) error {
 		request = record.Request{Prompt: call.Prompt, Sent: s.clock()}
-		reader := stream.NewReader(chat.Decode, call.OnChunk)
-		err := s.exchange(ctx, chat.URL, fields, reader, &request, call.OnSent)
+		reader := stream.NewReader(chat.Decode, onChunk)
+		err := s.exchange(ctx, chat.URL, fields, reader, &request, call)
 		request.Ended = cmp.Or(request.Ended, s.clock())
 		reader.Record(&request)
+		request.OtherModel = s.otherModel(reader.Model())
 		call.OnSent = nil
 		if err != nil && len(request.Chunks) > 0 {
 			return midStream{err}
@@ -50,8 +64,10 @@ func (s *Server) Send(ctx context.Context, call Call) record.Request {
 		return err
 	})
 
-	request.Truncated = s.cutByContext(request, call, err)
-	switch {
+	request.Truncated = s.cutByContext(request, call, err) || promptWasCut(request)
+	switch stuck := s.stuck.Load(); {
+	case err != nil && stuck != nil:
+		request.Error = (*stuck).Error()
 	case err != nil && (ctx.Err() != nil || s.api.Alive.Err() != nil):
 		request.Aborted = true
 	case err != nil:
@@ -69,7 +85,7 @@ type midStream struct{ error }
 func (m midStream) Unwrap() error { return m.error }
 
 func (s *Server) exchange(ctx context.Context, url string, fields map[string]any,
-	reader *stream.Reader, result *record.Request, onSent func(time.Duration),
+	reader *stream.Reader, result *record.Request, call Call,
 ) error {
 	body, err := json.Marshal(fields)
 	if err != nil {
@@ -85,8 +101,8 @@ func (s *Server) exchange(ctx context.Context, url string, fields map[string]any
 	}
 	defer x.End()
 	result.Sent = x.Sent
-	if onSent != nil {
-		onSent(x.Sent)
+	if call.OnSent != nil {
+		call.OnSent(x.Sent)
 	}
 
 	x.WaitUntil(s.deadline(x, reader))
@@ -102,14 +118,17 @@ func (s *Server) exchange(ctx context.Context, url string, fields map[string]any
 	case strings.HasPrefix(response.Header.Get("Content-Type"), "text/html"):
 		return errors.New("the server answered with a web page, not a stream: check url")
 	}
-	if err = s.read(x, response.Body, reader); err == nil {
+	if err = s.read(x, response.Body, reader, call.MaxTokens); errors.Is(err, errOverran) {
+		result.Overran, err = true, nil
+	}
+	if err == nil {
 		result.Ended = x.Arrived()
 	}
 	return err
 }
 
 // read is the only work done for each token.
-func (s *Server) read(x *wire.Exchange, body io.Reader, reader *stream.Reader) error {
+func (s *Server) read(x *wire.Exchange, body io.Reader, reader *stream.Reader, maxTokens int) error {
 	buffer := make([]byte, 16<<10)
 	waitingUntil := s.deadline(x, reader)
 	for !reader.Done() {
@@ -121,6 +140,8 @@ func (s *Server) read(x *wire.Exchange, body io.Reader, reader *stream.Reader) e
 		switch {
 		case errors.Is(err, io.EOF):
 			return reader.End(nil)
+		case overran(reader, maxTokens):
+			return errOverran
 		// Keep-alives end a read, but are no sign of progress.
 		case errors.Is(err, os.ErrDeadlineExceeded) || deadline != 0 && x.Arrived() > deadline:
 			if reader.End(os.ErrDeadlineExceeded) == nil {
@@ -135,6 +156,16 @@ func (s *Server) read(x *wire.Exchange, body io.Reader, reader *stream.Reader) e
 		}
 	}
 	return nil
+}
+
+var errOverran = errors.New("the engine ignores the token cap")
+
+// overran leaves room for a last draft, and more for reasoning, which some servers do not hold to the cap.
+func overran(reader *stream.Reader, maxTokens int) bool {
+	const draft, reasoning = 32, 512
+	all, answer := reader.Tokens()
+	_, finished := reader.Finished()
+	return maxTokens > 0 && !finished && !reader.Done() && (answer > maxTokens+draft || all > 2*maxTokens+reasoning)
 }
 
 // deadline is when the next token is due, or 0 if the recipe waits for ever.
@@ -164,10 +195,34 @@ func (s *Server) cutByContext(request record.Request, call Call, err error) bool
 	if refused, ok := errors.AsType[*stream.Refusal](err); ok {
 		return contextExceeded.MatchString(refused.Kind + " " + refused.Message)
 	}
-	if request.Finish != "length" || request.OutputTokens == nil || *request.OutputTokens >= call.MaxTokens {
+	if request.Finish != "length" || request.OutputTokens == nil {
 		return false
 	}
-	const slack = 64 // a draft that no longer fits ends the answer a little early
-	size := s.api.Facts.ContextTokens
-	return size == nil || request.PromptTokens == nil || *request.PromptTokens+*request.OutputTokens+slack >= *size
+	// Some servers count a token or two less than they made; a draft that no longer fits ends the answer a little early.
+	const miscount, slack = 2, 64
+	generated := *request.OutputTokens + lo.FromPtr(request.Tally).Uncounted
+	if size := s.api.Facts.ContextTokens; size != nil && request.PromptTokens != nil {
+		return generated < call.MaxTokens && *request.PromptTokens+generated+slack >= *size
+	}
+	return generated+miscount < call.MaxTokens
+}
+
+// promptWasCut says that the engine read far fewer tokens than any tokenizer makes of the prompt.
+func promptWasCut(request record.Request) bool {
+	const slack, lettersPerWord = 32, 4
+	words := 0
+	for _, message := range request.Prompt.Messages {
+		if message.Role == "assistant" { // a template may drop its reasoning
+			continue
+		}
+		for word := range strings.FieldsSeq(message.Content) {
+			words++
+			if first, _ := utf8.DecodeRuneInString(word); unicode.In(first, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) {
+				words += utf8.RuneCountInString(word) / lettersPerWord // these scripts have no spaces
+			}
+		}
+	}
+	// Some servers count cached tokens apart, and 0 is no count.
+	read := lo.FromPtr(request.PromptTokens)
+	return read > 0 && read+lo.FromPtr(request.CachedTokens)+slack < words*3/4
 }

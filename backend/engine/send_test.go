@@ -235,6 +235,12 @@ func TestOllamaStreams(t *testing.T) {
 		t.Errorf("cached %v, reasoning %q, prompt %d", request.CachedTokens, request.Reasoning, *request.PromptTokens)
 	}
 
+	last = strings.Replace(last, `"eval_count"`, `"prompt_eval_cached_count":4,"eval_count"`, 1)
+	request = sendOver(t, launch, &replay{pieces: chunked([]piece{{ms, line(2) + last}}, true)})
+	if request.CachedTokens == nil || *request.CachedTokens != 4 {
+		t.Errorf("a newer version's cached tokens: %v", request.CachedTokens)
+	}
+
 	for tail, want := range map[string]string{"\n": "repeats one token", `{"error":"runner died"}` + "\n": "runner died"} {
 		request = sendOver(t, launch, &replay{pieces: chunked(append(tokens(31, 1, line), piece{time.Second, tail}), true)})
 		if !strings.Contains(request.Error, want) {

@@ -42,6 +42,11 @@ type Server struct {
 
 	noTokenizer atomic.Bool // PromptTokens has failed, and is not tried again
 
+	// These tell a stuck engine.
+	idleLimit time.Duration
+	chunks    atomic.Int64
+	stuck     atomic.Pointer[error]
+
 	pidsMu sync.Mutex
 	pids   []int
 	pidsAt time.Time
@@ -135,6 +140,9 @@ func (s *Server) Exited() <-chan struct{} {
 func (s *Server) ExitError() error {
 	select {
 	case <-s.Exited():
+		if stuck := s.stuck.Load(); stuck != nil {
+			return s.withLog(*stuck)
+		}
 		return s.withLog(fmt.Errorf("the engine exited (%w)", cmp.Or(s.process.Err(), errors.New("exit status 0"))))
 	default:
 		return nil

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/flags"
@@ -37,18 +39,26 @@ func isRelevant(variable string) bool {
 
 // Placement says whether the engine's settings ask for an accelerator, and
 // whether the engine says that it got one.
-func (s *Server) Placement(context.Context) record.Placement {
-	setup := s.observe(s.settings(s.mainProcess()))
-	return record.Placement{AcceleratorAsked: setup.AcceleratorAsked, OnCPU: setup.OnCPU, Evidence: setup.Evidence}
+func (s *Server) Placement(ctx context.Context) record.Placement {
+	setup := s.observe(ctx, s.mainProcess())
+	return record.Placement{AcceleratorAsked: setup.AcceleratorAsked, OnCPU: setup.OnCPU, Evidence: setup.Evidence, Split: setup.Split}
 }
 
-func (s *Server) observe(args []string, env map[string]string) adapter.Setup {
-	return s.kind.Observe(&s.api, adapter.Settings{Args: args, Env: env, Dialect: s.kind.Flags}, s.log.head())
+func (s *Server) observe(ctx context.Context, main proc.ID) adapter.Setup {
+	running := adapter.Program{Ask: func(string) string { return "" }}
+	// Only a program that we launched, and that proved to be the engine, is run again.
+	if l := s.api.Launch; s.process != nil && main != 0 && !s.launchedAnyServer() {
+		l.Spec.Env = lo.Assign(l.Env, l.Spec.Env)
+		running = program(ctx, l.Spec, l.Home, nil)
+	}
+	running.Args, running.Env = s.settings(main)
+	running.Dialect = s.kind.Flags
+	return s.kind.Observe(&s.api, running, s.log.head())
 }
 
 // identifySettings records how the engine was started: as the process itself
 // shows it where it can be read, since a wrapper may have added to it.
-func (s *Server) identifySettings(main proc.ID, engine *record.Engine) {
+func (s *Server) identifySettings(ctx context.Context, main proc.ID, engine *record.Engine) {
 	args, env := s.settings(main)
 	switch {
 	case s.process != nil:
@@ -60,11 +70,10 @@ func (s *Server) identifySettings(main proc.ID, engine *record.Engine) {
 	}
 	engine.Args = secret.MaskArgs(s.withoutLocations(args))
 	engine.Env = secret.MaskEnv(env)
-	setup, facts := s.observe(args, env), s.api.Facts
+	setup, facts := s.observe(ctx, main), s.api.Facts
 	engine.Profilers = profilers(setup.Debugging, args, env, s.wrapperWords())
 	engine.Speculation, engine.Slots = cmp.Or(setup.Speculation, facts.Speculation), cmp.Or(setup.Slots, facts.Slots)
-	engine.Backend = cmp.Or(setup.Backend, adapter.AcceleratorBackend(facts.Backend), facts.Backend,
-		adapter.LoadedBackend(engine.Libraries))
+	engine.Backend = adapter.Refine(cmp.Or(setup.Backend, adapter.AcceleratorBackend(facts.Backend), facts.Backend), engine.Libraries)
 }
 
 // launchedAnyServer says that the arguments are the recipe's alone, with its {port} still in them.
@@ -99,6 +108,9 @@ func (s *Server) settings(main proc.ID) (args []string, env map[string]string) {
 func (s *Server) withoutLocations(args []string) []string {
 	if s.launchedAnyServer() {
 		return args
+	}
+	for _, added := range flags.Split(s.line.prepared) {
+		args = s.kind.Flags.Without(args, added.Name)
 	}
 	list := flags.Split(s.kind.Flags.Without(args, locationFlags...))
 	if len(list) > 0 && list[0].Name == "" { // a script, "serve" or the model

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -15,6 +16,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"github.com/samber/lo"
 
 	"assay/backend/adapter"
 	"assay/backend/engine/internal/child"
@@ -38,7 +41,7 @@ var (
 	errPortTaken = errors.New("another process took its port")
 
 	portTakenLine   = regexp.MustCompile(`(?i)address already in use|couldn't bind|failed to bind|port is already allocated`)
-	unknownFlagLine = regexp.MustCompile(`(?:invalid argument|unknown argument|unrecognized arguments|not expected): (-[\w-]+)`)
+	unknownFlagLine = regexp.MustCompile(`(?i)(?:invalid argument|unknown (?:argument|speculative)|unrecognized arguments|not expected|error while handling argument).*`)
 )
 
 // Start launches an engine or attaches to one, and waits until its model is
@@ -52,6 +55,9 @@ func Start(ctx context.Context, l Launch) (*Server, error) {
 		return attach(ctx, l)
 	}
 	line := compose(l, command)
+	if err := line.prepare(ctx, l, command); err != nil {
+		return nil, err
+	}
 	for attempt := 1; ; attempt++ {
 		s := newServer(l)
 		if err = s.run(ctx, line); err == nil {
@@ -73,9 +79,12 @@ func newServer(l Launch) *Server {
 		l.Hash = hashFile
 	}
 	s := &Server{api: adapter.Server{Launch: l, Model: l.Spec.Model}, kind: adapter.For(l.Spec.Kind), dial: wire.Dial, clock: l.Clock.Now}
+	s.idleLimit = idleLimit
 	s.api.Alive, s.stop = context.WithCancel(context.Background())
 	s.api.Key = apiKey(l.Spec)
 	own := secret.Values(slices.Concat(l.Spec.Command, l.Spec.Args, []string{l.Spec.URL}), l.Spec.Env)
+	s.api.Headers = lo.MapValues(l.Spec.HeadersEnv, func(name, _ string) string { return strings.TrimSpace(variable(l.Spec, name)) })
+	own = slices.AppendSeq(own, maps.Values(s.api.Headers))
 	s.log = newEngineLog(l.Log, slices.Concat(own, inheritedSecrets(), []string{s.api.Key}))
 	return s
 }
@@ -139,10 +148,14 @@ func (s *Server) mend(line *commandLine, err error) bool {
 		s.log.note("the port was taken; launching again on another")
 		return true
 	}
-	if match := unknownFlagLine.FindStringSubmatch(tail); match != nil && slices.Contains(line.settings, match[1]) {
-		line.settings = flags.Dialect{}.Without(line.settings, match[1])
-		s.log.note("this build does not know " + match[1] + "; launching again without it")
-		return true
+	// Some builds print their whole usage after the complaint.
+	complaint := strings.Fields(strings.NewReplacer(`"`, " ", ":", " ").Replace(unknownFlagLine.FindString(s.log.head())))
+	for _, setting := range flags.Split(line.settings) {
+		if slices.ContainsFunc(setting.Args(), func(word string) bool { return len(word) > 2 && slices.Contains(complaint, word) }) {
+			line.settings = flags.Dialect{}.Without(line.settings, setting.Name)
+			s.log.note("this build does not know " + setting.Name + "; launching again without it")
+			return true
+		}
 	}
 	return false
 }

@@ -122,10 +122,16 @@ func (l *launch) locate(ctx context.Context) (record.Placement, []record.Device)
 	switch onAccelerators := lo.Without(landed, record.HostDevice); {
 	case len(onAccelerators) > 0:
 		placement.Landed, placement.OnCPU = onAccelerators, lo.CoalesceOrEmpty(placement.OnCPU, new(false))
-	case known && identified && placement.OnCPU == nil:
+	// The driver knows better than a list of devices, though not than the weights' own buffers.
+	case known && identified && (placement.OnCPU == nil || !*placement.OnCPU && placement.Split == nil && len(accelerators(machine.Devices)) > 0):
 		placement.OnCPU, placement.Evidence = new(true), "the engine's processes hold no memory on an accelerator"
+		l.record.Identity.Engine.Backend = "cpu"
 	}
-	return placement, credited(machine, placement, named, l.arm.Engine.URL == "" || identified)
+	devices := credited(machine, placement, named, l.arm.Engine.URL == "" || identified)
+	if lo.FromPtr(placement.Split).Partial && len(devices) > 0 && lo.EveryBy(devices, isAccelerator) {
+		devices = append(devices, devicesByID(machine, []string{record.HostDevice})...)
+	}
+	return placement, devices
 }
 
 // credited is the devices that did the work, as far as the evidence goes.

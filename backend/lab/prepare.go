@@ -102,6 +102,7 @@ func (l *Lab) engineLaunch(plan record.Plan, arm *readyArm, devices []string) (e
 		ModelPath:    lo.FirstOrEmpty(arm.model.Files).Path,
 		DraftPath:    lo.FirstOrEmpty(lo.FromPtr(arm.draft).Files).Path,
 		Workload:     plan.Workload,
+		Backend:      arm.backend,
 		PromptTokens: engine.PromptTokensAtMost(plan),
 		Hash:         l.models.HashFile,
 	}

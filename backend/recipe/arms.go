@@ -53,6 +53,7 @@ func defaultArmName(index int) string {
 
 func clone(spec record.EngineSpec) record.EngineSpec {
 	spec.Env, spec.Options = maps.Clone(spec.Env), maps.Clone(spec.Options)
+	spec.HeadersEnv = maps.Clone(spec.HeadersEnv)
 	return spec
 }
 

@@ -25,6 +25,7 @@ func Kinds() []string {
 
 var (
 	variableName = regexp.MustCompile(`^[A-Za-z_]\w*$`)
+	headerName   = regexp.MustCompile(`^[\w-]+$`)
 	sha256Hex    = regexp.MustCompile(`^[0-9a-f]{64}$`)
 	// flagAndMore is a flag that shares its string with a value or another flag.
 	flagAndMore = regexp.MustCompile(`^\s*--?[A-Za-z][\w.-]*\s`)
@@ -59,6 +60,14 @@ func override(spec *record.EngineSpec, t table) {
 	addArgs(spec, readArgs(t, spec.Kind))
 	for _, entry := range t.entries("env") {
 		spec.Env = with(spec.Env, t.variable(entry), t.scalar(entry))
+	}
+	for _, entry := range t.entries("headers_env") {
+		variable := t.scalar(entry)
+		if !headerName.MatchString(entry.Key) || !variableName.MatchString(variable) {
+			t.failAt(entry, "headers_env takes the name of a header and that of a variable",
+				`export the value, and name its variable here: headers_env = { X-Team = "MY_TEAM" }`)
+		}
+		spec.HeadersEnv = with(spec.HeadersEnv, entry.Key, variable)
 	}
 	for _, entry := range t.entries("options") {
 		spec.Options = with(spec.Options, t.option(entry), entry.Value())

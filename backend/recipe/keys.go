@@ -11,7 +11,7 @@ import (
 // The keys of each table.
 var (
 	topKeys    = strings.Fields("version name question notes tags pins engine workload gates experiment arms sweep guards")
-	engineKeys = strings.Fields(`kind model draft_model command url args env devices api_key_env options
+	engineKeys = strings.Fields(`kind model draft_model command url args env devices api_key_env headers_env options
 		start_timeout_s model_sha256 engine_sha256 quantization`)
 	workloadKeys = strings.Fields(`lane suite max_tokens concurrency arrival_rates depths requests_per_level duration_s
 		temperature top_p top_k seed ignore_eos ttft_target_ms tpot_target_ms stall_timeout_s first_token_timeout_s telemetry_hz
@@ -25,7 +25,7 @@ var (
 
 // synonyms are what other tools call some keys.
 var synonyms = map[string]string{
-	"flags": "args", "arguments": "args", "environment": "env", "type": "kind", "backend": "kind",
+	"headers": "headers_env", "flags": "args", "arguments": "args", "environment": "env", "type": "kind", "backend": "kind",
 	"binary": "command", "cmd": "command", "path": "model", "modelpath": "model", "baseurl": "url", "endpoint": "url",
 	"gpu": "devices", "gpus": "devices", "prompts": "suite", "npredict": "max_tokens", "maxnewtokens": "max_tokens",
 	"ctx": "context", "ctxsize": "context", "interleave": "take_turns",

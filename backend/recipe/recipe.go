@@ -124,7 +124,7 @@ func (r *reader) plan(top table) record.Plan {
 }
 
 // Waivable lists what gates.waive may name.
-func Waivable() []string { return []string{"canaries", "answers"} }
+func Waivable() []string { return []string{"canaries", "answers", "model"} }
 
 func readGates(t table) record.GatePolicy {
 	const mostRepeats = 10_000

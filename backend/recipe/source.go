@@ -125,6 +125,8 @@ func specEntries(base, spec record.EngineSpec) entries {
 		e.always("devices", spec.Devices)
 	}
 	e.unless("api_key_env", spec.APIKeyEnv, base.APIKeyEnv)
+	headers, _ := changes(base.HeadersEnv, spec.HeadersEnv)
+	e.add("headers_env", headers)
 	e.unless("start_timeout_s", spec.StartTimeoutS, base.StartTimeoutS)
 	e.unless("model_sha256", spec.ModelSHA256, base.ModelSHA256)
 	e.unless("engine_sha256", spec.EngineSHA256, base.EngineSHA256)

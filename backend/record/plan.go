@@ -131,6 +131,8 @@ type EngineSpec struct {
 	Dir        string            `json:"dir,omitempty"` // the recipe's folder, where the engine starts
 	Devices    []string          `json:"devices,omitempty"`
 	APIKeyEnv  string            `json:"api_key_env,omitempty"` // the variable's name, never the key
+	// HeadersEnv maps further HTTP headers to the names of the variables that hold their values.
+	HeadersEnv map[string]string `json:"headers_env,omitempty"`
 	// Options go to engines that take settings by request, such as Ollama's num_ctx.
 	Options       map[string]any `json:"options,omitempty"`
 	StartTimeoutS float64        `json:"start_timeout_s,omitempty"`

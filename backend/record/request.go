@@ -28,6 +28,8 @@ type Request struct {
 	Ended    time.Duration `json:"ended_ns"`
 	Chunks   []Chunk       `json:"chunks,omitempty"`
 	Counting Counting      `json:"counting"`
+	// Tally is set where the chunks and the engine's count differ.
+	Tally *Tally `json:"tally,omitempty"`
 
 	// The engine's own counts. PromptTokens includes CachedTokens.
 	PromptTokens *int          `json:"prompt_tokens"`
@@ -39,6 +41,10 @@ type Request struct {
 	// Truncated says that the context size cut the prompt or the answer.
 	Truncated bool   `json:"truncated,omitempty"`
 	Error     string `json:"error,omitempty"`
+	// Overran says that the engine ignored the token cap, so Assay hung up.
+	Overran bool `json:"overran,omitempty"`
+	// OtherModel is set when the answer names another model than the one asked for.
+	OtherModel *OtherModel `json:"other_model,omitempty"`
 	// Aborted says that the user cancelled it, which is no fault of the engine.
 	Aborted bool `json:"aborted,omitempty"`
 
@@ -81,6 +87,24 @@ const (
 	NotCounted      Counting = "none"
 )
 
+// Tally is what explains a difference between an answer's chunks and the engine's count.
+type Tally struct {
+	// Hidden is the tokens that were counted, but never streamed, as some servers do with reasoning.
+	Hidden int `json:"hidden,omitempty"`
+	// Uncounted is the opening chunks, sent as reasoning, that the count leaves out.
+	Uncounted int `json:"uncounted,omitempty"`
+	// Markers is the counted tokens that opened and closed the reasoning, and so made no text.
+	Markers int `json:"markers,omitempty"`
+	// ChunkBytes is each chunk's length of text, where some must hold several tokens.
+	ChunkBytes []int `json:"chunk_bytes,omitempty"`
+}
+
+// OtherModel names both sides of a mix-up.
+type OtherModel struct {
+	Asked    string `json:"asked"`
+	Answered string `json:"answered"`
+}
+
 // EngineTimings is what the engine said about a request.
 type EngineTimings struct {
 	QueueMs  *float64 `json:"queue_ms,omitempty"`
@@ -96,6 +120,7 @@ type EngineTimings struct {
 type TextFacts struct {
 	Empty      bool     `json:"empty,omitempty"`
 	Degenerate bool     `json:"degenerate,omitempty"` // one short piece over and over
+	Noise      bool     `json:"noise,omitempty"`      // a jumble of scripts and symbols
 	Overlap    *float64 `json:"overlap,omitempty"`    // share of the output found in the input, 0 to 1
 	Correct    *bool    `json:"correct,omitempty"`    // nil without a known answer
 	// ToolCall is empty unless the suite expects one.

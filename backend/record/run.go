@@ -74,6 +74,21 @@ type Placement struct {
 	Landed           []string `json:"landed,omitempty"` // from per-process memory; empty if unknown
 	OnCPU            *bool    `json:"on_cpu,omitempty"` // no accelerator holds any of the model
 	Evidence         string   `json:"evidence,omitempty"`
+	// Split is set where the engine said which devices hold the weights.
+	Split *Offload `json:"split,omitempty"`
+}
+
+// Offload is how a model's weights are divided among devices.
+type Offload struct {
+	// Held is the bytes on each accelerator, by the engine's name for it.
+	Held map[string]int64 `json:"held"`
+	// Bytes is the whole, where the engine counts more than the model's file.
+	Bytes     int64 `json:"bytes,omitempty"`
+	GPULayers int   `json:"gpu_layers,omitempty"`
+	Layers    int   `json:"layers,omitempty"`
+	// Partial says that the CPU computes with some of the weights, and Asked that the recipe wants that.
+	Partial bool `json:"partial,omitempty"`
+	Asked   bool `json:"asked,omitempty"`
 }
 
 // Curation is what the user has said about a run since.

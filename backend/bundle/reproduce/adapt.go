@@ -80,6 +80,10 @@ func (p *proposer) restoreSettings(spec *record.EngineSpec) {
 			p.change("The option %s is left out, because it was redacted.", name)
 		}
 	}
+	if len(spec.HeadersEnv) > 0 { // a stranger's recipe may not pick variables of ours to send away
+		p.change("No further headers are sent: add headers_env to the recipe yourself if you trust it.")
+		spec.HeadersEnv = nil
+	}
 	if spec.APIKeyEnv != "" && spec.Env[spec.APIKeyEnv] == "" && os.Getenv(spec.APIKeyEnv) == "" {
 		p.change("No API key is sent, because the variable %s is not set here.", spec.APIKeyEnv)
 		spec.APIKeyEnv = ""

@@ -23,7 +23,11 @@ type Event struct {
 	Generated, Holds int
 
 	Prompt, Output, Cached Count
-	Timings                Timings
+	// Reasoned is the part of Output that was reasoning.
+	Reasoned Count
+	// Model is the name under which the engine answers. It points into the document.
+	Model   Text
+	Timings Timings
 
 	Finish string
 	// Closing marks an event that follows the answer, such as a last one with usage.

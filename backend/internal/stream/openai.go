@@ -8,6 +8,7 @@ import (
 
 // chatChunk is an OpenAI chat chunk, with what engines add to it.
 type chatChunk struct {
+	Model   Text            `json:"model"`
 	Object  string          `json:"object"`
 	Error   json.RawMessage `json:"error"`
 	Choices []chatChoice    `json:"choices"`
@@ -18,6 +19,10 @@ type chatChunk struct {
 			Cached Count `json:"cached_tokens"`
 		} `json:"prompt_tokens_details"`
 		CacheHits Count `json:"prompt_cache_hit_tokens"`
+		Output    struct {
+			Reasoning Count `json:"reasoning_tokens"`
+		} `json:"completion_tokens_details"`
+		Reasoning Count `json:"reasoning_tokens"` // SGLang's place for it
 
 		// FastFlowLM's, in seconds.
 		Prefill  Number `json:"prefill_duration_ttft"`
@@ -112,6 +117,8 @@ func (c *chatChunk) counts() Event {
 	return Event{
 		Generated: output.Value,
 		Output:    output,
+		Reasoned:  cmp.Or(usage.Output.Reasoning, usage.Reasoning),
+		Model:     c.Model,
 		Prompt:    cmp.Or(usage.Prompt, Count{llama.Prompt.Value + llama.Cached.Value, llama.Prompt.Known}),
 		Cached:    cmp.Or(usage.Details.Cached, llama.Cached, usage.CacheHits),
 		Timings: Timings{

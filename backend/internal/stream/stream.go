@@ -61,6 +61,12 @@ func (r *Reader) LastToken() (time.Duration, bool) {
 // Finished reports whether the engine has given its finish reason, and when its latest event came.
 func (r *Reader) Finished() (time.Duration, bool) { return r.tally.latest, r.tally.finish != "" }
 
+// Tokens is the least that the engine has generated so far, and the part of that which is no reasoning.
+func (r *Reader) Tokens() (all, answer int) { return r.tally.shown, r.tally.shown - r.tally.thoughts }
+
+// Model is the name under which the engine last answered, or "".
+func (r *Reader) Model() string { return unescape(r.tally.model) }
+
 // Feed takes the bytes that arrived at one moment. After an error, feed no more.
 func (r *Reader) Feed(data []byte, at time.Duration) error {
 	r.at = at

@@ -17,13 +17,17 @@ var words = strings.Fields(`the river runs past a small town where people keep o
 talk about weather while children play near green fields under open sky every morning brings
 fresh bread from one corner shop then work begins at mill or farm until light fades behind hills`)
 
-const chunkHead = `data: {"id":"chatcmpl-scripted","object":"chat.completion.chunk","created":1,"model":"scripted","choices":[`
+// chunkHead begins each chunk of an answer.
+func chunkHead(name string) string {
+	model, _ := json.Marshal(name) // a string always encodes
+	return `data: {"id":"chatcmpl-scripted","object":"chat.completion.chunk","created":1,"model":` + string(model) + `,"choices":[`
+}
 
 // answer is the reply to one request.
 type answer struct {
 	Script
 	tokens       []string
-	finish       string
+	head, finish string
 	promptTokens int
 }
 
@@ -67,7 +71,7 @@ func (a answer) whole() any {
 // write does not delay the rest. It returns when each token was written.
 func (a answer) stream(ctx context.Context, w http.ResponseWriter, start time.Time) []time.Time {
 	w.Header().Set("Content-Type", "text/event-stream")
-	send(w, []byte(chunkHead+`{"index":0,"delta":{"role":"assistant"},"finish_reason":null}]}`+"\n\n"))
+	send(w, []byte(a.head+`{"index":0,"delta":{"role":"assistant"},"finish_reason":null}]}`+"\n\n"))
 
 	written := make([]time.Time, 0, len(a.tokens))
 	timer := time.NewTimer(0)
@@ -100,7 +104,7 @@ func (a answer) appendChunk(out []byte, from, to int) []byte {
 		field = "reasoning_content"
 	}
 	text, _ := json.Marshal(strings.Join(a.tokens[from:to], "")) // a string always encodes
-	out = fmt.Appendf(out, `%s{"index":0,"delta":{"%s":%s},"finish_reason":null}]`, chunkHead, field, text)
+	out = fmt.Appendf(out, `%s{"index":0,"delta":{"%s":%s},"finish_reason":null}]`, a.head, field, text)
 	if a.Usage == UsageEvery {
 		out = fmt.Appendf(out, `,"usage":%s`, a.usage(to))
 	}
@@ -108,9 +112,9 @@ func (a answer) appendChunk(out []byte, from, to int) []byte {
 }
 
 func (a answer) end(w http.ResponseWriter) {
-	out := fmt.Appendf(nil, `%s{"index":0,"delta":{},"finish_reason":%q}]}`+"\n\n", chunkHead, a.finish)
+	out := fmt.Appendf(nil, `%s{"index":0,"delta":{},"finish_reason":%q}]}`+"\n\n", a.head, a.finish)
 	if a.Usage != UsageNever {
-		out = fmt.Appendf(out, `%s],"usage":%s}`+"\n\n", chunkHead, a.usage(len(a.tokens)))
+		out = fmt.Appendf(out, `%s],"usage":%s}`+"\n\n", a.head, a.usage(len(a.tokens)))
 	}
 	send(w, append(out, "data: [DONE]\n\n"...))
 }

@@ -102,9 +102,10 @@ func (s *Server) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 }
 
 type chatRequest struct {
-	Stream              bool `json:"stream"`
-	MaxTokens           int  `json:"max_tokens"`
-	MaxCompletionTokens int  `json:"max_completion_tokens"`
+	Model               string `json:"model"`
+	Stream              bool   `json:"stream"`
+	MaxTokens           int    `json:"max_tokens"`
+	MaxCompletionTokens int    `json:"max_completion_tokens"`
 	Messages            []struct {
 		Content content `json:"content"`
 	} `json:"messages"`
@@ -150,6 +151,7 @@ func (s *Server) chat(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	answer := s.compose(truth, cmp.Or(request.MaxTokens, request.MaxCompletionTokens))
+	answer.head = chunkHead(request.Model)
 	if !request.Stream {
 		reply(w, answer.whole())
 		return

@@ -1,0 +1,79 @@
+package analysis
+
+import (
+	"strings"
+	"testing"
+	"time"
+
+	"assay/backend/record"
+)
+
+func TestAPartOfTheModelOnTheCPUIsShown(t *testing.T) {
+	for asked, status := range map[bool]Status{true: Valid, false: Diagnostic} {
+		run := validRun(atRate("p", "chat", 34))
+		run.Identity.Model.Bytes, run.Identity.Devices = 4<<30, []record.Device{card, {ID: record.HostDevice, Kind: record.CPU}}
+		run.Placement = record.Placement{Landed: []string{card.ID}, OnCPU: new(false), Split: &record.Offload{
+			Held: map[string]int64{"SYCL0": 2 << 30}, GPULayers: 17, Layers: 33, Partial: true, Asked: asked,
+		}}
+		watts := func(device string, w float64) {
+			for at := time.Duration(0); at < 4*time.Second; at += 100 * ms {
+				run.Telemetry = append(run.Telemetry, record.Sample{At: at, Device: device, Reading: record.Reading{PowerW: &w}})
+			}
+		}
+		watts(card.ID, 100)
+		s := Summarize(run)
+		text := limitText(s.Limits, limitPartialOffload)
+		if s.Status != status || s.Violated() || !strings.Contains(text, "17 of 33 layers") || strings.Contains(text, "does not ask") == asked {
+			t.Errorf("asked %t: %s, %q", asked, s.Status, text)
+		}
+		near(t, "joules from the card alone", s.Telemetry.JoulesPerToken, unknown)
+		watts(record.HostDevice, 50)
+		near(t, "the power of both", Summarize(run).Telemetry.MeanPowerW, 150)
+	}
+}
+
+func TestSpeculationThatDraftsNothingSaysSo(t *testing.T) {
+	run := validRun(atRate("p", "chat", 50))
+	run.Identity.Draft = &record.Model{Name: "draft.gguf"}
+	if limitText(Summarize(run).Limits, limitNoDrafts) == "" {
+		t.Error("no limit without a draft")
+	}
+	run.Requests[0].Engine.Drafted = new(8)
+	if text := limitText(Summarize(run).Limits, limitNoDrafts); text != "" {
+		t.Error(text)
+	}
+}
+
+func TestWhoseChoiceACacheIs(t *testing.T) {
+	for _, c := range []struct {
+		engine record.Engine
+		cached int
+		want   GateResult
+	}{
+		{record.Engine{Kind: record.LlamaCpp}, 5, GateFailed},
+		{record.Engine{Kind: record.LlamaCpp, Args: []string{"--cache-prompt"}}, 5, GateUnchecked},
+		{record.Engine{Kind: record.Ollama}, 5, GatePassed},
+		{record.Engine{Kind: record.Ollama}, 500, GateFailed},
+	} {
+		run := validRun(atRate("warm-up", "chat", 50), atRate("p", "chat", 50))
+		run.Identity.Engine, run.Requests[0].Phase, run.Requests[1].CachedTokens = c.engine, record.Warmup, &c.cached
+		if got := gateResult(Summarize(run), gateCold); got != c.want {
+			t.Errorf("%+v: %s", c, got)
+		}
+	}
+}
+
+func TestRealTextIsNoNoise(t *testing.T) {
+	for _, text := range []string{
+		"Hello, Привет, 你好, مرحبا, नमस्ते, Γειά, שלום, สวัสดี, こんにちは, 안녕하세요 👋",
+		"设α=2β，则∫f(x)dx≈Σaᵢ·Δx，其中GPU的速度为3×10⁸，θ→π时sinθ≈0，即λ≤μ且x∈ℝ。",
+		"├── src/\n│   └── main.go ✅\n└── README.md 🚀",
+	} {
+		if noisy(strings.Repeat(text+"\n", 8)) {
+			t.Errorf("taken for noise: %s", text)
+		}
+	}
+	if !noisy(strings.Repeat("ingция的thatΩλάpubก็erعربي ", 8)) {
+		t.Error("a salad of tokens is not taken for noise")
+	}
+}
