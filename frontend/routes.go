@@ -48,6 +48,8 @@ func (s *Server) routes() map[string]handler {
 		"POST /suites/prompt":      s.savePrompt,
 		"POST /suites/drop-prompt": s.dropPrompt,
 		"POST /suites/hold-out":    s.holdOutWorkload,
+		"POST /suites/split":       s.splitSuite,
+		"POST /suites/drop":        s.dropSuites,
 
 		"GET /live":         s.showLive,
 		"GET /live/updates": s.streamUpdates,

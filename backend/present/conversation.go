@@ -34,11 +34,15 @@ func conversationSection(r analysis.Summary) Section {
 }
 
 func conversationsByArm(o analysis.Outcome, runs []analysis.Summary) Section {
-	if len(runs) < 2 || !slices.ContainsFunc(runs, func(r run) bool { return len(r.Conversations) > 0 }) {
-		return Section{} // a single launch has its own section
+	if !slices.ContainsFunc(runs, func(r run) bool { return len(r.Conversations) > 0 }) {
+		return Section{}
 	}
 	arms := BuildView(o, View{Runs: runs}).Arms
-	return conversations(launchesOf(arms, runs), armNotes(arms))
+	section := conversations(launchesOf(arms, runs), armNotes(arms))
+	if len(runs) == 1 { // its own section has the table
+		section.Title, section.About, section.Table = "Wait by turn", "", doc.Table{}
+	}
+	return section
 }
 
 func conversations(arms []launches, notes []chart.Note) Section {
@@ -68,6 +72,7 @@ func conversations(arms []launches, notes []chart.Note) Section {
 			}
 			return number(nil)
 		}),
+		textColumn("Worst re-read", armConversation.worstReread),
 		textColumn("Tool calls", armConversation.toolCalls))
 
 	slices.SortStableFunc(byConversation, func(a, b []armConversation) int {
@@ -82,6 +87,16 @@ func conversations(arms []launches, notes []chart.Note) Section {
 			chart.Lines(frame, chart.Axis{Label: "context, in prompt tokens"}, chart.Axis{Label: "ms"}, series))
 	}
 	return section
+}
+
+func (c armConversation) worstReread() doc.Text {
+	worst := lo.MaxBy(c.launches, func(a, b analysis.ConversationSummary) bool {
+		return lo.FromPtr(a.WorstReread).Tokens > lo.FromPtr(b.WorstReread).Tokens
+	}).WorstReread
+	if worst == nil {
+		return nil
+	}
+	return words("turn %d: %d tokens", worst.Turn, worst.Tokens)
 }
 
 // toolCalls adds up those of every launch.

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/adapter"
+	"assay/backend/analysis"
 	"assay/backend/recipe/edit"
 	"assay/backend/record"
 )
@@ -23,14 +24,8 @@ type recipeField struct {
 type recipeOption struct{ value, label string }
 
 var (
-	recipeLanes = []recipeOption{{"short-decode", "Short decode"}, {"long-context", "Long context"}, {"concurrency", "Concurrency"}, {"soak", "Soak"}}
-
-	recipeLaneHints = map[string]string{
-		"short-decode": "Each prompt once, one at a time: the rate that one user sees.",
-		"long-context": "Prompts of growing length, with planted facts that must come back.",
-		"concurrency":  "Many chats at once, or arriving at random at a set rate.",
-		"soak":         "Hours of requests, to find faults, drift and memory growth.",
-	}
+	recipeLanes     = lo.Map(analysis.Lanes, func(l analysis.LaneSpec, _ int) recipeOption { return recipeOption{string(l.Name), l.Label} })
+	recipeLaneHints = lo.SliceToMap(analysis.Lanes, func(l analysis.LaneSpec) (string, string) { return string(l.Name), l.Hint })
 )
 
 var (
@@ -57,6 +52,8 @@ var (
 		{key: "top_k", label: "Top k", placeholder: "The engine's"},
 		{key: "seed", label: "Seed", placeholder: "The engine's"},
 		{key: "requests_per_level", label: "Requests a level", placeholder: "Every prompt"},
+		{key: "hold_out_pct", label: "Hold out by lot, %", placeholder: "None", hint: "Of a suite without workloads."},
+		{key: "hold_out_seed", label: "Seed of the lot", placeholder: "0"},
 		{key: "stall_timeout_s", label: "Stall timeout", placeholder: "120 s"},
 		{key: "first_token_timeout_s", label: "First-token timeout", placeholder: "None"},
 		{key: "telemetry_hz", label: "Telemetry, Hz", placeholder: "10"},
@@ -78,6 +75,12 @@ func recipeLaneFields(lane string) []recipeField {
 	case record.Soak:
 		fields = append(fields,
 			recipeField{key: "duration_s", label: "Duration", placeholder: "One pass", hint: "Seconds, or 2h30m."},
+			recipeField{key: "concurrency", label: "Chats at once", placeholder: "1"})
+	case record.Conversation:
+		fields[0].placeholder = "256"
+		fields = append(fields,
+			recipeField{key: "context", label: "Context, tokens", placeholder: "8192", hint: "Built-in ones grow to it."},
+			recipeField{key: "take_turns", label: "Taking turns", placeholder: "1", hint: "Conversations that alternate."},
 			recipeField{key: "concurrency", label: "Chats at once", placeholder: "1"})
 	default:
 	}

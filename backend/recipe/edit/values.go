@@ -24,7 +24,8 @@ import (
 // The keys that do not hold plain text.
 var (
 	numberKeys = strings.Fields(`max_tokens requests_per_level duration_s temperature top_p top_k seed ttft_target_ms tpot_target_ms
-		stall_timeout_s first_token_timeout_s start_timeout_s telemetry_hz canary_repeats waves max_waves margin_pct max_loss_pct`)
+		stall_timeout_s first_token_timeout_s start_timeout_s telemetry_hz canary_repeats waves max_waves margin_pct max_loss_pct
+		context take_turns hold_out_pct hold_out_seed`)
 	numberListKeys = []string{"concurrency", "arrival_rates", "depths", "new_tokens", "answer_tokens"}
 	textListKeys   = []string{"tags", "devices"}
 	boolKeys       = []string{"ignore_eos", "skip_held_out", "quick"}
