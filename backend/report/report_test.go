@@ -76,7 +76,9 @@ func cases() map[string]analysis.Set {
 			s.Noise = 0.3
 			s.Change = func(run *record.Run) {
 				run.Requests[0].CachedTokens = new(run.Wave % 2)
-				run.Curation.Retracted = lo.Ternary(run.Wave == 2, "the fan was off", "")
+				if run.Wave == 2 {
+					run.Curation.Retracted = "the fan was off"
+				}
 			}
 		})),
 	}

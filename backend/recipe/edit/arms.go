@@ -72,7 +72,10 @@ func (r *Recipe) override(c Change) error {
 	what, name, _ := strings.Cut(c.Value, ":")
 	switch what {
 	case "key":
-		value := lo.Ternary(name == "devices", "[]", `""`)
+		value := `""`
+		if name == "devices" {
+			value = "[]"
+		}
 		if inherited := r.at("engine", name); inherited != nil {
 			value = r.doc.Written(inherited)
 		}

@@ -68,7 +68,10 @@ func (r *Recipe) addFlag(c Change) error {
 		at := slices.IndexFunc(all, func(f flags.Flag) bool {
 			return f.Name != "" && dialect.Canonical(f.Name) == dialect.Canonical(flag.Name)
 		})
-		r.spliceFlag(c.Table, lo.Ternary(at < 0, len(all), at), flag.Args())
+		if at < 0 {
+			at = len(all)
+		}
+		r.spliceFlag(c.Table, at, flag.Args())
 	}
 	return nil
 }

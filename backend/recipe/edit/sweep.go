@@ -93,8 +93,10 @@ func neighbours(current string, isFlag bool) string {
 		return strconv.Itoa(number/2) + ", " + strconv.Itoa(number*2)
 	case err == nil && number >= 0:
 		return strconv.Itoa(1 - number)
-	case current == "on" || current == "off":
-		return lo.Ternary(current == "on", "off", "on")
+	case current == "on":
+		return "off"
+	case current == "off":
+		return "on"
 	case current == "auto":
 		return "on, off"
 	case current == "" && isFlag:
