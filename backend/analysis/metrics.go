@@ -45,7 +45,8 @@ type MetricSpec struct {
 
 var (
 	decodeMetric = MetricSpec{
-		Name: Decode, Label: "Decode", Noun: "decode rate", Unit: "tok/s", Words: `decod|per.user`,
+		Name: Decode, Label: "Decode", Noun: "decode rate", Unit: "tok/s",
+		Words:      `decod|per.user|generat|\btg\d*\b|output (?:rate|speed|tok)|\bwrites\b`,
 		Definition: "Tokens after the first chunk, up to the chunk that holds token 100, over the time between those chunks.",
 		Of:         func(r RequestResult) *float64 { return r.DecodeTokS },
 		Always:     true, Compared: true,
@@ -57,26 +58,27 @@ var (
 		Always:     true, Compared: true, LowerIsBetter: true, TimeOnly: true, Twin: Prefill,
 	}
 	prefillMetric = MetricSpec{
-		Name: Prefill, Label: "Prefill (approx.)", Noun: "prefill rate", Unit: "tok/s", Words: `prefill|prompt.process`,
+		Name: Prefill, Label: "Prefill (approx.)", Noun: "prefill rate", Unit: "tok/s",
+		Words:      `prefill|prompt.(?:process|eval|read|rate|speed)|\bpp\d*\b|ingest|\breads\b|process\w* (?:the |a )?prompt`,
 		Definition: "Uncached prompt tokens over TTFT, which also holds queueing and the first token.",
 		Of:         func(r RequestResult) *float64 { return r.PrefillTokS },
 		Always:     true, Compared: true, Twin: TTFT,
 	}
 	decodeFullMetric = MetricSpec{
 		Name: DecodeFull, Label: "Decode, whole answer", Noun: "whole-answer decode rate", Unit: "tok/s",
-		Words:      `full|last.token|whole`,
+		Words:      `last.token|(?:whole|full).(?:answer|output|response)`,
 		Definition: "Tokens after the first chunk, up to the last, over the time between those chunks.",
 		Of:         func(r RequestResult) *float64 { return r.DecodeFullTokS },
 		Always:     true, Secondary: true,
 	}
 	wallMetric = MetricSpec{
-		Name: Wall, Label: "End to end", Noun: "end-to-end rate", Unit: "tok/s", Words: `wall|end.to.end`,
+		Name: Wall, Label: "End to end", Noun: "end-to-end rate", Unit: "tok/s", Words: `\bwall\b|end.to.end`,
 		Definition: "All generated tokens over the whole request, the wait for the first included.",
 		Of:         func(r RequestResult) *float64 { return r.WallTokS },
 		Always:     true, Secondary: true,
 	}
 	aggregateMetric = MetricSpec{
-		Name: Aggregate, Label: "Aggregate", Noun: "aggregate rate", Unit: "tok/s", Words: `aggregate|throughput`,
+		Name: Aggregate, Label: "Aggregate", Noun: "aggregate rate", Unit: "tok/s", Words: `aggregate|throughput|goodput`,
 		Definition: "Tokens of all simultaneous requests over the time that they took; for a run, at its highest load.",
 		ofLoad:     observations.throughput,
 	}

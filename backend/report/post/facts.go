@@ -23,6 +23,7 @@ type fact struct {
 	scope     analysis.Scope
 	workload  string
 	level     string // its depth or load, as analysis.LevelLabel has it
+	decides   bool   // its depth stands for the whole scope
 	request   string
 	extreme   bool    // the request is its run's fastest or slowest
 	change    bool    // its direction has a meaning
@@ -128,6 +129,9 @@ func (s *factSheet) addComparison(from *origin, c analysis.Comparison) {
 	what := string(c.Metric) + " on " + lo.FromPtrOr(c.Workload, string(c.Scope)+" work")
 	if c.Level != nil {
 		base.workload, base.level = "", base.workload
+	}
+	if c.DecidedAt != nil {
+		base.level, base.decides = analysis.LevelLabel(*c.DecidedAt), true
 	}
 	control, ofControl := *from, base
 	control.arm, ofControl.origin = c.Control, &control

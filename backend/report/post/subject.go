@@ -187,7 +187,7 @@ func (c *claim) objection(f *fact) string {
 		return s.scopes.complaint("scope", string(f.scope)+" work")
 	case f.scope != "" && !s.workloads.allows(f.workload, f.workload == "" || f.request != ""):
 		return s.workloads.complaint("workload", f.workload)
-	case f.metric != "" && !f.imported && !s.levels.allows(f.level, f.level == ""):
+	case f.metric != "" && !f.imported && !s.levels.allows(f.level, f.level == "" || f.decides):
 		return s.levels.complaint("depth or load", f.level)
 	case !c.fitsArm(f):
 		return "the sentence credits another arm"
