@@ -67,13 +67,20 @@ func (c *checker) compare(file, place string, claimed, recomputed any) {
 		}
 	case []any:
 		if got, ok := claimed.([]any); ok {
-			c.compareMembers(file, place, "", labelled(got), labelled(want), c.differs)
+			oneSided := c.differs
+			if c.olderFormulas() && remarksAt.MatchString(place) {
+				oneSided = c.noteSuperseded
+			}
+			c.compareMembers(file, place, "", labelled(got), labelled(want), oneSided)
 			return
 		}
 	}
-	c.count(file, place, recomputed)
-	finding := Finding{File: file, Place: place}
-	if sameScalar(claimed, recomputed) {
+	finding, same := Finding{File: file, Place: place}, sameScalar(claimed, recomputed)
+	if !same && c.superseded(place, claimed, recomputed) {
+		c.noteSuperseded(finding)
+		return
+	}
+	if c.count(file, place, recomputed); same {
 		return
 	}
 	finding.Claimed, finding.Recomputed = shownApart(claimed, recomputed)

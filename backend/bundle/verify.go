@@ -80,6 +80,7 @@ type checker struct {
 	// sameBuild says that this very program wrote the bundle, so that not even wording may differ.
 	sameBuild bool
 	found     map[string]int // findings, by file
+	outdated  int            // values that older formulas state otherwise
 	excused   map[string]int // differences that another build explains, by file
 }
 
@@ -221,6 +222,9 @@ func (c *checker) unexplained(f Finding) {
 }
 
 func (c *checker) conclude() Verification {
+	if c.outdated > 0 {
+		c.Unchecked = append(c.Unchecked, c.supersededNote())
+	}
 	if c.excused[pageFile] > 0 {
 		c.Unchecked = append(c.Unchecked, fmt.Sprintf("%s is not the page that this version draws. It may say more or less "+
 			"than the data does, and Assay %s, which the manifest names, is not here to ask.", pageFile, c.Assay))
@@ -245,6 +249,9 @@ func (c *checker) conclude() Verification {
 	}
 	if c.Result != Inconsistent && !c.PageChecked {
 		c.Summary += " Its page was not checked."
+	}
+	if c.OK && c.outdated > 0 {
+		c.Summary += " Some of its sentences and limits, which older formulas wrote, were not checked."
 	}
 	return c.Verification
 }

@@ -93,6 +93,20 @@ func TestACorrectedFormulaIsToldApartFromAnEdit(t *testing.T) {
 	}
 }
 
+func TestOlderFormulasExcuseNoNumberOrVerdict(t *testing.T) {
+	honest := unpack(t, written(t, lookupSet(), redact.LeaveOut{}))
+	older := func(m *Manifest) { m.Formulas, m.Assay = 1, "0.1.0" }
+	v := verified(t, honest.edited(t, resultsFile, `"code": "decode-only"`, `"code": "older"`).rehashed(older).pack())
+	if !v.OK || !strings.Contains(v.Summary, "older formulas wrote, were not checked") {
+		t.Errorf("another limit: %+v", v)
+	}
+	for old, edit := range map[string]string{`"verdict": "worse"`: `"verdict": "better"`, `"ci_low_pct": -`: `"ci_low_pct": `, `"comparisons"`: `"gone"`} {
+		if v := verified(t, honest.edited(t, resultsFile, old, edit).rehashed(older).pack()); v.OK {
+			t.Errorf("%s passes", edit)
+		}
+	}
+}
+
 func TestAnotherBuildMayWordAndLayOutDifferently(t *testing.T) {
 	honest := unpack(t, written(t, lookupSet(), redact.LeaveOut{}))
 	restyled := honest.edited(t, resultsFile, "A decode rate leaves out", "A decode rate omits").edited(t, pageFile, "<main>", "<main><hr>")
