@@ -25,8 +25,7 @@ var (
 		{"input_sequence_length", "tokens", "Prompt tokens of a request, on average.", aiperfSpread[:1]},
 		{"output_sequence_length", "tokens", "Generated tokens of a request, on average.", aiperfSpread[:1]},
 	}
-	aiperfHeader = regexp.MustCompile(`Metric"?\s*([,;\t|┃│])\s*"?avg"?\s*[,;\t|┃│]\s*"?min`)
-	aiperfRow    = regexp.MustCompile(`^Metric\|Value|^[^|]*(\|\s*(?:N/A|[-\d.,…e+]*)\s*)+$`)
+	aiperfHeader = regexp.MustCompile(`(?i)Metric"?\s*([,;\t|┃│])\s*"?avg"?\s*[,;\t|┃│]\s*"?min`)
 	boxBars      = strings.NewReplacer("┃", "|", "│", "|")
 )
 
@@ -74,7 +73,7 @@ func readAIPerfTable(f *findings, at place) int {
 	for i, line := range at.lines(longest) {
 		split, _ := userfile.RowsBy(strings.Trim(boxBars.Replace(trim(line)), "|"), delimiter)
 		cells := lo.FirstOrEmpty(split).Cells
-		ours := len(cells) == 0 || strings.ContainsAny(line, "━─") || aiperfRow.MatchString(strings.Join(cells, "|"))
+		ours := len(cells) == 0 || strings.ContainsAny(line, "━─") || len(cells) > 1 && !strings.Contains(line, "{") && parseHeader(line) == nil
 		if i > 0 && (!ours || aiperfHeader.MatchString(line)) {
 			break
 		}
@@ -83,7 +82,7 @@ func readAIPerfTable(f *findings, at place) int {
 		}
 		switch {
 		case len(cells) < 2:
-		case strings.HasSuffix(trim(cells[0]), "Metric"):
+		case strings.HasSuffix(columnName(cells[0]), "metric"):
 			columns = lo.Map(cells, func(cell string, _ int) string { return strings.Replace(columnName(cell), "value", "avg", 1) })
 		case trim(strings.Join(cells[1:], "")) == "" && len(names) > 0:
 			names[len(names)-1] += " " + cells[0] // a narrow terminal wraps a name
@@ -100,6 +99,10 @@ func readAIPerfTable(f *findings, at place) int {
 	for i, name := range names {
 		name, _, _ = strings.Cut(name, "(")
 		byMetric[columnName(name)] = fields{plain: rows[i].plain, decimal: decimal}
+	}
+	if byMetric["output_token_throughput"].plain == nil {
+		f.notef("The table on line %d was left out: of aiperf's tables, the one with Output Token Throughput is read.", at.line)
+		return length
 	}
 	r, err := newAIPerf(aiperfTool, "", load{}, func(metric string) fields { return byMetric[metric] })
 	r.caveatf("The table names neither the model nor the load; profile_export_aiperf.json does.")

@@ -88,7 +88,9 @@ var summaries = []struct {
 	{opensOllama, readOllama},
 	{opensGuideCSV, readGuideCSV},
 	{func(line string) bool { return strings.Contains(line, "TPS") && lemonadeHeader.MatchString(line) }, readLemonadeTable},
-	{func(line string) bool { return strings.Contains(line, "Metric") && aiperfHeader.MatchString(line) }, readAIPerfTable},
+	{func(line string) bool {
+		return (strings.Contains(line, "etric") || strings.Contains(line, "ETRIC")) && aiperfHeader.MatchString(line)
+	}, readAIPerfTable},
 }
 
 func having(names ...string) func(fields) bool {

@@ -152,6 +152,8 @@ func (f *findings) whyNone(text string) error {
 		return f.empty
 	case trim(text) == "":
 		return &fault.Input{Problem: "the file is empty", Fix: formatsFix}
+	case len(f.notes) > 0 && !toolError.MatchString(text):
+		return &fault.Input{Problem: "no result could be read. " + f.notes[0], Fix: "import the file as the tool wrote it"}
 	case strings.Contains(text, "CREATE TABLE") && strings.Contains(text, "avg_ts"):
 		return &fault.Input{Problem: "llama-bench's SQL has no INSERT, as when a run fails", Fix: "look for the error in that run's log"}
 	case strings.Contains(text, "Server Throughput Statistics") || strings.Contains(text, "Benchmarks Stats"):
