@@ -61,7 +61,7 @@ func (r *Redactor) learnLaunch(args []string, env map[string]string, address str
 
 var (
 	addressVariable = regexp.MustCompile(`(?i)(?:^|_)(?:hostname|host_ip|addr|address|proxy|endpoint|url)$|^(?:OLLAMA|LLAMA_ARG|LEMONADE)_(?:HOST|RPC)$`)
-	homeOwner       = regexp.MustCompile(`/(?:home|Users)/(` + folderName + `)`)
+	homeOwner       = regexp.MustCompile(`(?:` + pathStart + `(?:/var|/usr|/mnt/[a-z]|[A-Za-z]:)?|` + homeMount + `)/(?:home|Users)/(` + folderName + `)`)
 )
 
 func (r *Redactor) learnText(text string) {

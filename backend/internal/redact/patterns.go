@@ -28,6 +28,12 @@ func shaped(kind Kind, with, hints, shape string) pattern {
 
 const folderName = `[\pL\pN_](?:[\pL\pN_.@-]*[\pL\pN_])?`
 
+// A folder named home holds homes only at the root, or where another machine's are mounted: not in /opt/app/home/models.
+const (
+	pathStart = `(?:^|[^\pL\pN_.~})-]|\.\.\.)`
+	homeMount = `/(?:export|nfs|net|gpfs|lustre|mnt|host)`
+)
+
 var patterns = []pattern{
 	shaped(Secret, secretMark, "hf_ ghp_ gho_ ghs_ github_pat_", `\b((?:hf|ghp|gho|ghs)_[A-Za-z0-9]{16,}|github_pat_\w{20,})`),
 	shaped(Secret, secretMark, "sk- xox glpat-", `\b((?:sk|xox[abps]|glpat)-[\w-]{12,})`),
@@ -38,11 +44,11 @@ var patterns = []pattern{
 	shaped(Secret, secretMark, "@", `://([^\s/"'\x00]+)@`),
 	shaped(Secret, secretMark, "key= token= sig= signature=", `(?i)[?&](?:key|token|sig|(?:x-amz-)?signature)=([^\s&"'\x00]+)`),
 
-	shaped(Home, "~", "/home/ /users/", `(?:^|[^\pL\pN_-])((?:/var|/usr)?/(?:home|Users)/`+folderName+`)`),
+	shaped(Home, "~", "/home/ /users/", pathStart+`((?:/var|/usr)?/(?:home|Users)/`+folderName+`)`),
 	shaped(Home, "~", "/root", `(?:^|[^\pL\pN_.-])(/root)/`),
 	shaped(Home, "~", `:\users :\\users :/users`, `(?i)\b([a-z]:[\\/]+users[\\/]+(?:`+folderName+` `+folderName+`\\?|`+folderName+`))(?:[\\/]|$|[^\pL\pN_ ])`),
 	shaped(Home, "~", "/users/", `(?i)(/mnt/[a-z]/users/(?:`+folderName+`\\? `+folderName+`|`+folderName+`))(?:/|$|[^\pL\pN_ ])`), // under WSL
-	shaped(User, Placeholder+"-USER", "/home/", `[\pL\pN_-]/home/(`+folderName+`)/`),
+	shaped(User, Placeholder+"-USER", "/home/", homeMount+`/home/(`+folderName+`)/`),
 	shaped(User, Placeholder+"-USER", "/media/", `(?:^|[^\pL\pN_.-])(?:/run)?/media/(`+folderName+`)/`),
 
 	shaped(Host, hostMark, "192.168.", `\b(192\.168\.\d{1,3}\.\d{1,3})\b`),
