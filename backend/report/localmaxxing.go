@@ -42,10 +42,11 @@ type engineLine struct {
 }
 
 type hardware struct {
-	Class    string  `json:"hwClass"`
-	GPUName  string  `json:"gpuName,omitempty"`
-	GPUCount int     `json:"gpuCount,omitempty"`
-	VRAMGb   float64 `json:"vramGb,omitempty"`
+	Class    string    `json:"hwClass"`
+	GPUName  string    `json:"gpuName,omitempty"`
+	GPUCount int       `json:"gpuCount,omitempty"`
+	VRAMGb   float64   `json:"vramGb,omitempty"`
+	GPUs     []gpuSlot `json:"gpus,omitempty"`
 
 	ChipVendor      string  `json:"chipVendor,omitempty"`
 	ChipFamily      string  `json:"chipFamily,omitempty"`
@@ -56,6 +57,18 @@ type hardware struct {
 	RAMGb      float64 `json:"ramGb,omitempty"`
 	OS         string  `json:"os,omitempty"`
 	PowerWatts float64 `json:"powerWatts,omitempty"`
+}
+
+// gpuSlot is one make of card, where a run has several.
+type gpuSlot struct {
+	Name   string  `json:"gpuName"`
+	Count  int     `json:"count"`
+	VRAMGb float64 `json:"vramGb,omitempty"`
+}
+
+// backendNames has the backends that the leaderboard lists. The field is optional, so another is left out.
+var backendNames = map[string]string{
+	"cuda": "cuda", "hip": "rocm", "rocm": "rocm", "sycl": "xpu", "xpu": "xpu", "vulkan": "vulkan", "metal": "metal", "cpu": "cpu",
 }
 
 var hubID = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
@@ -80,7 +93,7 @@ func Submission(w io.Writer, set analysis.Set, hfID string, verdicts []analysis.
 	engine := run.Identity.Engine
 	s := submission{
 		HFID: cmp.Or(hfID, hubIDOf(set)), Hardware: hardwareOf(run, raw.Placement), EngineName: string(engine.Kind), EngineVersion: engine.Version,
-		Backend:      cmp.Or(map[string]string{"hip": "rocm", "sycl": "xpu"}[engine.Backend], engine.Backend),
+		Backend:      backendNames[engine.Backend],
 		Quantization: run.Identity.Model.Quantization, ContextLength: engine.ContextTokens, BatchSize: 1,
 		TokSOut: run.Metrics[analysis.Decode].Median, TokSPrefill: run.Metrics[analysis.Prefill].Median, TTFTMs: run.Metrics[analysis.TTFT].Median,
 		PromptTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.PromptTokens }),
@@ -117,6 +130,7 @@ func (s submission) missing() error {
 		}
 	}
 	need(hubID.MatchString(s.HFID), "hf_id", "the model's Hugging Face id, as OWNER/REPO", "give it (--hf-id)")
+	need(s.EngineName != string(record.OpenAI), "", "the engine's name, and this run knows only its protocol", "give the recipe the engine's own kind")
 	need(s.Quantization != "", "", "the quantization, which this run does not record", "run the model from a file that Assay can read")
 	need(s.TokSOut != nil && s.TTFTMs != nil, "", "a decode rate and a TTFT, which this run lacks", "see the run's limits for the reason")
 	need(s.Hardware.Class != "", "", "the hardware, which this run does not record", "run Assay on the engine's own host")
@@ -148,12 +162,44 @@ func hardwareOf(run analysis.Summary, placement record.Placement) hardware {
 	case len(accelerators) == 0 || lo.FromPtr(placement.OnCPU):
 		h.Class = "CPU_ONLY"
 	case first.Kind == record.NPU || integrated.MatchString(first.Name):
-		h.Class, h.ChipFamily, h.ChipVariant, h.UnifiedMemoryGb = "UNIFIED", host.CPU, first.Name, h.RAMGb
-		h.ChipVendor = lo.FirstOrEmpty(strings.FieldsFunc(host.CPU, func(c rune) bool { return c == ' ' || c == '(' }))
+		h.Class, h.UnifiedMemoryGb, h.RAMGb = "UNIFIED", h.RAMGb, 0
+		h.ChipVendor, h.ChipFamily, h.ChipVariant = chipOf(host.CPU)
 	default:
-		h.Class, h.GPUName, h.GPUCount, h.VRAMGb = "DISCRETE_GPU", first.Name, len(accelerators), gibibytes(first.MemoryBytes)
+		h.Class = "DISCRETE_GPU"
+		if h.GPUs = slotsOf(accelerators); len(h.GPUs) == 1 {
+			h.GPUName, h.GPUCount, h.VRAMGb, h.GPUs = h.GPUs[0].Name, h.GPUs[0].Count, h.GPUs[0].VRAMGb, nil
+		}
 	}
 	return h
+}
+
+var (
+	// embellishment is what a driver or a CPU adds to the name that the leaderboard lists.
+	embellishment = regexp.MustCompile(`\([^)]*\)| w/ .*| with .*| Graphics$`)
+	chipNumber    = regexp.MustCompile(`\+?(?: PRO)?(?: \d+)?(?: HX)?(?: PRO)? \w*\d\w*$`)
+	capitals      = strings.NewReplacer("RYZEN", "Ryzen", "MAX", "Max")
+)
+
+func plainName(name string) string {
+	return strings.Join(strings.Fields(embellishment.ReplaceAllString(name, "")), " ")
+}
+
+// chipOf parts "AMD RYZEN AI MAX+ 395 w/ Radeon 8060S" into AMD, Ryzen AI Max and Ryzen AI Max+ 395.
+func chipOf(cpu string) (vendor, family, variant string) {
+	vendor, variant, _ = strings.Cut(capitals.Replace(plainName(cpu)), " ")
+	return vendor, chipNumber.ReplaceAllString(variant, ""), variant
+}
+
+func slotsOf(cards []record.Device) (slots []gpuSlot) {
+	for _, card := range cards {
+		slot := gpuSlot{Name: plainName(card.Name), VRAMGb: gibibytes(card.MemoryBytes)}
+		i := slices.IndexFunc(slots, func(s gpuSlot) bool { return s.Name == slot.Name && s.VRAMGb == slot.VRAMGb })
+		if i < 0 {
+			i, slots = len(slots), append(slots, slot)
+		}
+		slots[i].Count++
+	}
+	return slots
 }
 
 func gibibytes(bytes *uint64) float64 { return math.Round(float64(lo.FromPtr(bytes)) / (1 << 30)) }
