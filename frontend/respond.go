@@ -59,7 +59,7 @@ func (s *Server) fail(w http.ResponseWriter, r *http.Request, err error) {
 		status, title = http.StatusBadRequest, "That cannot be done as it is"
 	}
 	if !strings.Contains(r.Header.Get("Accept"), "text/html") || s.renderStatus(w, r, status, view.ErrorPage(title, err)) != nil {
-		http.Error(w, err.Error(), status)
+		http.Error(w, view.InPageWords(err.Error()), status)
 	}
 }
 

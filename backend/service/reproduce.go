@@ -3,6 +3,7 @@ package service
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"assay/backend/analysis"
@@ -30,7 +31,7 @@ func ClaimIn(b *bundle.Bundle, prefix string) (Claim, error) {
 	}
 	if len(chosen) != 1 {
 		problem := "the bundle holds " + strings.Join(names, ", ")
-		return Claim{}, &fault.Input{Problem: problem, Fix: "name one of them with --experiment"}
+		return Claim{}, &fault.Input{Problem: problem, Fix: "name one of them (--experiment)"}
 	}
 	return Claim{chosen[0], b.Set.Only(chosen[0].ID).Results()}, nil
 }
@@ -50,8 +51,20 @@ func (s *Service) ImportedClaim(id string) (Claim, error) {
 	return Claim{experiment, results}, err
 }
 
+// Reproductions lists the recent experiments that ran a claim again here, the newest first.
+func (s *Service) Reproductions(claimed string) ([]record.Experiment, error) {
+	const searched = 200
+	recent, err := s.RecentExperiments(searched)
+	return slices.DeleteFunc(recent, func(e record.Experiment) bool {
+		return e.Origin != nil || reproduce.ClaimOf(e.Plan) != claimed
+	}), err
+}
+
 // Propose adapts a claim to this machine, and says what that would launch. It launches nothing.
 func (s *Service) Propose(ctx context.Context, claim Claim, choices reproduce.Choices) (*reproduce.Proposal, error) {
+	if _, err := s.Machine().Select(choices.Devices); err != nil {
+		return nil, err
+	}
 	choices.Folders = s.remembered(modelFolders)
 	return reproduce.Propose(ctx, s.home, s.Machine(), claim.experiment, claim.Results.Runs, choices)
 }
