@@ -83,15 +83,19 @@ func TestGolden(t *testing.T) {
 	}
 
 	outputs := map[string]string{
-		"history.txt":  printed("history"),
-		"history.csv":  printed("history --csv --limit 8"),
-		"history.json": printed("history --json --limit 1"),
-		"ledger.txt":   printed("ledger"),
-		"run.txt":      printed("show r-75cbb26fe3e2"),
-		"run.json":     printed("show r-75cbb26fe3e2 --json"),
-		"unpaired.txt": printed("compare " + ids["lookup"] + ":plain " + ids["sweep"] + ":plain"),
-		"lookup.json":  printed("show --json " + ids["lookup"]),
-		"ladder.html":  printed("report --format html " + ids["ladder"]),
+		"history.txt":        printed("history"),
+		"history.csv":        printed("history --csv --limit 8"),
+		"history.json":       printed("history --json --limit 1"),
+		"runs.txt":           printed("history --runs --limit 8"),
+		"run-verbose.txt":    printed("show r-75cbb26fe3e2 --verbose"),
+		"lookup-verbose.txt": printed("show --verbose " + ids["lookup"]),
+		"short.md":           printed("report --short " + realPair),
+		"ledger.txt":         printed("ledger"),
+		"run.txt":            printed("show r-75cbb26fe3e2"),
+		"run.json":           printed("show r-75cbb26fe3e2 --json"),
+		"unpaired.txt":       printed("compare " + ids["lookup"] + ":plain " + ids["sweep"] + ":plain"),
+		"lookup.json":        printed("show --json " + ids["lookup"]),
+		"ladder.html":        printed("report --format html " + ids["ladder"]),
 	}
 	for name, id := range ids {
 		outputs[name+".txt"], outputs[name+".md"] = printed("show "+id), printed("report "+id)

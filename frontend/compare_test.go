@@ -45,7 +45,8 @@ func TestJourneyCompareHeldOutWorkloads(t *testing.T) {
 	b.waitText(".outcome-sentence", "63% faster on summarization, and 16% slower on held-out work")
 	b.waitText(`[data-scope=development] [data-workload=summarization] [data-verdict=better]`, "+63.")
 	b.waitText(`[data-scope=held-out] [data-workload=explanation] [data-verdict=worse]`, "-16.")
-	b.waitText(`[data-scope=held-out] .board-limits`, "decode only")
+	b.waitText(".outcome .limit-facts", "first 100 tokens · greedy · 1 chat · cold · CPU")
+	b.waitText(".finding[data-verdict=worse] .bad", "-16.")
 	if dots := b.count(`[data-workload=explanation] .board-bar circle`); dots != 12 {
 		t.Errorf("%d dots for 12 launches", dots)
 	}
@@ -142,7 +143,7 @@ func TestRunsFromHistoryAreComparedUnpaired(t *testing.T) {
 
 	soak := app.stage(staged.Script{Name: "Soak", Lane: record.Soak, Waves: 2, Arms: staged.Lookup().Arms[:1]})
 	app.get("/compare?a="+before.ID+"&b="+soak.ID).expect(t, 200, "No verdict across lanes").without(t, "data-verdict")
-	app.get("/experiments/"+soak.ID).expect(t, 200, "0 faults, drift", "Decode rate through the soak")
+	app.get("/experiments/"+soak.ID).expect(t, 200, "0 faults", "Drift", "Decode rate through the soak")
 	app.get("/experiments/"+before.ID).expect(t, 200, "the median of 3 runs", "explanation").without(t, "Change against")
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/record"
+	"assay/internal/testkit/staged"
 )
 
 // steadyRun is a finished run whose one request decodes at exactly the rate. Run n starts on day n of a January.
@@ -73,8 +74,9 @@ func TestHistoryFiltersAndSortsByItsAddress(t *testing.T) {
 func TestHistoryPagesKeepTheFilter(t *testing.T) {
 	app := startApp(t)
 	app.addSteady(lo.Times(historyPageSize+1, func(i int) record.Run { return steadyRun(i+1, "control", 50) })...)
-	app.get("/history?q=control").expect(t, 200, `rel="next" href="/history?page=2&amp;q=control"`)
-	if last := app.get("/history?page=2&q=control"); !slices.Equal(listedRuns(last), []string{"run-0001"}) || strings.Contains(last.body, `rel="next"`) {
+	app.get("/history").expect(t, 200, "51 launches", "List all of its launches")
+	app.get("/history?q=control&by=launch").expect(t, 200, `rel="next" href="/history?by=launch&amp;page=2&amp;q=control"`)
+	if last := app.get("/history?page=2&q=control&by=launch"); !slices.Equal(listedRuns(last), []string{"run-0001"}) || strings.Contains(last.body, `rel="next"`) {
 		t.Errorf("the last page lists %v", listedRuns(last))
 	}
 }
@@ -123,13 +125,63 @@ func TestHistoryByClicking(t *testing.T) {
 	b.audit("history")
 
 	b.press("Delete")
+	b.waitText("#question", "1 of them cannot be seen on this page")
+	b.click("#question [value=yes]")
 	b.waitText("main", "Deleted 2 runs")
-	if left := listedRuns(app.get("/history")); !slices.Equal(left, []string{"run-0002"}) || b.count("tbody tr") != 1 {
+	if left := listedRuns(app.get("/history")); !slices.Equal(left, []string{"run-0002"}) || b.count(".history-launch") != 1 {
 		t.Errorf("%v are left", left)
 	}
 	b.press("Undo")
 	b.waitText("#toasts", "Restored")
-	if rows, address := b.count("tbody tr"), b.waitPath("/history"); rows != 2 || address != "/history?q=fast" {
+	if rows, address := b.count(".history-launch"), b.waitPath("/history"); rows != 2 || address != "/history?q=fast" {
 		t.Errorf("%d rows at %s after undoing", rows, address)
+	}
+}
+
+func TestHistoryGroupsByExperiment(t *testing.T) {
+	app := startApp(t)
+	asked := staged.Lookup().Stage()
+	asked.Plan.Question = "Does lookup pay?"
+	for i := range asked.Runs {
+		asked.Runs[i].Identity.Engine.Version, asked.Runs[i].Identity.Pins = "b9222", map[string]string{"patch": "f00dcafe"}
+	}
+	set := staged.Set(asked)
+	lo.Must(app.store.Import(set.Experiments, set.Runs))
+	app.addSteady(steadyRun(1, "control", 50))
+	for _, query := range []string{"pay", "patch=f00dcafe", "b9222", "--mode"} {
+		if page := app.get("/history?q=" + url.QueryEscape(query)); len(listedRuns(page)) != 12 {
+			t.Errorf("a search for %q lists %v", query, listedRuns(page))
+		}
+	}
+
+	b := app.browse("/history")
+	b.resize(1024, 768)
+	for _, text := range []string{"Does lookup pay?", "b9222", "+27.", "16% slower on held-out work", "first 100 tokens"} {
+		b.waitText(".history-experiment", text)
+	}
+	b.click(".history-unfold")
+	b.waitText(".history-launch", "wave 6")
+	b.click("[data-group]")
+	b.waitText("#selection-count", "12 selected")
+	b.audit("history-grouped")
+
+	// The kept verdict follows the runs.
+	app.post("/history/delete", url.Values{"id": {asked.Runs[0].ID, asked.Runs[1].ID}}).expect(t, 303)
+	app.get("/history").expect(t, 200, "No verdict on part of an experiment")
+	b.visit("/history/deleted")
+	b.audit("history-deleted")
+	b.press("Restore 2 runs")
+	b.waitText("main", "Nothing to restore")
+	app.get("/history").expect(t, 200, "16% slower on held-out work")
+}
+
+func TestASortKeepsUnlikeLoadsApart(t *testing.T) {
+	app := startApp(t)
+	runs := []record.Run{steadyRun(1, "control", 50), steadyRun(2, "control", 60), steadyRun(3, "control", 70)}
+	runs[1].Workload.Concurrency = []int{8}
+	app.addSteady(runs...)
+	page := app.get("/history?sort=decode_tok_s")
+	if order := listedRuns(page); order[1] == "run-0002" || strings.Count(page.body, "Ranked together") != 2 {
+		t.Errorf("the order is %v", order)
 	}
 }

@@ -43,7 +43,10 @@ func TestCurationNeedsAReasonAndLosesNothingOnBadInput(t *testing.T) {
 	if diff := cmp.Diff(want, run.Curation); diff != "" || err != nil {
 		t.Errorf("error %v, curation:\n%s", err, diff)
 	}
-	app.get("/history").expect(t, 200, `<tr class="retracted">`)
+	app.get("/history?status=retracted&by=launch").expect(t, 200, `<tr class="retracted">`, "wrong driver")
+	app.get("/history?status=closed").expect(t, 200, "No run matches")
+	app.post("/runs/run-0001/standing/negative", url.Values{"reason": {"no gain"}, "note": {"typed beside it"}}).expect(t, 303)
+	app.get("/history?status=closed").expect(t, 200, "no gain · typed beside it")
 }
 
 func TestTheTimelineOfALongRunIsBoundedAndKeepsItsEnds(t *testing.T) {

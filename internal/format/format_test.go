@@ -2,6 +2,7 @@ package format
 
 import (
 	"math"
+	"strings"
 	"testing"
 	"time"
 )
@@ -36,5 +37,12 @@ func TestFormats(t *testing.T) {
 		if c.got != c.want {
 			t.Errorf("got %q, want %q", c.got, c.want)
 		}
+	}
+}
+
+func TestJSONEscapesWhatATerminalObeys(t *testing.T) {
+	var out strings.Builder
+	if err := JSON(&out, "<é>\x1b\u009b2J\x7f\u202e", ""); err != nil || out.String() != `"<é>\u001b\u009b2J\u007f\u202e"`+"\n" {
+		t.Errorf("%s, %v", out.String(), err)
 	}
 }

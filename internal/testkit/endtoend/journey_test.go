@@ -55,7 +55,7 @@ args = ["-ub", "64"]
 		t.Errorf("engines are left: %v", left)
 	}
 
-	table, _ := u.run(0, "history")
+	table, _ := u.run(0, "history", "--verbose")
 	wantAll(t, table, measured.Runs[0].ID, "decode-only", "unchecked-output")
 	outcome, _ := u.run(0, "show", "last")
 	wantAll(t, outcome, "held-out", "planning", "What these numbers do not establish")
