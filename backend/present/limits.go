@@ -12,7 +12,7 @@ import (
 )
 
 // RoutineLimits are those that nearly every number has. Where people read, Facts stands for them.
-var RoutineLimits = []string{"workload", "decode-only", "prefill-approximate", "single-launch", "unmeasured"}
+var RoutineLimits = []string{"workload", "decode-only", "prefill-approximate", "single-launch", "unmeasured", "deciding-depth"}
 
 // LimitLabels words the codes that do not read well as they are.
 var LimitLabels = map[string]string{

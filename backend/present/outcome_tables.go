@@ -33,7 +33,7 @@ func interval(c comparison) doc.Text {
 
 func work(c comparison) string {
 	if c.Workload == nil && c.DecidedAt != nil {
-		return string(c.Scope) + " at " + analysis.LevelLabel(*c.DecidedAt)
+		return string(c.Scope) + ", deciding depth"
 	}
 	if c.Workload == nil {
 		return "all " + string(c.Scope)

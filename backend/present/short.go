@@ -27,19 +27,20 @@ func Short(set analysis.Set, results analysis.Results) (doc.Document, error) {
 	table, leftOut := shortTable(o, w.own)
 	var admitted doc.Text
 	if marks := weaknesses(runs); len(marks) > 0 {
-		table = beside(table, -1, "Runs", status(runs...)[:1])
-		if len(marks) > 1 {
-			table = beside(table, -1, "Also", doc.Words(string(analysis.Diagnostic)))
-		}
+		table = beside(table, -1, "Runs", bad(true, strings.Join(marks, ", ")))
 		admitted = words(" (%s)", strings.Join(marks, ", "))
 	}
 	limits := dotted(Facts(runs...), launchesOfEach(o), strings.Join(lo.Map(codesOf(Special(OutcomeLimits(o))), func(code string, _ int) string {
 		return LimitLabel(code)
 	}), ", "))
+	citation := "Assay"
+	if o.ID != "" {
+		citation += " " + source
+	}
 	// One sentence, so that an admission at its end covers all of it.
 	sentence := strings.ReplaceAll(strings.TrimSuffix(o.Sentence, "."), ". ", "; ")
 	return doc.Document{Blocks: []doc.Block{
-		paragraph(bold(sentence), admitted, doc.Words(" ("), doc.Text{{Text: "Assay", Link: source}}, doc.Words(").")),
+		paragraph(bold(sentence), admitted, doc.Words(" ("), doc.Text{{Text: citation, Link: source}}, doc.Words(").")),
 		doc.List{paragraph(doc.Words(dotted(each(runs, machine), Setup(runs...)))), paragraph(flagsOf(o, runs))},
 		table,
 		paragraph(doc.Words("Limits: "+limits+"."), leftOut),
