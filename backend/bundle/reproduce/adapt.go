@@ -59,7 +59,7 @@ func isRedacted(text string) bool {
 // restoreSettings drops the flags and variables that redaction made meaningless.
 func (p *proposer) restoreSettings(spec *record.EngineSpec) {
 	expand := func(word string, _ int) string { return atHome(word) }
-	spec.Dir, spec.Command = atHome(spec.Dir), lo.Map(spec.Command, expand)
+	spec.Dir, spec.Command = atHome(spec.Dir), lo.Map(p.withoutRedacted(spec.Command), expand)
 	kept, dropped := lo.FilterReject(flags.Split(spec.Args), func(f flags.Flag, _ int) bool { return !slices.ContainsFunc(f.Args(), isRedacted) })
 	spec.Args = lo.Map(flags.Join(kept), expand)
 	for _, flag := range dropped {
@@ -112,6 +112,9 @@ func (p *proposer) chooseEngine(spec *record.EngineSpec) error {
 			spec.Command = nil
 			return nil
 		}
+	}
+	if err == nil && slices.ContainsFunc(spec.Command, isRedacted) {
+		err = &fault.Input{Problem: "a part of the command was redacted: " + format.Command(spec.Command...)}
 	}
 	for _, problem := range fault.Inputs(err) {
 		problem.Key, problem.Fix = "command", "name your own build of the engine (--command), or install one"
