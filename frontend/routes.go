@@ -93,6 +93,7 @@ func (s *Server) routes() map[string]handler {
 		"POST /report/check-file": s.checkPostFile,
 
 		"GET /import":             s.showImport,
+		"POST /verify/page":       s.saveRedrawnPage,
 		"POST /import":            s.importFiles,
 		"GET /verify":             s.showVerify,
 		"POST /verify":            s.verifyFiles,
