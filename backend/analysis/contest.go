@@ -94,11 +94,17 @@ func (c contest) judge(metric Metric, part row, e estimate) Comparison {
 	if part.workload != nil {
 		errorRate = alpha / float64(c.rivals*c.parts)
 	}
+	spent := errorRate * c.look.share(part.scope)
+	if e.pooled {
+		// Workloads that move together need the correction for looks, and those that
+		// do not need the one for their number. The simulation finds the stricter enough.
+		spent = min(errorRate, alpha/float64(c.rivals)*c.look.share(part.scope))
+	}
 	one := Comparison{
 		Experiment: c.experiment, Control: c.control.name, Candidate: c.candidate.name, Metric: metric,
 		Scope: part.scope, Workload: part.workload, Level: part.level, Runs: c.runs, Paired: c.paired, Confidence: 1 - errorRate,
 	}
-	e.fill(&one, errorRate*c.look.share(part.scope))
+	e.fill(&one, spent)
 	one.Verdict = c.verdict(one)
 	return one
 }

@@ -21,6 +21,7 @@ type estimate struct {
 
 	units                  int     // independent pairs, or launches on the smaller side
 	standardError, freedom float64 // 0 where there can be no interval
+	pooled                 bool
 }
 
 // estimator measures one metric in one row.
@@ -61,7 +62,7 @@ func meanLogs(launches []launchLogs, r row, metric MetricSpec) []float64 {
 	for i, launch := range launches {
 		var shared tally
 		for _, prompt := range launch.prompts {
-			if answeredBy[prompt.key] == answering {
+			if answering > 0 && answeredBy[prompt.key] == answering {
 				shared.add(prompt.value)
 			}
 		}
@@ -134,6 +135,7 @@ func pool(workloads []*estimate) {
 		others := (total - own) / float64(len(workloads)-1)
 		pooled := max(own, (e.freedom*own+others)/(e.freedom+1))
 		e.standardError, e.freedom = math.Sqrt(pooled/float64(e.units)), e.freedom+1
+		e.pooled = true
 	}
 }
 

@@ -82,3 +82,15 @@ func TestTheOfferedWavesAllowForTheNoiseThatTwoShowed(t *testing.T) {
 		t.Errorf("%d waves when calm; %d after two noisy waves, %d after three", calm, two, three)
 	}
 }
+
+func TestAWaveWithoutHeldOutWorkGivesItNoPair(t *testing.T) {
+	a, b := launches("a", quiet...), launches("b", faster...)
+	a[0] = launch("a", 1, 0, atRate("p", "chat", 100), atRate("h", "explanation", 100))
+	b[0] = launch("b", 1, 0, atRate("p", "chat", 110), atRate("h", "explanation", 50))
+	for _, outcome := range []Outcome{Judge(experiment(4, "a", "b"), summaries(a, b)), CompareRuns(summaries(a), summaries(b))} {
+		got := outcome.Find(outcome.Arms[1].Name, Decode, HeldOut)
+		if near(t, "change", got.ChangePct, -50); got.Pairs != 1 {
+			t.Errorf("%d pairs", got.Pairs)
+		}
+	}
+}

@@ -79,3 +79,17 @@ func TestAnArmThatFailsIsNotRunToTheLastWave(t *testing.T) {
 		t.Errorf("stop %q", look.Stop)
 	}
 }
+
+func TestTheFirstWavesCanariesVouchForAQuickArm(t *testing.T) {
+	runs := launches("a", quiet...)
+	for i := 1; i < len(runs); i++ {
+		runs[i].Gates, runs[i].Requests = record.GatePolicy{AskedEarlier: true}, runs[i].Requests[:1]
+	}
+	all := summaries(runs)
+	if text := limitText(Judge(experiment(4, "a"), all).Arms[0].Limits, limitUncheckedOutput); text != "" || all[1].Status != Valid {
+		t.Errorf("%s: %s", all[1].Status, text)
+	}
+	if limitText(CompareRuns(all[1:2], all[2:]).Arms[0].Limits, limitUncheckedOutput) == "" {
+		t.Error("a later launch passes for checked without the first")
+	}
+}

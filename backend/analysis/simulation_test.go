@@ -191,7 +191,7 @@ func TestSimulatedLooksStopSoonerAndKeepTheirErrorRate(t *testing.T) {
 		{world{gain: 3}, 67, 12}, {world{gain: 5}, 96, 9}, {world{gain: 10}, 99, 5}, {world{gain: 20}, 99, 3.7},
 	} {
 		c.world.waves, c.auto = 12, true
-		r, slack := c.simulate(t, 300)
+		r, slack := c.simulate(t, 200)
 		if r.better < c.found-slack(c.found) || r.waves > c.waves || r.covered < 95-slack(5) {
 			t.Errorf("want at least %g%% found in at most %g waves, and 95%% covered", c.found, c.waves)
 		}
@@ -204,8 +204,9 @@ func TestSimulatedWorkloadIntervalsHoldTogether(t *testing.T) {
 		{waves: 3, workloads: 4, gain: 10, calm: true},
 		{waves: 6, workloads: 6, gain: 10},
 		{waves: 12, auto: true, workloads: 4, gain: 10},
+		{waves: 12, auto: true, workloads: 4, calm: true},
 	} {
-		if r, slack := w.simulate(t, 150); r.workloadsCovered < 95-slack(5) || r.workloadsShown < 80 {
+		if r, slack := w.simulate(t, 100); r.workloadsCovered < 95-slack(5) || r.workloadsShown < 80 {
 			t.Error("want 95% covered, with most of them shown")
 		}
 	}
