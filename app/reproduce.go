@@ -14,6 +14,7 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/bundle"
 	"assay/backend/bundle/reproduce"
+	"assay/backend/recipe"
 	"assay/backend/service"
 	"assay/internal/format"
 )
@@ -114,7 +115,7 @@ func (c *cli) printProposal(p *reproduce.Proposal) {
 	for _, change := range p.Changes {
 		c.paragraph("- ", change)
 	}
-	c.printf("\nThis would run as you, with your environment, for %s:", format.Count(p.Plan.Waves, "wave"))
+	c.printf("\nThis would run as you, with your environment, for %s:", recipe.Waves(p.Plan))
 	for _, launch := range p.Launches {
 		c.say("\n  # %s", format.Line(launch.Arm))
 		c.lines("  ", strings.Join(launch.Lines(), "\n"))
@@ -134,12 +135,21 @@ func (c *cli) printBeside(id string, proposal *reproduce.Proposal, claimed, meas
 	}
 	c.paragraph("Claimed:  ", cmp.Or(beside.Claimed, "chosen runs, with no verdict."))
 	c.paragraph("Measured: ", beside.Measured)
+	if len(beside.Changes) > 0 {
+		c.say("\nChange in %s against the control", beside.Changes[0].Claimed.Metric.Spec().Noun)
+		table := c.table("ARM", "WORK", "CLAIMED", "MEASURED", "FINDING")
+		for _, change := range beside.Changes {
+			there, here := change.Figures()
+			table.row(change.Claimed.Candidate, change.Work(), there, here, string(change.Finding))
+		}
+		table.flush()
+	}
 	for _, arm := range beside.Arms {
 		c.say("\n%s", format.Line(arm.Name))
 		table := c.table("METRIC", "WORK", "CLAIMED", "MEASURED", "CHANGE", "INTERVAL", "VERDICT")
 		for _, row := range arm.Rows {
 			label, unit, _ := analysis.Explain(row.Metric)
-			table.row(label+", "+unit, string(row.Scope), format.Number(row.Claimed), format.Number(row.Measured), format.Change(row.ChangePct), row.Interval(), string(row.Verdict))
+			table.row(label+", "+unit, row.Work(), format.Number(row.Claimed), format.Number(row.Measured), format.Change(row.ChangePct), row.Interval(), string(row.Verdict))
 		}
 		table.flush()
 		for _, d := range arm.Differences {

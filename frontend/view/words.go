@@ -21,6 +21,7 @@ func armClass(index int) string {
 
 var badgeTones = map[string]string{
 	"valid": "good", "passed": "good", "better": "good", "finished": "good", "record": "good",
+	"reproduced": "good", "other size": "warn", "not reproduced": "bad",
 	"diagnostic": "warn", "unchecked": "warn", "waived": "warn", "interrupted": "warn",
 	"failed": "bad", "worse": "bad", "retracted": "bad",
 	"running": "info", "queued": "info", "equivalent": "info",

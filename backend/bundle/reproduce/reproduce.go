@@ -88,7 +88,10 @@ func Propose(ctx context.Context, h home.Dir, machine *hardware.Machine, claimed
 	if len(plan.Arms) == 0 {
 		return nil, &fault.Input{Problem: "experiment " + claimed.ID + " has no recipe to run: another tool measured it", Fix: "write a recipe with the same model and flags"}
 	}
-	plan.Guards, plan.Tuning, plan.Waves = nil, nil, cmp.Or(choices.Waves, plan.Waves)
+	plan.Guards, plan.Tuning = nil, nil
+	if waves := cmp.Or(choices.Waves, plan.Waves); waves != plan.Waves {
+		plan.Waves, plan.AutoWaves = waves, false
+	}
 	plan.Tags = append(slices.Clone(plan.Tags), "reproduces "+claimed.ID)
 	plan.Slots = p.slots(plan.Slots)
 

@@ -121,3 +121,27 @@ func TestClaimedStandsBesideMeasured(t *testing.T) {
 		t.Errorf("%+v", beside)
 	}
 }
+
+func TestTheClaimedChangeIsSetAgainstTheMeasuredOne(t *testing.T) {
+	claimed := staged.Lookup().Stage().Results()
+	own := claimed.Experiments[0].Find("lookup", analysis.Decode, analysis.Development)
+	for want, arms := range map[Finding][2][3]float64{
+		Reproduced:    {{25.15, 24.9, 25.1}, {41.1, 24.9, 21.05}}, // on a machine of half the speed
+		OtherSize:     {{50.3, 49.8, 50.2}, {60, 49.8, 42.1}},
+		NotReproduced: {{50.3, 49.8, 50.2}, {50.3, 49.8, 50.2}},
+	} {
+		again := staged.Lookup()
+		again.Name, again.Arms[0].Rates, again.Arms[1].Rates = "Again", arms[0], arms[1]
+		beside := SetBeside(claimed, again.Stage().Results())
+		if got := beside.Changes[0]; got.Finding != want || !got.Claimed.Headline {
+			t.Errorf("%s, want %s", got.Finding, want)
+		}
+		rows := beside.Arms[1].Rows
+		if *rows[0].Claimed != *own.CandidateValue || (want == NotReproduced && rows[0].Verdict != analysis.Worse) {
+			t.Errorf("claimed %g for the bundle's %g, and %s", *rows[0].Claimed, *own.CandidateValue, rows[0].Verdict)
+		}
+		if !lo.SomeBy(rows, func(r Row) bool { return r.Workload != nil && *r.Claimed > 82 && r.ChangePct != nil }) {
+			t.Error("no row for the workload that gained")
+		}
+	}
+}
