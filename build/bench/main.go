@@ -30,6 +30,7 @@ type bench struct {
 	tokenizer string // a folder, for the peers
 	model     string
 	rounds    int
+	tries     int
 	// The comparison with llama-bench runs so many pairs with no flags, and as many with depthFlags.
 	pairs      int
 	depthFlags string
@@ -51,6 +52,9 @@ var rows = []row{
 	{"engine", (*bench).realEngine},
 	{"llama-bench", (*bench).againstLlamaBench},
 	{"soak", (*bench).soak},
+	{"starter", (*bench).starter},
+	{"change", (*bench).realChange},
+	{"twins", (*bench).twins},
 }
 
 func main() {
@@ -65,7 +69,7 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	b := &bench{verdicts: table{{"what", "target", "measured", "met"}}}
-	selected := flag.String("rows", "cpu,error,streams,engine,llama-bench,soak", "what to measure")
+	selected := flag.String("rows", "cpu,error,streams,engine,llama-bench,soak,starter,change,twins", "what to measure")
 	flag.StringVar(&b.peers, "peers", filepath.Join(".tools", "peers"), "Python environment of llama-benchy and guidellm, made if missing; empty leaves them out")
 	flag.StringVar(&b.tokenizer, "tokenizer", "", "folder with a tokenizer.json for the peers (default: one of three words, their lightest case)")
 	flag.StringVar(&b.assay, "assay", "", "the program to measure (default: built from this tree)")
@@ -73,6 +77,7 @@ func run(ctx context.Context) (err error) {
 	flag.IntVar(&b.rounds, "rounds", 6, "paired rounds against the real llama-server")
 	flag.IntVar(&b.pairs, "pairs", 4, "paired runs of llama-bench and assay bench")
 	flag.StringVar(&b.depthFlags, "depth-flags", "-d 1024,4096 -r 3", "what both are given after their defaults")
+	flag.IntVar(&b.tries, "tries", 0, "experiments in each of the rows starter, change and twins (default 5, 5 and 20)")
 	flag.Parse()
 	names := strings.Split(*selected, ",")
 	for _, name := range names {
