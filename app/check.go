@@ -16,11 +16,12 @@ import (
 
 // checkedPlan is what check prints as JSON.
 type checkedPlan struct {
-	Name     string          `json:"name"`
-	Workload record.Workload `json:"workload"`
-	Suite    record.Suite    `json:"suite"`
-	Waves    int             `json:"waves"`
-	Slots    [][]string      `json:"slots,omitempty"`
+	Name      string          `json:"name"`
+	Workload  record.Workload `json:"workload"`
+	Suite     record.Suite    `json:"suite"`
+	Waves     int             `json:"waves"`
+	AutoWaves bool            `json:"auto_waves,omitempty"`
+	Slots     [][]string      `json:"slots,omitempty"`
 	lab.Preview
 }
 
@@ -40,7 +41,7 @@ func checkCommand(c *cli) *cobra.Command {
 					return err
 				}
 				if c.json {
-					return c.printJSON(checkedPlan{plan.Name, plan.Workload, plan.Suite, plan.Waves, plan.Slots, preview})
+					return c.printJSON(checkedPlan{plan.Name, plan.Workload, plan.Suite, plan.Waves, plan.AutoWaves, plan.Slots, preview})
 				}
 				writePlanHead(c.stdout, plan, preview)
 				c.printArms(preview.Arms)
@@ -65,10 +66,18 @@ func writePlanHead(w io.Writer, plan record.Plan, preview lab.Preview) {
 	line("%s", plan.Name)
 	line("  Lane %s, suite %s (%s, %d held out%s; sha256 %.12s)", plan.Workload.Lane, plan.Suite.Name,
 		format.Count(len(plan.Suite.Prompts), "prompt"), heldOut, unrun, plan.Suite.SHA256)
-	line("  %s in %s: %s, %s", format.Count(len(plan.Arms), "arm"), format.Count(plan.Waves, "wave"), format.Count(preview.Launches, "launch"), work)
-	if preview.Seconds == nil {
+	upTo := ""
+	if plan.AutoWaves {
+		upTo = "at most "
+	}
+	line("  %s in %s: %s%s, %s", format.Count(len(plan.Arms), "arm"), recipe.Waves(plan), upTo, format.Count(preview.Launches, "launch"), work)
+	switch {
+	case preview.Seconds == nil:
 		line("  Expected time unknown: %s", preview.Basis)
-	} else {
+	case preview.SoonestS != nil:
+		line("  About %s if the first look settles it, and %s at most, going by %s",
+			format.Seconds(*preview.SoonestS), format.Seconds(*preview.Seconds), preview.Basis)
+	default:
 		line("  About %s, going by %s", format.Seconds(*preview.Seconds), preview.Basis)
 	}
 	for _, warning := range preview.Warnings {

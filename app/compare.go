@@ -68,8 +68,8 @@ func (c *cli) applyGate(gate service.Gate, compared service.Compared) error {
 		c.notef("assay: --fail-on: %s", format.Line(reason))
 		return errReported
 	}
-	if gate.Toothless(compared) {
-		c.notef("assay: --fail-on could not have failed: a verdict takes at least two launches on each side.")
+	if warning := gate.Toothless(compared); warning != "" {
+		c.notef("\nassay: --fail-on: %s", warning)
 	}
 	return nil
 }

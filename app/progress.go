@@ -66,6 +66,7 @@ func (d *progressDisplay) show(update lab.Update) {
 		}
 		return
 	}
+	d.showLooks(progress)
 	if width, isTerminal := terminalWidth(d.out); isTerminal {
 		d.erase()
 		_, _ = io.WriteString(d.out, clip(format.Plain(progressLine(progress)), width-1))
@@ -73,6 +74,16 @@ func (d *progressDisplay) show(update lab.Update) {
 	} else if step := coarseStep(progress); step != d.step {
 		d.step = step
 		d.println(progressLine(progress))
+	}
+}
+
+func (d *progressDisplay) showLooks(progress lab.Progress) {
+	for _, look := range progress.Looks {
+		if key := fmt.Sprint(progress.Experiment, look.Waves, look.Candidate); !d.ended[key] {
+			d.ended[key] = true
+			d.println(fmt.Sprintf("after %d waves, %s: %s %s (%s to %s), %s so far", look.Waves, look.Candidate, look.Metric,
+				format.Change(look.ChangePct), format.Change(look.CILowPct), format.Change(look.CIHighPct), look.Verdict))
+		}
 	}
 }
 
@@ -106,6 +117,9 @@ func progressLine(progress lab.Progress) string {
 	case progress.SecondsLeft != nil:
 		left := int(math.Ceil(*progress.SecondsLeft))
 		detail = fmt.Sprintf("%d:%02d left  wave %d/%d  ", left/60, left%60, progress.Wave, progress.Waves)
+		if progress.LooksAt != nil {
+			detail = "at most " + detail
+		}
 	}
 	filled := min(max(int(fraction*cells), 0), cells)
 	return fmt.Sprintf("[%s%s] %3.0f%%  %s%s", strings.Repeat("#", filled), strings.Repeat(".", cells-filled), 100*fraction, detail, progress.Activity)

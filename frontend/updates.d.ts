@@ -14,6 +14,8 @@ interface Progress {
   arms: string[];
   wave: number;
   waves: number;
+  looks_at?: number[];
+  looks?: Look[];
   activity: string;
   bytes_done?: number;
   bytes_total?: number;
@@ -21,6 +23,16 @@ interface Progress {
   launches: number;
   fraction: number;
   seconds_left: number | null;
+}
+
+interface Look {
+  waves: number;
+  candidate: string;
+  metric: string;
+  change_pct: number | null;
+  ci_low_pct: number | null;
+  ci_high_pct: number | null;
+  verdict: string;
 }
 
 interface RunUpdate {

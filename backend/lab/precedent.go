@@ -84,7 +84,7 @@ func (p precedent) modelKey() string {
 // staleHeldOut is the limit on held-out prompts that these models have been asked too often, or none.
 func (l *Lab) staleHeldOut(plan record.Plan, past []precedent) ([]analysis.Limit, error) {
 	hashes := lo.FilterMap(plan.Suite.Prompts, func(prompt record.Prompt, _ int) (string, bool) {
-		return recipe.HashPrompt(prompt), prompt.HeldOut && !plan.SkipHeldOut
+		return recipe.HashPrompt(prompt), prompt.HeldOut && !plan.SkipHeldOut && len(plan.Arms) > 1 // one arm is no choice
 	})
 	var limits []analysis.Limit
 	for _, model := range lo.Uniq(lo.Map(past, func(p precedent, _ int) string { return p.modelKey() })) {
@@ -95,26 +95,4 @@ func (l *Lab) staleHeldOut(plan record.Plan, past []precedent) ([]analysis.Limit
 		limits = append(limits, analysis.Freshness(uses)...)
 	}
 	return lo.Uniq(limits), nil
-}
-
-// launchSeconds estimates one launch of so many requests; 0 if nothing bears on it.
-func (p precedent) launchSeconds(requests int) float64 {
-	runs := lo.Filter(slices.Concat(p.same, p.similar), func(run analysis.Summary, _ int) bool { return ranToItsEndHere(run) })
-	return lo.MeanBy(runs, func(run analysis.Summary) float64 {
-		loading := lo.FromPtr(run.LoadMs) / 1000
-		own := run.ElapsedS - lo.FromPtr(run.Turns).Waited.Seconds()
-		return loading + (own-loading)*float64(requests)/float64(run.Answered)
-	})
-}
-
-// expectedTime goes by earlier runs on this machine, since nothing else tells an engine's speed.
-func expectedTime(plan record.Plan, past []precedent, steps, requests int) (total *float64, basis string) {
-	if duration := plan.Workload.DurationS; duration > 0 {
-		return new(duration * float64(steps)), "the soak's duration, without loading"
-	}
-	known := lo.Compact(lo.Map(past, func(p precedent, _ int) float64 { return p.launchSeconds(requests) }))
-	if len(known) == 0 {
-		return nil, "no earlier run of this model here; the time left shows once requests are answered"
-	}
-	return new(lo.Mean(known) * float64(steps)), "earlier runs of this model here"
 }

@@ -116,7 +116,7 @@ func TestOnlyDevicesThatDidTheWorkAreCredited(t *testing.T) {
 func TestPreviewSaysWhenHeldOutWorkIsNoLongerFresh(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	plan := planOf(t, launched(), shortDecode)
+	plan := planOf(t, launched(), shortDecode, "[experiment]\nwaves = 1\n[[arms]]\nname = \"a\"\n[[arms]]\nname = \"b\"\n")
 	for uses := range 5 {
 		warnings := strings.Join(lo.Must(l.Outline(t.Context(), plan)).Warnings, " ")
 		if stale := strings.Contains(warnings, "no longer fresh"); stale != (uses == 4) {

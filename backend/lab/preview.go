@@ -22,6 +22,8 @@ type Preview struct {
 	Requests int      `json:"requests"`
 	Seconds  *float64 `json:"expected_s"`
 	Basis    string   `json:"expected_basis"` // where Seconds comes from, or why it is unknown
+	// SoonestS is the time to the first look of a plan that may stop there. The figures above are then the most.
+	SoonestS *float64 `json:"soonest_s,omitempty"`
 
 	// Turns is how the arms will take turns, where the recipe asks for turns by prompt.
 	Turns record.TurnUnit `json:"turns,omitempty"`
@@ -58,10 +60,10 @@ func (l *Lab) Outline(_ context.Context, plan record.Plan) (Preview, error) {
 
 func (l *Lab) outline(plan record.Plan, consult func(*readyArm)) (Preview, error) {
 	steps := l.schedule(plan)
-	launches, requests := countLaunches(steps), plannedRequests(plan, recipe.Batches(plan))
+	launches, requests := countLaunches(steps), workOf(plan)
 	preview := Preview{
 		Launches: launches,
-		Requests: launches * requests,
+		Requests: launches / max(plan.Waves, 1) * lo.Sum(requests),
 		Limits:   analysis.ExpectedLimits(plan),
 		Warnings: append(repeatedPrompts(plan), recipe.SuiteNotes(plan)...),
 	}
@@ -89,7 +91,7 @@ func (l *Lab) outline(plan record.Plan, consult func(*readyArm)) (Preview, error
 		}
 	}
 	preview.Warnings = lo.Uniq(preview.Warnings)
-	preview.Seconds, preview.Basis = expectedTime(plan, past, len(steps), requests)
+	preview.expectTime(plan, past, float64(len(steps))/float64(plan.Waves), requests)
 	stale, err := l.staleHeldOut(plan, past)
 	preview.Warnings = append(preview.Warnings, lo.Map(stale, func(limit analysis.Limit, _ int) string { return limit.Text })...)
 	return preview, err
@@ -105,7 +107,7 @@ func repeatedPrompts(plan record.Plan) []string {
 		hash := recipe.HashPrompt(prompt)
 		if earlier, repeats := first[hash]; !repeats {
 			first[hash] = prompt.ID
-		} else if len(prompt.Messages) > 0 && plan.Workload.Lane != record.Soak {
+		} else if len(prompt.Messages) > 0 && analysis.LaneOf(plan.Workload.Lane).Cache == analysis.Cold {
 			warnings = append(warnings, fmt.Sprintf("Prompt %s asks the same as %s, so every run will fail the cold gate. Reword or remove one.", prompt.ID, earlier))
 		}
 	}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis"
 	"assay/backend/engine"
 	"assay/backend/record"
 	"assay/hardware"
@@ -48,7 +49,7 @@ func (t tenant) meets(other tenant) bool {
 // turnObstacle says why a plan's arms cannot take turns by prompt, as far as
 // can be told before a launch. It is empty if they can.
 func (l *Lab) turnObstacle(plan record.Plan, arms map[string]*readyArm) string {
-	if plan.Workload.DurationS > 0 || plan.Workload.Lane == record.Soak {
+	if analysis.LaneOf(plan.Workload.Lane).Axis == analysis.ByTime {
 		return "a soak keeps its engine working without a pause"
 	}
 	var tenants []tenant

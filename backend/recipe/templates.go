@@ -50,6 +50,7 @@ func Templates() []Template {
 		template("strix-vulkan-rocm", Needs{"Strix Halo iGPU", []string{"1002:1586"}, 1}),
 		template("strix-npu", Needs{"Ryzen AI NPU", []string{"1022:17f0"}, 1}),
 		template("gtx-cpu-experts", Needs{"NVIDIA GPU", []string{"10de:"}, 1}),
+		template("lookup", Needs{}),
 		template("eight-chats", Needs{}),
 		template("agent-caches", Needs{}),
 		template("context-ladder", Needs{}),

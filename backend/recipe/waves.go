@@ -6,6 +6,7 @@ import (
 
 	"assay/backend/analysis"
 	"assay/backend/record"
+	"assay/internal/format"
 	"assay/internal/suggest"
 )
 
@@ -47,6 +48,14 @@ func quickCap(plan record.Plan) int {
 		return plan.Workload.MaxTokens
 	}
 	return quickTokens
+}
+
+// Waves says how many waves a plan runs, such as "6 waves" or "3 to 12 waves".
+func Waves(plan record.Plan) string {
+	if soonest := analysis.Looks(plan)[0]; soonest < plan.Waves {
+		return fmt.Sprintf("%d to %d waves", soonest, plan.Waves)
+	}
+	return format.Count(plan.Waves, "wave")
 }
 
 // ForWave returns the plan as one of its waves runs it.

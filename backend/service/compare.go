@@ -106,7 +106,13 @@ func (g Gate) Regression(c Compared) string {
 	return ""
 }
 
-// Toothless says that a comparison which passed had no interval, and so could not have failed.
-func (g Gate) Toothless(c Compared) bool {
-	return len(g) > 0 && lo.FirstOrEmpty(c.Outcome.Comparisons).CILowPct == nil
+// Toothless is the warning for a comparison that passed only because it had no interval; "" if it had one.
+func (g Gate) Toothless(c Compared) string {
+	headline, _ := lo.Find(c.Outcome.Comparisons, func(one analysis.Comparison) bool { return one.Headline })
+	if len(g) == 0 || headline.CILowPct != nil {
+		return ""
+	}
+	return fmt.Sprintf("WARNING: this gate could not have failed, and has checked nothing. The %s changed by %s, "+
+		"but a verdict takes at least two launches on each side. Run more waves, or use --fail-on worse,inconclusive.",
+		c.Outcome.Headline.Spec().Noun, format.Change(headline.ChangePct))
 }

@@ -112,7 +112,8 @@ func (s *Service) Settle(id, control, candidate string, waves int) (experimentID
 		}
 	}
 	plan := old.Plan
-	plan.Arms, plan.Waves, plan.SkipHeldOut, plan.Tuning = nil, waves, false, nil
+	plan.Arms, plan.SkipHeldOut, plan.Tuning = nil, false, nil
+	plan.Waves, plan.AutoWaves = waves, false
 	for _, name := range []string{control, candidate} {
 		arm, found := lo.Find(old.Plan.Arms, func(arm record.Arm) bool { return arm.Name == name })
 		if !found || control == candidate {

@@ -14,11 +14,18 @@ import (
 	"assay/internal/format"
 )
 
-// confirm measures the winner afresh. Once begun, a stage here runs all its
-// waves whatever the budget says: half an experiment has no verdict.
+// confirm measures the winner afresh. Once begun, a stage here runs to its
+// end whatever the budget says: half an experiment has no verdict.
 func (t *tuner) confirm(ctx context.Context, winner record.Arm) error {
 	plan := t.development(t.waves, winner)
 	plan.SkipHeldOut = false
+	if t.Space != nil { // no recipe of the user's says how
+		plan.Turns = record.ByPrompt
+	}
+	if t.Plan.AutoWaves || t.Space != nil {
+		// Quick gives the held-out work a fixed number of waves, so an early stop does not widen its interval.
+		plan.AutoWaves, plan.Quick = true, true
+	}
 	ended, err := t.measure(ctx, Stage{Kind: Confirm, Name: "confirmation"}, plan, 0)
 	if err != nil {
 		return err
@@ -26,6 +33,9 @@ func (t *tuner) confirm(ctx context.Context, winner record.Arm) error {
 	outcome := analysis.Judge(ended.experiment, ended.runs)
 	report := &t.report
 	report.Gain = outcome.Find(winner.Name, outcome.Headline, analysis.Development)
+	if outcome.Stopped != "" {
+		report.Stages[len(report.Stages)-1].Waves = len(ended.runs) / (len(plan.Arms) * max(len(plan.Slots), 1))
+	}
 	report.HeldOut = outcome.Find(winner.Name, outcome.Headline, analysis.HeldOut)
 	if err := t.noteHeldOut(plan, ended); err != nil {
 		return err
@@ -93,9 +103,16 @@ func (t *tuner) noteHeldOut(plan record.Plan, ended result) error {
 	return nil
 }
 
+// guardWaves is what a guard runs where the recipe fixes no number.
+const guardWaves = 6
+
 // guard measures the winner in another lane, and says why that rejects it; "" if it does not.
 func (t *tuner) guard(ctx context.Context, winner record.Arm, guard record.Guard) (refusal string, err error) {
-	ended, err := t.measure(ctx, Stage{Kind: Guard, Name: "guard " + guard.Name}, guarded(t.development(t.waves, winner), guard), 0)
+	waves := t.waves
+	if t.Plan.AutoWaves { // a guard weighs the measured loss, which no look settles
+		waves = min(waves, guardWaves)
+	}
+	ended, err := t.measure(ctx, Stage{Kind: Guard, Name: "guard " + guard.Name}, guarded(t.development(waves, winner), guard), 0)
 	if err != nil {
 		return "", err
 	}

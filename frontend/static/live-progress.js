@@ -1,5 +1,6 @@
 // The head of the live view: how far the experiment is, its waves, and the queue behind it.
 import { bytes, roughly } from "./format.js";
+import { showLooks } from "./live-looks.js";
 import { armClass, change, refill, setText } from "./live-parts.js";
 import { element, find } from "./ui.js";
 
@@ -17,11 +18,13 @@ export function showProgress(progress, model, followed) {
   const { lane, activity, wave, waves, launches, launches_done: done, fraction, seconds_left: left } = progress;
   showPlace(model.queue, Math.max(0, model.queue.findIndex(({ experiment }) => experiment === followed)));
   setText(part("activity"), activity);
-  setText(part("counts"), `${lane} · wave ${Math.max(wave, 1)} of ${waves} · ${done} of ${launches} launches done`);
-  setText(part("time-left"), `${Math.floor(fraction * 100)}% · ${left == null ? "time left not yet known" : `about ${roughly(left)} left`}`);
+  const atMost = progress.looks_at ? "at most " : "";
+  setText(part("counts"), `${lane} · wave ${Math.max(wave, 1)} of ${atMost}${waves} · ${done} of ${launches} launches done`);
+  setText(part("time-left"), `${Math.floor(fraction * 100)}% · ${left == null ? "time left not yet known" : `${atMost || "about "}${roughly(left)} left`}`);
   change(find("#fraction", HTMLProgressElement), { value: Math.round(fraction * 200) / 200 });
   showTransfer(progress);
   showWaves(progress, model.launches);
+  showLooks(progress);
   showQueue(model.queue.slice(1));
 }
 

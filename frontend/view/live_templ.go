@@ -242,7 +242,7 @@ func liveProgress() templ.Component {
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
-		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "</div><section class=\"card\" aria-label=\"Progress\"><div class=\"row spread\"><p><span id=\"activity\" class=\"wrap\" role=\"status\"></span> <span id=\"counts\" class=\"muted\"></span></p><p id=\"time-left\" class=\"figures\"></p></div><progress id=\"fraction\" value=\"0\" aria-label=\"The whole experiment\"></progress><div id=\"transfer\" hidden><progress value=\"0\" aria-label=\"The model file\"></progress> <span id=\"transferred\" class=\"figures small\"></span></div><div class=\"row spread\"><ol id=\"waves\" aria-label=\"Waves\"></ol><div id=\"arms\" class=\"row small\"></div></div></section><div id=\"queue\" hidden>")
+		templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 16, "</div><section class=\"card\" aria-label=\"Progress\"><div class=\"row spread\"><p><span id=\"activity\" class=\"wrap\" role=\"status\"></span> <span id=\"counts\" class=\"muted\"></span></p><p id=\"time-left\" class=\"figures\"></p></div><progress id=\"fraction\" value=\"0\" aria-label=\"The whole experiment\"></progress><div id=\"transfer\" hidden><progress value=\"0\" aria-label=\"The model file\"></progress> <span id=\"transferred\" class=\"figures small\"></span></div><div class=\"row spread\"><ol id=\"waves\" aria-label=\"Waves\"></ol><div id=\"arms\" class=\"row small\"></div></div><div id=\"looks\" class=\"stack tight\" hidden><div class=\"row small\"><span class=\"chip\">provisional</span><p class=\"muted\"></p></div><ol aria-label=\"Planned looks\"></ol></div></section><div id=\"queue\" hidden>")
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}
@@ -438,7 +438,7 @@ func liveFigure(part, unit, note string) templ.Component {
 		var templ_7745c5c3_Var17 string
 		templ_7745c5c3_Var17, templ_7745c5c3_Err = templruntime.NewAttributeExpression(part).Resolve(ctx)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `live.templ`, Line: 146, Col: 42}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `live.templ`, Line: 150, Col: 42}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ_7745c5c3_Var17)
 		if templ_7745c5c3_Err != nil {
@@ -451,7 +451,7 @@ func liveFigure(part, unit, note string) templ.Component {
 		var templ_7745c5c3_Var18 string
 		templ_7745c5c3_Var18, templ_7745c5c3_Err = templ.JoinStringErrs(unit)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `live.templ`, Line: 146, Col: 72}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `live.templ`, Line: 150, Col: 72}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var18))
 		if templ_7745c5c3_Err != nil {
@@ -464,7 +464,7 @@ func liveFigure(part, unit, note string) templ.Component {
 		var templ_7745c5c3_Var19 string
 		templ_7745c5c3_Var19, templ_7745c5c3_Err = templ.JoinStringErrs(note)
 		if templ_7745c5c3_Err != nil {
-			return templ.Error{Err: templ_7745c5c3_Err, FileName: `live.templ`, Line: 147, Col: 24}
+			return templ.Error{Err: templ_7745c5c3_Err, FileName: `live.templ`, Line: 151, Col: 24}
 		}
 		_, templ_7745c5c3_Err = templ_7745c5c3_Buffer.WriteString(templ.EscapeString(templ_7745c5c3_Var19))
 		if templ_7745c5c3_Err != nil {

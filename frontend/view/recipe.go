@@ -7,10 +7,10 @@ import (
 	"net/url"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis"
 	"assay/backend/engine"
 	"assay/backend/lab"
 	"assay/backend/model"
@@ -131,7 +131,7 @@ func (e RecipeEditor) lane(table string) string {
 	if e.Plan != nil && table == "workload" {
 		return string(e.Plan.Workload.Lane)
 	}
-	return cmp.Or(written, string(record.ShortDecode))
+	return cmp.Or(written, string(analysis.Lanes[0].Name))
 }
 
 func (e RecipeEditor) differences(arm int) []edit.Difference {
@@ -149,7 +149,18 @@ func (e RecipeEditor) expectedTime() string {
 	if e.Preview.Seconds == nil {
 		return format.Unknown
 	}
-	return format.Duration(time.Duration(*e.Preview.Seconds * float64(time.Second)))
+	if soonest := e.Preview.SoonestS; soonest != nil {
+		return format.Seconds(*soonest) + " to " + format.Seconds(*e.Preview.Seconds)
+	}
+	return format.Seconds(*e.Preview.Seconds)
+}
+
+// atMost follows the name of a figure that an early stop would lower.
+func (e RecipeEditor) atMost() string {
+	if e.Plan.AutoWaves {
+		return ", at most"
+	}
+	return ""
 }
 
 // recipeCommandParts is a command as a shell takes it, in the pieces that a line should not break.

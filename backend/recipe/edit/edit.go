@@ -28,6 +28,7 @@ var operations = map[string]func(*Recipe, Change) error{
 	"set":        (*Recipe).set,
 	"override":   (*Recipe).override,
 	"toggle":     (*Recipe).toggle,
+	"switch":     (*Recipe).flip,
 	"lane":       (*Recipe).setLane,
 	"kind":       (*Recipe).setKind,
 	"device":     (*Recipe).toggleDevice,
@@ -127,4 +128,12 @@ func (r *Recipe) removeIfEmpty(table, key string) {
 	if node := r.at(table, key); node != nil && !node.Scalar() && len(node.Children) == 0 {
 		r.remove(table, key)
 	}
+}
+
+// flip sets a key to Name or gives it back its default, as Value is "true" or not.
+func (r *Recipe) flip(c Change) error {
+	if c.Value != "true" {
+		c.Name = ""
+	}
+	return r.set(Change{Table: c.Table, Key: c.Key, Value: c.Name})
 }

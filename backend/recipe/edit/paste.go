@@ -156,7 +156,8 @@ func (s *script) recipe(spec record.EngineSpec) string {
 	return text.String() + blankWorkload
 }
 
-const blankWorkload = "\n[workload]\nlane = \"short-decode\"\nsuite = \"everyday\"\n"
+const blankWorkload = "\n[workload]\nlane = \"short-decode\"\nsuite = \"everyday\"\n" +
+	"\n[experiment]\nwaves = \"auto\"\nturns = \"prompt\"\nquick = true\n"
 
 // Blank returns the recipe that the editor starts from.
 func Blank() string {

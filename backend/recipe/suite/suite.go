@@ -19,6 +19,7 @@ import (
 // The names of the built-in suites.
 const (
 	Everyday = "everyday"
+	Brief    = "brief"
 	Ladder   = "ladder"
 
 	// Conversations holds those of the three below.
@@ -30,7 +31,7 @@ const (
 
 // BuiltInNames lists the built-in suites.
 func BuiltInNames() []string {
-	return []string{Everyday, Ladder, Conversations, Agent, LongChat, Document}
+	return []string{Everyday, Brief, Ladder, Conversations, Agent, LongChat, Document}
 }
 
 // The limits of size.
@@ -70,6 +71,8 @@ func BuiltIn(name string) (record.Suite, bool) {
 	switch strings.ToLower(name) {
 	case Everyday:
 		return everyday(), true
+	case Brief:
+		return briefSuite(), true
 	case Ladder:
 		return ladderSuite(), true
 	case Passages:
