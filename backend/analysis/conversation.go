@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/dustin/go-humanize"
 	"github.com/samber/lo"
@@ -235,6 +234,3 @@ func worstTurns(runs []Summary) []string {
 	}
 	return sentences
 }
-
-// WorstTurns is the sentences on a run's worst turns; empty for a run without conversations.
-func (s Summary) WorstTurns() string { return strings.Join(worstTurns([]Summary{s}), " ") }

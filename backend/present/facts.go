@@ -135,6 +135,9 @@ func span[N int | float64](values []N) string {
 
 // cacheFact claims a cold start only where it is known. Reuse that a lane forbids is a limit of its own.
 func cacheFact(runs []run) string {
+	if len(runs[0].Conversations) > 0 {
+		return "cold starts, then caches as each arm sets them"
+	}
 	if analysis.LaneOf(runs[0].Lane).Cache == analysis.OnPurpose {
 		return "prompt cache on"
 	}
