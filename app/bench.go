@@ -154,16 +154,19 @@ func (c *cli) attendBench(ctx context.Context, s *service.Service, id string, pl
 		}
 	}
 	_, watched := terminalWidth(c.stderr)
+	ended := map[string]int{} // tests, by run
 	stop := watch(ctx, s, func(update lab.Update) {
 		for _, run := range update.Runs {
-			if testEnded := run.RequestsDone%plan.Workload.RequestsPerLevel == 0; asText && plan.Waves == 1 && testEnded && run.RequestsDone > 0 {
+			if tests := run.RequestsDone / plan.Workload.RequestsPerLevel; asText && plan.Waves == 1 && tests > ended[run.ID] {
+				ended[run.ID] = tests
 				if summary, err := s.Summary(run.ID); err == nil { // or else the row comes with the results
 					addRows(summary)
 				}
 			}
 		}
-		// In a log, the rows are progress enough.
-		if watched || !asText || plan.Waves > 1 {
+		// In a log, the rows are progress enough, once a download or a wait is over.
+		before := len(update.Queue) > 0 && update.Queue[0].Wave == 0 && update.Queue[0].Activity != "Preparing"
+		if watched || before || !asText || plan.Waves > 1 {
 			display.show(lab.Update{Queue: update.Queue})
 		}
 	})
@@ -188,7 +191,7 @@ func (c *cli) attendBench(ctx context.Context, s *service.Service, id string, pl
 	if err != nil {
 		return err
 	}
-	return failUnless(ctx.Err() == nil && !slices.ContainsFunc(results.Runs, analysis.Summary.Violated))
+	return c.conclude(results)
 }
 
 func (c *cli) printBenchNotes(id string, plan record.Plan, results analysis.Results, options benchOptions) {
@@ -206,8 +209,9 @@ func (c *cli) printBenchNotes(id string, plan record.Plan, results analysis.Resu
 	c.say("Kept in history: assay show %s", id)
 }
 
-// watch passes the lab's updates to show until stop is called.
+// watch passes the lab's updates to show until stop is called, and then the last.
 func watch(ctx context.Context, s *service.Service, show func(lab.Update)) (stop func()) {
+	// After Ctrl-C there is still the engine's stopping to show.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	watcher := s.Watch(false)
 	var following sync.WaitGroup
@@ -219,6 +223,7 @@ func watch(ctx context.Context, s *service.Service, show func(lab.Update)) (stop
 	return func() {
 		cancel()
 		following.Wait()
+		show(watcher.Now())
 		watcher.Close()
 	}
 }

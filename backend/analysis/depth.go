@@ -51,7 +51,9 @@ func laneFor(w record.Workload) LaneSpec {
 }
 
 // quoteLeastDepth gives a run the figures of its first level, since a median over unlike depths is of none of them.
+// Its levels take the place of workloads.
 func quoteLeastDepth(e *evidence, _ *sensors, s *Summary) {
+	s.Workloads = nil
 	if len(e.timed) > 0 {
 		s.Metrics = e.timed.where(func(o *observation) bool { return o.Level == e.timed[0].Level }).metrics()
 	}

@@ -62,6 +62,7 @@ func placeOf(identity record.Identity) []string {
 // settingsOf keeps what changes the work. A seed, a timeout or a target does not.
 func settingsOf(w record.Workload) record.Workload {
 	kept := record.Workload{MaxTokens: w.MaxTokens, Depths: w.Depths, ArrivalRates: w.ArrivalRates}
+	kept.NewTokens, kept.AnswerTokens, kept.Together = w.NewTokens, w.AnswerTokens, w.Together
 	kept.Context, kept.TakeTurns = w.Context, w.TakeTurns
 	if len(w.ArrivalRates) == 0 && len(w.Concurrency) > 0 && !slices.Equal(w.Concurrency, []int{1}) {
 		kept.Concurrency = w.Concurrency

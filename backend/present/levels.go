@@ -152,6 +152,10 @@ func levelFigures(frame chart.Frame, lane record.Lane, arms []launches) []chart.
 
 func sharedAxis(lane record.Lane, level record.Level) string {
 	axis, _ := levelAxis(lane, level)
+	if level.Sized() { // each pair of lengths has charts of its own
+		level.Depth = 0
+		return fmt.Sprintf("depth, for %s", analysis.LevelLabel(level))
+	}
 	if level.Depth > 0 && level.Concurrency > 1 {
 		return fmt.Sprintf("%s, %d at once", axis, level.Concurrency)
 	}

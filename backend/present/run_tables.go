@@ -72,6 +72,9 @@ func levelSection(r analysis.Summary) Section {
 	section := Section{Title: "By depth", About: "Medians at each depth, in prompt tokens. Facts recalled counts the answers that gave the planted facts back."}
 	axis, metrics := "Depth", LaneMetrics(r.Lane)
 	more := []column[level]{numberColumn("Prompt tokens", "", func(l level) doc.Text { return optional(l.PromptTokens) })}
+	if lo.FirstOrEmpty(r.Levels).Sized() {
+		section.About, axis, more = "Medians. pp reads that many tokens, and tg writes them, on top of the d in the context.", "Tests", nil
+	}
 	if !byDepth(r.Lane, lo.FirstOrEmpty(r.Levels).Level) {
 		section = Section{Title: "By load", About: "Decode is one user's rate. Reached is the most requests that were generating at once. " +
 			"Goodput counts only the tokens of requests that met the latency targets."}

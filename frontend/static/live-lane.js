@@ -18,6 +18,7 @@ import { element, find } from "./ui.js";
 const phases = {
   loading: "Loading the model",
   warmup: "Warming up",
+  filling: "Filling the context",
   waiting: "Waiting for its turn",
   canary: "Checking known answers",
   stopping: "Stopping the engine",
