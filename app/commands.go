@@ -5,6 +5,7 @@ import "github.com/spf13/cobra"
 // commands lists every subcommand.
 var commands = []func(*cli) *cobra.Command{
 	// Measure.
+	benchCommand,
 	checkCommand,
 	runCommand,
 	resumeCommand,

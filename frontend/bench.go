@@ -38,5 +38,8 @@ func (s *Server) showMeasurement(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	if isHTMX(r) && measurement.Progress == nil { // the frame around it shows that something runs
+		return redirect(w, r, "/bench/"+measurement.Experiment.ID)
+	}
 	return s.render(w, r, view.Bench(view.BenchView(measurement)))
 }

@@ -129,7 +129,7 @@ func (e *evidence) saneGate() Gate {
 		return e.fail(gateSane, "The output was empty on %s.", empty.among(answered))
 	case len(noisy) > 0 && !forced(e.run.Workload, e.run.Identity.Engine):
 		return e.fail(gateSane, "The output turned to noise on %s.", noisy.among(answered))
-	case len(looping) > 0 && forced(e.run.Workload, e.run.Identity.Engine):
+	case len(looping) > 0 && (forced(e.run.Workload, e.run.Identity.Engine) || e.excusesLoops(looping)):
 		return gate(gateSane, GateUnchecked, "The output repeats one short piece on %s, which the forced length may explain.", looping.among(answered))
 	case len(looping) > 0:
 		return e.fail(gateSane, "The output was one short piece over and over on %s.", looping.among(answered))

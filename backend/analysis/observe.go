@@ -82,7 +82,7 @@ type evidence struct {
 }
 
 func gather(run record.Run, requests iter.Seq[record.Request]) *evidence {
-	e := &evidence{run: run, lane: LaneOf(run.Workload.Lane), gaps: map[record.Level]histogram{}}
+	e := &evidence{run: run, lane: laneFor(run.Workload), gaps: map[record.Level]histogram{}}
 	for request := range requests {
 		s, text := readStream(request), ReadText(request)
 		o := &observation{

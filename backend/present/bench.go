@@ -265,7 +265,7 @@ func trialSeries(plan record.Plan, trials []trial) []chart.Series {
 	}
 	var all []chart.Series
 	for i, line := range lo.PartitionBy(trials, name) {
-		series := chart.Series{Name: name(line[0]), Color: chart.ArmColor(i)}
+		series := chart.Series{Name: name(line[0]), Color: chart.ArmColor(i + 1)} // the first colour is a control's grey
 		for _, depth := range plan.Workload.Depths {
 			point := chart.Point{X: float64(depth)}
 			one, _ := lo.Find(line, func(one trial) bool { return one.Level.Depth == depth })
