@@ -15,6 +15,10 @@ func (s *Server) routes() map[string]handler {
 		"GET /machine":           s.showMachine,
 		"POST /machine/capture":  s.captureMachine,
 
+		"POST /bench":       s.measureModel,
+		"GET /bench/models": s.sendBenchModels,
+		"GET /bench/{id}":   s.showMeasurement,
+
 		"GET /recipes":               s.showRecipes,
 		"GET /recipes/new":           s.showNewRecipe,
 		"GET /recipes/edit":          s.showRecipe,
