@@ -98,6 +98,7 @@ func TestAPostIsCheckedAgainstTheBundleBesideIt(t *testing.T) {
 }
 
 func TestReproduceLaunchesNothingUntilItIsAgreedTo(t *testing.T) {
+	t.Setenv("ASSAY_LOCK_DIR", t.TempDir())
 	server := testkit.Build(t, "./internal/testkit/scripted/cmd", "scripted", "")
 	t.Chdir(t.TempDir())
 	launched, wrapper := lo.Must(filepath.Abs("launched")), lo.Must(filepath.Abs("wrapper"))

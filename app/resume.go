@@ -3,10 +3,16 @@ package app
 import (
 	"cmp"
 	"context"
+	"errors"
+	"sync"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
+	"assay/backend/analysis"
+	"assay/backend/record"
 	"assay/backend/service"
+	"assay/backend/tune"
 )
 
 func resumeCommand(c *cli) *cobra.Command {
@@ -34,11 +40,11 @@ in the order of the queue. What you cancelled stays cancelled.`,
 				if fresh {
 					resume = s.Restart
 				}
-				id, err := resume(args[0])
+				id, err := resume(command.Context(), args[0])
 				if err != nil {
 					return err
 				}
-				return c.attend(command.Context(), s, id)
+				return c.attendResumed(command.Context(), s, id)
 			})
 		},
 	})
@@ -49,7 +55,7 @@ in the order of the queue. What you cancelled stays cancelled.`,
 }
 
 func (c *cli) resumeAll(ctx context.Context, s *service.Service) error {
-	ids, problems := s.ResumeAll()
+	ids, problems := s.ResumeAll(ctx)
 	switch {
 	case len(ids) == 0 && problems != nil:
 		return problems
@@ -59,5 +65,44 @@ func (c *cli) resumeAll(ctx context.Context, s *service.Service) error {
 	case problems != nil:
 		c.notef("assay: not resumed: %v", problems)
 	}
-	return cmp.Or(c.attend(ctx, s, ids...), failUnless(problems == nil))
+	return cmp.Or(c.attendResumed(ctx, s, ids...), failUnless(problems == nil))
+}
+
+// attendResumed is attend for experiments and tunings together.
+func (c *cli) attendResumed(ctx context.Context, s *service.Service, ids ...string) error {
+	tunings, experiments := lo.FilterReject(ids, func(id string, _ int) bool { return tune.IsID(id) })
+	if len(tunings) == 0 {
+		return c.attend(ctx, s, ids...)
+	}
+	c.queued(ids...)
+	stop := c.showProgress(ctx, s)
+	reports, failures := make([]tune.Report, len(tunings)), make([]error, len(tunings))
+	var tuning sync.WaitGroup
+	for i, id := range tunings {
+		tuning.Go(func() { reports[i], failures[i] = s.AttendTuning(ctx, id) })
+	}
+	results, failure := s.Attend(ctx, experiments...)
+	tuning.Wait()
+	stop()
+	if failure = errors.Join(failure, errors.Join(failures...)); failure != nil && len(ids) == 1 {
+		return failure
+	}
+	finished := lo.EveryBy(reports, func(report tune.Report) bool { return report.State == record.Finished })
+	return cmp.Or(c.printResumed(s, results, reports), failure, c.conclude(results), failUnless(finished))
+}
+
+func (c *cli) printResumed(s *service.Service, results analysis.Results, reports []tune.Report) (err error) {
+	if c.json && len(results.Experiments)+len(reports) > 1 {
+		return c.printJSON(struct {
+			analysis.Results
+			Tunings []tune.Report `json:"tunings"`
+		}{results, reports})
+	}
+	if len(results.Experiments) > 0 {
+		err = c.printResults(results)
+	}
+	for _, report := range reports {
+		err = errors.Join(err, c.printTuning(s, report))
+	}
+	return err
 }

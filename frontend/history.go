@@ -13,6 +13,7 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/present"
 	"assay/backend/service"
+	"assay/backend/tune"
 	"assay/frontend/view"
 	"assay/internal/fault"
 )
@@ -162,9 +163,16 @@ func (s *Server) restoreDeleted(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) resumeExperiment(w http.ResponseWriter, r *http.Request) error {
-	id, err := s.service.Resume(r.FormValue("experiment"))
+	resume := s.service.Resume
+	if r.FormValue("fresh") != "" {
+		resume = s.service.Restart
+	}
+	id, err := resume(r.Context(), r.FormValue("experiment"))
 	if err != nil {
 		return err
+	}
+	if tune.IsID(id) {
+		return redirect(w, r, "/tune/"+id)
 	}
 	return redirect(w, r, livePath(id))
 }

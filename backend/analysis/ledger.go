@@ -81,7 +81,7 @@ func (s *Summary) canBeRecord() bool {
 	return s.Status == Valid && s.Curation.Retracted == "" && s.Value() != nil && s.Uncounted == 0 &&
 		!slices.ContainsFunc(s.Limits, func(l Limit) bool { return l.Code == limitEstimated }) &&
 		slices.ContainsFunc(s.Gates, func(g Gate) bool { return g.Name == gateCanaries && g.Result == GatePassed }) &&
-		!slices.ContainsFunc(s.Gates, func(g Gate) bool { return g.Result == GateWaived })
+		!slices.ContainsFunc(s.Gates, func(g Gate) bool { return g.Result == GateWaived }) && !s.refused()
 }
 
 func (s *Summary) beats(other *Summary) bool {

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"assay/backend/analysis"
@@ -98,14 +97,4 @@ func (s *Service) Summary(id string) (analysis.Summary, error) { return s.store.
 // Request returns one request of a run.
 func (s *Service) Request(runID string, seq int) (record.Request, error) {
 	return s.store.Request(runID, seq)
-}
-
-// Ledger lists the records that mention all the words.
-func (s *Service) Ledger(words ...string) (entries []analysis.LedgerEntry, empty bool, err error) {
-	entries, err = s.store.Ledger()
-	empty = len(entries) == 0
-	return slices.DeleteFunc(entries, func(entry analysis.LedgerEntry) bool {
-		text := strings.ToLower(fmt.Sprintf("%s %s, suite %s, %s", entry.Title, entry.Lane, entry.Suite, entry.Settings))
-		return slices.ContainsFunc(words, func(word string) bool { return !strings.Contains(text, strings.ToLower(word)) })
-	}), empty, err
 }

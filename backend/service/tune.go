@@ -1,6 +1,7 @@
 package service
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"time"
@@ -25,7 +26,8 @@ type Tuning struct {
 
 type startedTuning struct {
 	Tuning
-	cancel context.CancelFunc
+	cancel context.CancelCauseFunc
+	done   chan struct{}
 }
 
 // Tune searches a plan's arms and confirms the winner. The config's Lab and Store are filled in.
@@ -36,21 +38,29 @@ func (s *Service) Tune(ctx context.Context, config tune.Config) (tune.Report, er
 
 // StartTuning is Tune in the background. What would stop it at once is told here, not after the start.
 func (s *Service) StartTuning(ctx context.Context, config tune.Config) (id string, err error) {
-	if err := tune.Check(config.Plan, config.Budget); err != nil {
+	if config, err = config.Checked(); err != nil {
 		return "", err
 	}
 	if _, err := s.Preview(ctx, config.Plan); err != nil {
 		return "", err
 	}
-	config.ID = tune.NewID()
-	stopped, cancel := context.WithCancel(s.lifetime)
-	started := &startedTuning{cancel: cancel, Tuning: Tuning{Cancellable: true, Report: tune.Report{
+	config.ID = cmp.Or(config.ID, tune.NewID())
+	stopped, cancel := context.WithCancelCause(s.lifetime)
+	started := &startedTuning{cancel: cancel, done: make(chan struct{}), Tuning: Tuning{Cancellable: true, Report: tune.Report{
 		ID: config.ID, Name: config.Plan.Name, State: record.Running, Started: time.Now(), BudgetS: config.Budget.Seconds(),
+		Space: config.Space,
 	}}}
-	s.locked(func() { s.tunings[config.ID] = started })
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if other := s.tunings[config.ID]; other != nil && other.Cancellable {
+		cancel(nil)
+		return config.ID, nil // resumed twice
+	}
+	s.tunings[config.ID] = started
 	config.OnReport = func(report tune.Report) { s.locked(func() { started.Report = report }) }
 	s.jobs.Go(func() {
-		defer cancel()
+		defer close(started.done)
+		defer cancel(nil)
 		report, err := s.Tune(stopped, config)
 		s.locked(func() {
 			started.Problem, started.Cancellable, started.State = err, false, record.Failed
@@ -69,7 +79,7 @@ func (s *Service) Tuning(id string) (now Tuning, err error) {
 			now = started.Tuning
 		}
 	})
-	if now.ID == "" {
+	if !now.Cancellable && now.Problem == nil {
 		now.Report, err = tune.Load(s.store, id)
 	}
 	if now.Cancellable {
@@ -82,6 +92,17 @@ func (s *Service) Tuning(id string) (now Tuning, err error) {
 		}
 	}
 	return now, err
+}
+
+// AttendTuning waits for a tuning that this process started. The end of ctx cancels it.
+func (s *Service) AttendTuning(ctx context.Context, id string) (tune.Report, error) {
+	var started *startedTuning
+	if s.locked(func() { started = s.tunings[id] }); started != nil {
+		defer context.AfterFunc(ctx, func() { started.cancel(context.Cause(ctx)) })()
+		<-started.done
+	}
+	ended, err := s.Tuning(id)
+	return ended.Report, cmp.Or(err, ended.Problem)
 }
 
 // Tunings lists the reports, the newest first.
@@ -106,7 +127,7 @@ func (s *Service) CancelTuning(id string) error {
 	if started == nil || !started.Cancellable {
 		return &fault.Input{Problem: "this tuning is not running here", Fix: "stop it where it was started"}
 	}
-	started.cancel()
+	started.cancel(nil)
 	return nil
 }
 

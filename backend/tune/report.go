@@ -67,6 +67,8 @@ type Stage struct {
 	Broken     []string `json:"broken,omitempty"` // dropped for a failure or a gate
 	// OutOfMemory lists the arms that marked the edge of the memory.
 	OutOfMemory []string `json:"out_of_memory,omitempty"`
+	// Seconds is what it took of the budget. It is 0 until the stage has ended.
+	Seconds float64 `json:"seconds,omitempty"`
 }
 
 // GuardResult is what the winner cost another lane.
@@ -80,6 +82,9 @@ type GuardResult struct {
 
 // NewID returns an ID for a tuning.
 func NewID() string { return "t-" + strings.ToLower(rand.Text()[:10]) }
+
+// IsID says whether an ID is a tuning's.
+func IsID(id string) bool { return strings.HasPrefix(id, "t-") }
 
 // Reports are kept among the store's settings, beside a list of their IDs.
 const (
@@ -102,8 +107,25 @@ func save(history *store.Store, report Report) error {
 	return history.SetSetting(indexKey, report.ID+" "+index)
 }
 
-// Load returns a stored report.
+// Load returns a stored report as it stands now.
 func Load(history *store.Store, id string) (Report, error) {
+	report, err := read(history, id)
+	if err == nil && report.State == record.Running {
+		if held, err := history.TuningIsHeld(id); held || err != nil {
+			return report, err
+		}
+		// Its process has just ended it, or died and could not say so.
+		if report, err = read(history, id); report.State == record.Running {
+			report.State, report.Sentence = record.Interrupted, "The tuning was interrupted, and confirmed nothing."
+		}
+	}
+	if err == nil {
+		err = report.withdrawIfUnfounded(history)
+	}
+	return report, err
+}
+
+func read(history *store.Store, id string) (Report, error) {
 	var report Report
 	text, err := history.Setting(keyPrefix + id)
 	if err != nil {
@@ -114,13 +136,6 @@ func Load(history *store.Store, id string) (Report, error) {
 	}
 	if err := json.Unmarshal([]byte(text), &report); err != nil {
 		return report, fmt.Errorf("tuning %s: %w", id, err)
-	}
-	// A process that died could not say so, but its experiment shows it.
-	if report.State == record.Running && len(report.Stages) > 0 {
-		last, err := history.Experiment(report.Stages[len(report.Stages)-1].Experiment)
-		if err != nil || last.State == record.Interrupted {
-			report.State, report.Sentence = record.Interrupted, "The tuning was interrupted, and confirmed nothing."
-		}
 	}
 	return report, nil
 }

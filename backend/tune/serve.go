@@ -42,7 +42,9 @@ func (t *tuner) recommend(ctx context.Context, arm record.Arm) error {
 	t.report.Serve = serve(arm.Engine, shown)
 	plan.Name, plan.Arms = plan.Name+", tuned", []record.Arm{arm}
 	plan.Waves, plan.AutoWaves, plan.Guards = 1, false, nil
-	t.report.Recipe, err = recipe.Source(plan)
+	if plan, err = recipe.Masked(plan); err == nil {
+		t.report.Recipe, err = recipe.Source(plan)
+	}
 	return err
 }
 

@@ -41,6 +41,13 @@ func (t *tuner) runStage(ctx context.Context, stage Stage, plan record.Plan, lim
 	if ctx.Err() != nil {
 		return result{}, errCancelled
 	}
+	then, err := t.earlierStage(stage, plan)
+	if err != nil {
+		return result{}, err
+	} else if then.Seconds > 0 {
+		return t.replay(stage, then)
+	}
+	stage.Experiment = then.Experiment
 	id, err := t.submit(stage, plan)
 	if err != nil {
 		return result{}, err
@@ -54,10 +61,14 @@ func (t *tuner) runStage(ctx context.Context, stage Stage, plan record.Plan, lim
 		return result{}, err
 	}
 	ended, err := t.read(id)
+	if then.Experiment != "" {
+		ended = ended.resumed()
+	}
 	t.report.SpentS += ended.seconds
 	if cancelledInQueue := ended.experiment.State == record.Cancelled && limited.Err() == nil; cancelledInQueue || ctx.Err() != nil {
 		return ended, errCancelled
 	}
+	t.report.Stages[len(t.report.Stages)-1].Seconds = ended.seconds
 	return ended, err
 }
 
@@ -69,7 +80,12 @@ func (t *tuner) submit(stage Stage, plan record.Plan) (id string, err error) {
 	if plan.Recipe, err = recipe.Source(plan); err != nil {
 		return "", err
 	}
-	if stage.Experiment, err = t.Lab.Submit(plan); err != nil {
+	if stage.Experiment != "" {
+		err = t.reopen(stage.Experiment)
+	} else {
+		stage.Experiment, err = t.Lab.Submit(plan)
+	}
+	if err != nil {
 		return "", err
 	}
 	stage.Waves, stage.Arms = plan.Waves, names(plan.Arms)

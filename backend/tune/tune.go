@@ -34,19 +34,21 @@ type Lab interface {
 	Watch(page bool) *lab.Watcher
 }
 
-// Config is one tuning to run.
+// Config is one tuning to run. History keeps its JSON, to resume it by.
 type Config struct {
-	Lab    Lab
-	Store  *store.Store
+	Lab    Lab          `json:"-"`
+	Store  *store.Store `json:"-"`
 	Plan   record.Plan
 	Budget time.Duration
-	ID     string // empty for a new one
+	ID     string `json:"-"` // empty for a new one
 	// Space, if set, is searched around the plan's one arm.
 	Space *Space
 	// Admit is the one way in for the space's lossy values. Without it, none is tried.
-	Admit Admit
+	Admit Admit `json:"-"`
 	// OnReport, if set, gets the report whenever a stage begins and at the end.
-	OnReport func(Report)
+	OnReport func(Report) `json:"-"`
+
+	earlier *Report // of the tuning that this one carries on
 }
 
 // Checked returns the config as it will run, or says why it cannot, as a *fault.Input.
@@ -109,11 +111,22 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	if _, err := config.Lab.Preview(ctx, config.Plan); err != nil {
 		return Report{}, err
 	}
+	config.ID = cmp.Or(config.ID, NewID())
+	letGo, err := config.Store.HoldTuning(config.ID)
+	if err != nil {
+		return Report{}, err
+	}
+	defer letGo()
+	if err := saveConfig(config); err != nil {
+		return Report{}, err
+	}
 	t := &tuner{Config: config, report: Report{
-		ID: cmp.Or(config.ID, NewID()), Name: config.Plan.Name, State: record.Running, Started: time.Now().UTC(),
+		ID: config.ID, Name: config.Plan.Name, State: record.Running, Started: time.Now().UTC(),
 		BudgetS: config.Budget.Seconds(), Guards: []GuardResult{}, Limits: []analysis.Limit{}, Space: config.Space,
 	}}
-	t.measure = t.runStage
+	if t.measure = t.runStage; t.earlier != nil {
+		t.report.Started = t.earlier.Started
+	}
 	err = t.tune(ctx)
 	switch {
 	case err == nil:
@@ -122,6 +135,9 @@ func Run(ctx context.Context, config Config) (Report, error) {
 		t.report.State, t.report.Sentence, err = record.Cancelled, "The tuning was cancelled, and confirmed nothing.", nil
 	default:
 		t.report.State, t.report.Sentence = record.Failed, "The tuning stopped: "+err.Error()
+	}
+	if t.earlier != nil && t.report.State != record.Finished && len(t.report.Stages) < len(t.earlier.Stages) {
+		t.report.Stages = t.earlier.Stages // stopped on its way back to where it was
 	}
 	return t.report, errors.Join(err, t.publish())
 }
