@@ -29,7 +29,11 @@ model, which is fetched if it is missing. Exits 1 if a check failed.`,
 			}
 			spec.Args = args
 			return service.WithoutHistory(c.home, func(s *service.Service) error {
-				stop := c.showProgress(command.Context(), s)
+				stop := func() {}
+				if spec.Model == "" && !s.Setup().HasModel() { // only the download takes long
+					stop = c.showProgress(command.Context(), s)
+				}
+				c.notef("Checking the engine…")
 				checkup, err := s.Examine(command.Context(), spec)
 				if stop(); err != nil {
 					return err

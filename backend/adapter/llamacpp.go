@@ -92,8 +92,12 @@ func llamaInvoke(l Launch, p Program) Invocation {
 		settings = append(settings, "--cache-ram", "0", "--ctx-checkpoints", "0", "--no-cache-prompt")
 	}
 	// Since b9464 a draft model alone is loaded and never used. A head made for one method is known by its file.
+	var env map[string]string
 	if draft := filepath.Base(l.draft()); l.draft() != "" && !draftHead.MatchString(draft) {
 		settings = append(settings, "--spec-type", "draft-simple")
+		if own := p.Flag("--spec-type"); strings.HasPrefix(own, "ngram") && !strings.Contains(own, "draft") {
+			env = map[string]string{"LLAMA_ARG_SPEC_TYPE": "draft-simple"} // the recipe's flag adds to this
+		}
 	}
 	// A flag of ours would beat the recipe's variable.
 	for flag, variable := range llamaVariables {
@@ -101,7 +105,7 @@ func llamaInvoke(l Launch, p Program) Invocation {
 			settings = llamaFlags.Without(settings, flag)
 		}
 	}
-	return Invocation{Location: location, Settings: settings}
+	return Invocation{Location: location, Settings: settings, Env: env}
 }
 
 var (

@@ -174,6 +174,18 @@ func TestLlamaServerDraftsAndCachesWhenAsked(t *testing.T) {
 	}
 }
 
+func TestLlamaServerUsesADraftModelBesideNGrams(t *testing.T) {
+	t.Parallel()
+	l := realLaunch(t, record.LlamaCpp, "llama-server")
+	l.DraftPath, l.Workload.Concurrency = l.ModelPath, nil
+	l.Spec.Args = append(l.Spec.Args, "--spec-type", "ngram-mod", "--spec-draft-p-min", "0", "--spec-draft-n-max", "3", "-td", "1")
+	call := question("the river")
+	call.MaxTokens = 8 // too few for an n-gram to match
+	if request := answer(t, start(t, l), call); request.Engine.Drafted == nil {
+		t.Error("nothing was drafted")
+	}
+}
+
 func TestLlamaServerAsARouter(t *testing.T) {
 	t.Parallel()
 	l, models := realLaunch(t, record.LlamaCpp, "llama-server"), t.TempDir()

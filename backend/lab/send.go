@@ -20,6 +20,8 @@ import (
 const (
 	// canaryTokens leaves a reasoning model room to reach its answer.
 	canaryTokens = 1024
+	// longCanaryTokens is room for the longest answer alone.
+	longCanaryTokens = 64
 	// deathNotice is how long a failed request waits to learn that its engine died.
 	deathNotice = 100 * time.Millisecond
 )
@@ -183,7 +185,7 @@ func (l *launch) sendCanaries(ctx context.Context) error {
 	l.view.setPhase(string(record.Canary))
 	tokens := canaryTokens
 	if slices.Contains(l.record.Gates.Waive, "canaries") {
-		tokens = min(tokens, l.record.Workload.MaxTokens) // a model too small for them may never stop
+		tokens = min(tokens, max(l.record.Workload.MaxTokens, longCanaryTokens)) // a model too small for them may never stop
 	}
 	for range l.record.Gates.CanaryRepeats {
 		for _, canary := range l.experiment.Plan.Canaries {

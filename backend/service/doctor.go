@@ -96,9 +96,6 @@ var blindSpots = []string{"identity-incomplete", "cache-unknown", "placement-unk
 
 func checkupPlan(spec record.EngineSpec) (record.Plan, error) {
 	kind := cmp.Or(spec.Kind, adapter.All[0].Kind)
-	if spec.Model == "" && (spec.URL != "" || !slices.Contains([]adapter.Models{adapter.ModelFiles, adapter.StoreNames}, adapter.For(kind).Models)) {
-		return record.Plan{}, &fault.Input{Problem: "this engine cannot be given the starter model", Fix: "name one of its own with --model"}
-	}
 	source := fmt.Sprintf("name = \"Checkup\"\n[workload]\nmax_tokens = 32\n[gates]\nwaive = [\"canaries\"]\n[engine]\nkind = %s\nmodel = %s\n",
 		tomldoc.Encode(kind), tomldoc.Encode(cmp.Or(spec.Model, model.StarterRef)))
 	if spec.URL != "" {
@@ -112,6 +109,10 @@ func checkupPlan(spec record.EngineSpec) (record.Plan, error) {
 	plan, err := recipe.Parse(source, "")
 	if err != nil {
 		return plan, withoutPlace(err)
+	}
+	takesFiles := slices.Contains([]adapter.Models{adapter.ModelFiles, adapter.StoreNames}, adapter.For(plan.Arms[0].Engine.Kind).Models)
+	if spec.Model == "" && (spec.URL != "" || !takesFiles) {
+		return plan, &fault.Input{Problem: "this engine cannot be given the starter model", Fix: "name one of its own with --model"}
 	}
 	// The two open alike, so that a cache would show.
 	plan.Suite.Prompts = lo.Map([]string{"rivers shape a valley", "bread rises"}, func(topic string, i int) record.Prompt {
@@ -127,6 +128,7 @@ func checkupPlan(spec record.EngineSpec) (record.Plan, error) {
 func withoutPlace(err error) error {
 	for _, problem := range fault.Inputs(err) {
 		problem.File, problem.Line, problem.Key = "", 0, ""
+		problem.Fix = strings.Replace(problem.Fix, "the recipe's folder", "the current folder", 1)
 	}
 	return err
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
 
+	"assay/backend/adapter"
 	"assay/backend/analysis"
 	"assay/backend/recipe"
 	"assay/backend/recipe/suite"
@@ -187,7 +188,7 @@ func (r *Recipe) setLane(c Change) error {
 
 // setKind drops a program that was another engine's.
 func (r *Recipe) setKind(c Change) error {
-	if c.Value != string(record.OpenAI) && r.Text(c.Table, "kind") != c.Value {
+	if !adapter.For(record.EngineKind(c.Value)).Generic() && r.Text(c.Table, "kind") != c.Value {
 		r.remove(c.Table, "command")
 	}
 	return r.set(Change{Table: c.Table, Key: "kind", Value: c.Value})
@@ -237,8 +238,8 @@ func (r *Recipe) placeDevices(devices []string, asSlots bool) {
 // WithDevices returns a template's source for the given devices of this machine.
 func WithDevices(source string, devices []string) string {
 	r, err := Open(source)
-	// Arms of Lemonade choose their own device by the model's name.
-	if err != nil || len(devices) == 0 || r.Text("engine", "kind") == string(record.Lemonade) {
+	// Where the model's name says the device, arms choose their own.
+	if err != nil || len(devices) == 0 || adapter.For(r.Kind("engine")).Models == adapter.OwnNames {
 		return source
 	}
 	r.placeDevices(devices, r.Has("experiment", "slots"))
