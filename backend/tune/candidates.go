@@ -50,7 +50,7 @@ func (g Ground) Space() (Space, error) {
 		}
 	}
 	proof, err := g.proof()
-	space := Space{Purpose: g.purpose().Name, ContextTokens: g.ContextTokens, Proof: proof}
+	space := Space{Purpose: g.purpose().Name, ContextTokens: g.ContextTokens, Proof: proof, Fuller: g.purpose().fuller}
 	var used []string
 	for _, derive := range candidates {
 		setting := derive(g)

@@ -13,6 +13,7 @@ import (
 
 	"assay/backend/analysis"
 	"assay/backend/recipe"
+	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/backend/tune/internal/explore"
 	"assay/internal/fault"
@@ -22,8 +23,8 @@ import (
 const (
 	mostLaunches = 40
 	fullWaves    = 6
-	// fixedLaunches are the pilot, the proofs of the defaults and of the winner, and the confirmation.
-	fixedLaunches = 3 + 2*fullWaves
+	// fixedLaunches are the two pilots, the proofs of the defaults and of the winner, and the confirmation.
+	fixedLaunches = 4 + 2*fullWaves
 	roundLaunches = 3
 	// amplySearched is the search that must be affordable before the confirmation gets its full waves.
 	amplySearched = 12
@@ -39,8 +40,9 @@ var outOfMemory = regexp.MustCompile(
 // climber is the tuning of a Space. Each round launches a few points near the best so far, once each.
 type climber struct {
 	*tuner
-	learned      *explore.Search
-	proofSeconds float64
+	learned *explore.Search
+	// Seconds, beside those of costs.search: a launch without canaries or held-out work.
+	proofSeconds, canarySeconds float64
 }
 
 func (t *tuner) climb(ctx context.Context) error {
@@ -73,20 +75,36 @@ func (c *climber) launches() (count int) {
 	return count
 }
 
-// pilot launches the defaults. What the model gets wrong under them is no fault of a setting.
+// pilot launches the defaults without canaries and with, to price both.
 func (c *climber) pilot(ctx context.Context) error {
-	plan := c.development(1)
-	ended, err := c.measure(ctx, Stage{Kind: Pilot, Name: "pilot"}, plan, duration(c.left()))
-	if err != nil {
-		return err
+	var seconds []float64
+	for _, plan := range []record.Plan{c.unchecked(c.control()), c.development(1)} {
+		ended, err := c.measure(ctx, Stage{Kind: Pilot, Name: "pilot"}, plan, duration(c.left()))
+		if err != nil {
+			return err
+		}
+		c.excuse(ended)
+		price, err := c.priced(ended, plan, analysis.HeadlineOf(plan.Workload.Lane))
+		if err != nil {
+			return err
+		}
+		seconds = append(seconds, price)
+		c.learned.Observe(c.learned.Default(), speedOf(ended.runs[0]))
 	}
-	c.excuse(ended)
-	if c.costs.search, err = c.priced(ended, plan, analysis.HeadlineOf(plan.Workload.Lane)); err != nil {
-		return err
-	}
-	c.costs.confirm = c.costs.search * heldOutFactor(plan)
-	c.learned.Observe(c.learned.Default(), speedOf(ended.runs[0]))
+	// The first may have read the model from disk.
+	c.costs.search, c.canarySeconds = slices.Min(seconds), max(seconds[1]-seconds[0], 0)
 	return nil
+}
+
+// reserve is the time of a confirmation on a suite. Its plan is a quick one:
+// the canaries run once, and the held-out work in the first waves.
+func (c *climber) reserve(waves int, work record.Suite) float64 {
+	plan := c.development(1)
+	searched := float64(len(prompts(plan)))
+	plan.Suite = work
+	wave := c.costs.search * float64(len(prompts(plan))) / searched
+	heldOut := wave * (heldOutFactor(plan) - 1) * float64(min(waves, analysis.FirstLook))
+	return 2 * (c.canarySeconds + wave*float64(waves) + heldOut)
 }
 
 // gateSane fails answers that go round in a loop, as a very small model's do.
@@ -150,7 +168,7 @@ func speedOf(run analysis.Summary) float64 {
 // proveDefaults comes before the search: they are what is served if it finds nothing, and it prices the winner's proof.
 func (c *climber) proveDefaults(ctx context.Context) error {
 	before := c.report.SpentS
-	failure, err := c.prove(ctx, c.control(), c.left()-c.costs.reserve(fewestWaves))
+	failure, err := c.prove(ctx, c.control(), c.left()-c.reserve(fewestWaves, c.Plan.Suite))
 	if err != nil {
 		return err
 	}
@@ -172,13 +190,15 @@ func (c *climber) proveDefaults(ctx context.Context) error {
 }
 
 func (c *climber) tooSmallToSearch() error {
-	needed := c.report.SpentS + c.proofSeconds + c.costs.reserve(fewestWaves) + amplySearched*c.costs.search
+	needed := c.report.SpentS + c.proofSeconds + c.reserve(fewestWaves, c.Plan.Suite) + amplySearched*c.costs.search
 	return c.tooSmall(fmt.Sprintf("a search, a full context and a confirmation, at about %s a launch", format.Seconds(c.costs.search)),
 		fmt.Sprintf("give at least %.0fm, or a shorter context", math.Ceil(slack*needed/60)))
 }
 
 // spare is the time that the winner's proof and confirmation leave.
-func (c *climber) spare() float64 { return c.left() - c.proofSeconds - c.costs.reserve(c.waves) }
+func (c *climber) spare() float64 {
+	return c.left() - c.proofSeconds - c.reserve(c.waves, c.Plan.Suite)
+}
 
 // prove fills an arm's context, since an engine takes some of its memory only then. The failure is "" if it held.
 func (c *climber) prove(ctx context.Context, arm record.Arm, seconds float64) (failure string, err error) {
@@ -287,7 +307,7 @@ func (c *climber) provenWinner(ctx context.Context) (*record.Arm, error) {
 			c.learned.Broke(best)
 			continue
 		}
-		seconds := c.left() - c.costs.reserve(fewestWaves)
+		seconds := c.left() - c.reserve(fewestWaves, c.Plan.Suite)
 		if seconds <= 0 {
 			break
 		}
@@ -296,8 +316,11 @@ func (c *climber) provenWinner(ctx context.Context) (*record.Arm, error) {
 			return nil, err
 		}
 		if failure == "" {
-			if c.left() < c.costs.reserve(c.waves) || c.launches()+2*c.waves > mostLaunches {
+			if c.left() < c.reserve(c.waves, c.Plan.Suite) || c.launches()+2*c.waves > mostLaunches {
 				c.waves = fewestWaves
+			}
+			if fuller, has := suite.BuiltIn(c.Space.Fuller); has && c.left() >= c.reserve(c.waves, fuller) {
+				c.Plan.Suite = fuller
 			}
 			return &arm, nil
 		}

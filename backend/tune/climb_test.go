@@ -126,7 +126,7 @@ func simulatedConfig(t *testing.T) Config {
 	must(t, err)
 	space, err := ground.Space()
 	must(t, err)
-	plan.Suite.Prompts, plan.Gates.CanaryRepeats = plan.Suite.Prompts[:2], 0
+	plan.Suite.Prompts, plan.Gates.CanaryRepeats, space.Fuller = plan.Suite.Prompts[:2], 0, ""
 	return Config{Plan: plan, Space: &space, Budget: 20 * time.Minute}
 }
 
@@ -216,7 +216,7 @@ func TestEffectsNameWhatMattered(t *testing.T) {
 
 func TestAShortBudgetIsKept(t *testing.T) {
 	config := simulatedConfig(t)
-	config.Budget = 7 * time.Minute
+	config.Budget = 8 * time.Minute
 	report, _ := simulate(t, 1, config, planted)
 	if report.SpentS > report.BudgetS || !hasLimit(report, "search-cut") || report.Serve == nil {
 		t.Errorf("%g s went on %s", report.SpentS, story(report))

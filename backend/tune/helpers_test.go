@@ -35,7 +35,7 @@ func must(t *testing.T, err error) {
 	}
 }
 
-const suite = `{"id": "one", "workload": "prose", "prompt": "Describe a harbour."}
+const suiteLines = `{"id": "one", "workload": "prose", "prompt": "Describe a harbour."}
 {"id": "two", "workload": "prose", "prompt": "Describe a desert."}
 {"id": "three", "workload": "planning", "held_out": true, "prompt": "Plan a move."}
 `
@@ -45,7 +45,7 @@ func configOf(t *testing.T, tables string) Config {
 	t.Helper()
 	dir := t.TempDir()
 	t.Setenv("ASSAY_LOCK_DIR", dir)
-	must(t, os.WriteFile(filepath.Join(dir, "suite.jsonl"), []byte(suite), 0o600))
+	must(t, os.WriteFile(filepath.Join(dir, "suite.jsonl"), []byte(suiteLines), 0o600))
 	plan, err := recipe.Parse(fmt.Sprintf(`name = "test"
 [engine]
 kind = "openai"

@@ -10,6 +10,7 @@ import (
 
 	"assay/backend/adapter"
 	"assay/backend/recipe"
+	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/tomldoc"
@@ -25,12 +26,13 @@ type PurposeSpec struct {
 	// readsMuch says that reading prompts is a large part of the work.
 	readsMuch bool
 	slots     int
+	fuller    string // a built-in suite for the confirmation
 	workload  string // the recipe's [workload]; {ctx} is the context of a slot
 }
 
 // Purposes lists them all. The first is the default.
 var Purposes = []PurposeSpec{
-	{Name: "chat", Aim: "the speed of one chat's answers", slots: 1, workload: "max_tokens = 104"},
+	{Name: "chat", Aim: "the speed of one chat's answers", slots: 1, fuller: suite.Everyday, workload: "suite = 'brief'"},
 	{
 		Name: "agent", Aim: "the wait over an agent's long conversation", readsMuch: true, slots: 1,
 		workload: "lane = 'conversation'\nsuite = 'agent'\ncontext = {ctx}",
@@ -110,7 +112,7 @@ func (r Request) plan(workload string) (record.Plan, error) {
 	if r.Program != "" {
 		engine = append(engine, tomldoc.Pair{Key: "command", Value: r.Program})
 	}
-	source := fmt.Sprintf("name = %s\n[engine]\n%s[workload]\n%s\n[[arms]]\nname = %q\n",
+	source := fmt.Sprintf("name = %s\n[engine]\n%s[workload]\n%s\n[experiment]\nquick = true\n[[arms]]\nname = %q\n",
 		tomldoc.Encode(name), tomldoc.Lines(engine), workload, defaultsName)
 	return recipe.Parse(source, "")
 }

@@ -21,6 +21,8 @@ type Space struct {
 	Notes []string `json:"notes,omitempty"`
 	// Proof is the work that fills the context.
 	Proof record.Guard `json:"-"`
+	// Fuller names a built-in suite that takes the place of the search's suite in a confirmation that can afford it.
+	Fuller string `json:"fuller_suite,omitempty"`
 }
 
 // Setting is one choice among values, of which exactly one changes nothing.
