@@ -153,6 +153,9 @@ func deviceFact(r run) string {
 	if devices := workers(r); !r.Identity.Engine.Remote && len(devices) > 0 && devices[0].Kind == record.CPU {
 		return "CPU"
 	}
+	if slices.ContainsFunc(r.Limits, func(l analysis.Limit) bool { return l.Code == "partial-offload" }) {
+		return deviceNames(r) + " and CPU"
+	}
 	return cmp.Or(deviceNames(r), "device unknown")
 }
 
