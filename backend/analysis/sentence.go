@@ -134,7 +134,8 @@ func (c contest) clauses(scope Scope) []string {
 		clauses = append(clauses, c.finding(one)+one.where())
 	}
 	if len(losses) > namedLosses {
-		clauses = append(clauses, fmt.Sprintf("slower on %d more", len(losses)-namedLosses))
+		_, worse := c.ways()
+		clauses = append(clauses, fmt.Sprintf("%s on %d more", worse, len(losses)-namedLosses))
 	}
 	return clauses
 }
@@ -147,12 +148,21 @@ func (c Comparison) where() string {
 	return " on " + when(c.Scope == HeldOut, "held-out ") + *c.Workload
 }
 
+// ways words a gain and a loss. A wait that is 69% shorter is three times as fast, not 69% faster.
+func (c contest) ways() (better, worse string) {
+	if c.lane.Headline.LowerIsBetter() {
+		return "shorter", "longer"
+	}
+	return "faster", "slower"
+}
+
 func (c contest) finding(one Comparison) string {
+	better, worse := c.ways()
 	switch one.Verdict {
 	case Better:
-		return size(one) + " faster"
+		return size(one) + " " + better
 	case Worse:
-		return size(one) + " slower"
+		return size(one) + " " + worse
 	case Equivalent:
 		return fmt.Sprintf("within %g%% of %s", c.marginPct, c.control.name)
 	default:

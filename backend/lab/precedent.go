@@ -84,7 +84,7 @@ func (p precedent) modelKey() string {
 // staleHeldOut is the limit on held-out prompts that these models have been asked too often, or none.
 func (l *Lab) staleHeldOut(plan record.Plan, past []precedent) ([]analysis.Limit, error) {
 	hashes := lo.FilterMap(plan.Suite.Prompts, func(prompt record.Prompt, _ int) (string, bool) {
-		return recipe.HashPrompt(prompt), prompt.HeldOut && !plan.SkipHeldOut && len(plan.Arms) > 1 // one arm is no choice
+		return recipe.ConsultedKey(plan, prompt), prompt.HeldOut && !plan.SkipHeldOut && len(plan.Arms) > 1 // one arm is no choice
 	})
 	var limits []analysis.Limit
 	for _, model := range lo.Uniq(lo.Map(past, func(p precedent, _ int) string { return p.modelKey() })) {

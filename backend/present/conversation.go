@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	"gonum.org/v1/gonum/stat"
 
 	"assay/backend/analysis"
 	"assay/internal/chart"
@@ -15,8 +16,8 @@ import (
 const (
 	conversationsAbout = "Total wait is the sum of TTFT over the turns. Re-read counts the tokens that a turn shared " +
 		"with the one before, and that the engine read again. What follows an edit of the history is new, not re-read."
-	// mostTurnCharts bounds the charts of a suite with many conversations; those with the longest waits are drawn.
-	mostTurnCharts = 6
+	// Of a suite with many conversations, those with the longest waits are shown.
+	mostConversations, mostTurnCharts = 12, 6
 )
 
 // armConversation is one conversation in each launch of an arm.
@@ -25,8 +26,25 @@ type armConversation struct {
 	launches []analysis.ConversationSummary
 }
 
-func (c armConversation) median(of func(analysis.ConversationSummary) *float64) *float64 {
-	return median(chart.Values(lo.Map(c.launches, func(one analysis.ConversationSummary, _ int) *float64 { return of(one) })...))
+// typical is the geometric mean over the launches, as in a comparison.
+func (c armConversation) typical(of func(analysis.ConversationSummary) *float64) *float64 {
+	values := chart.Values(lo.Map(c.launches, func(one analysis.ConversationSummary, _ int) *float64 { return of(one) })...)
+	if len(values) == 0 {
+		return nil
+	}
+	return new(stat.GeometricMean(values, nil))
+}
+
+// reread is the mean over the launches.
+func (c armConversation) reread() doc.Text {
+	total := 0
+	for _, one := range c.launches {
+		if one.RereadTokens == nil {
+			return number(nil)
+		}
+		total += *one.RereadTokens
+	}
+	return words("%d", total/len(c.launches))
 }
 
 func conversationSection(r analysis.Summary) Section {
@@ -39,6 +57,7 @@ func conversationsByArm(o analysis.Outcome, runs []analysis.Summary) Section {
 	}
 	arms := BuildView(o, View{Runs: runs}).Arms
 	section := conversations(launchesOf(arms, runs), armNotes(arms))
+	section.Title = "Conversations by arm"
 	if len(runs) == 1 { // its own section has the table
 		section.Title, section.About, section.Table = "Wait by turn", "", doc.Table{}
 	}
@@ -55,33 +74,34 @@ func conversations(arms []launches, notes []chart.Note) Section {
 		}
 	}
 	id := func(c armConversation) string { return c.launches[0].Conversation }
-	wait := func(c armConversation) *float64 { return c.median(func(s summary) *float64 { return s.WaitMs }) }
+	wait := func(c armConversation) *float64 { return c.typical(func(s summary) *float64 { return s.WaitMs }) }
 	byConversation := lo.PartitionBy(rows, id)
 	section := Section{Title: "Conversations", About: conversationsAbout}
+	if len(byConversation) > mostTurnCharts {
+		slices.SortStableFunc(byConversation, func(a, b []armConversation) int {
+			return cmp.Compare(lo.FromPtr(wait(b[0])), lo.FromPtr(wait(a[0])))
+		})
+	}
+	if len(byConversation) > mostConversations {
+		section.About += fmt.Sprintf(" These are the %d of %d with the longest waits.", mostConversations, len(byConversation))
+		byConversation = byConversation[:mostConversations]
+	}
 	section.Table = tabulate(slices.Concat(byConversation...),
 		textColumn("Conversation", func(c armConversation) doc.Text { return doc.Words(workloadName(id(c), c.launches[0].HeldOut)) }),
 		textColumn("Arm", func(c armConversation) doc.Text { return said(c.arm) }),
 		numberColumn("Turns", "", func(c armConversation) doc.Text { return words("%d", c.launches[0].Turns) }),
 		numberColumn("Total wait", "ms", func(c armConversation) doc.Text { return number(wait(c)) }),
 		numberColumn("Total time", "ms", func(c armConversation) doc.Text {
-			return number(c.median(func(s summary) *float64 { return s.ConversationMs }))
+			return number(c.typical(func(s summary) *float64 { return s.ConversationMs }))
 		}),
-		numberColumn("Re-read", "tokens", func(c armConversation) doc.Text {
-			if tokens := c.median(func(s summary) *float64 { return asFloat(s.RereadTokens) }); tokens != nil {
-				return words("%.0f", *tokens)
-			}
-			return number(nil)
-		}),
+		numberColumn("Re-read", "tokens", armConversation.reread),
 		textColumn("Worst re-read", armConversation.worstReread),
 		textColumn("Tool calls", armConversation.toolCalls))
 
-	slices.SortStableFunc(byConversation, func(a, b []armConversation) int {
-		return cmp.Compare(lo.FromPtr(wait(b[0])), lo.FromPtr(wait(a[0])))
-	})
 	for i, same := range lo.Slice(byConversation, 0, mostTurnCharts) {
 		frame := chart.Frame{Name: fmt.Sprint("turns-", i+1), Notes: notes,
 			Title:    "Wait by turn: " + workloadName(id(same[0]), same[0].launches[0].HeldOut),
-			Subtitle: "A dot is a turn, the median of its launches; the line follows their order, and goes back where the history was cut"}
+			Subtitle: "A dot is a turn, the median of its launches; the line starts again after an edit"}
 		series := lo.FlatMap(arms, func(arm launches, _ int) []chart.Series { return arm.turnSeries(id(same[0])) })
 		section.Figures = append(section.Figures,
 			chart.Lines(frame, chart.Axis{Label: "context, in prompt tokens"}, chart.Axis{Label: "ms"}, series))
@@ -132,6 +152,9 @@ func (l launches) turnSeries(conversation string) []chart.Series {
 			Y:    median(lo.Map(same, func(one request, _ int) float64 { return *one.TTFTMs })),
 			Name: fmt.Sprint("turn ", same[0].Turn),
 		}
+		if same[0].Edited {
+			waits.Points = append(waits.Points, chart.Point{X: point.X})
+		}
 		waits.Points = append(waits.Points, point)
 		if i := slices.IndexFunc(same, func(one request) bool { return one.Reread() }); i >= 0 {
 			point.Name += fmt.Sprintf(", %d tokens", *same[i].RereadTokens)
@@ -144,10 +167,3 @@ func (l launches) turnSeries(conversation string) []chart.Series {
 }
 
 const editColor = "#7a8494"
-
-func asFloat(n *int) *float64 {
-	if n == nil {
-		return nil
-	}
-	return new(float64(*n))
-}

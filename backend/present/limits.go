@@ -22,6 +22,8 @@ var LimitLabels = map[string]string{
 	"unmeasured":       "partly unmeasured",
 	"overlap":          "repeats its input",
 	"unchecked-output": "output unchecked",
+	"own-answers":      "model's own answers",
+	"tool-calls":       "tool calls missed",
 	"profiler":         "profiler on",
 	"cpu-fallback":     "fell back to CPU",
 	"imported":         "another tool's figure",

@@ -177,6 +177,12 @@ func requestTable(r run, most int) doc.Table {
 		textColumn("Request", func(one request) doc.Text { return doc.Words(one.ID) }),
 		numberColumn("Tokens in", "", func(one request) doc.Text { return doc.Words(count(one.PromptTokens)) }),
 		numberColumn("Cached", "", func(one request) doc.Text { return doc.Words(count(one.CachedTokens)) }),
+		numberColumn("Re-read", "", func(one request) doc.Text {
+			if one.TurnResult == nil {
+				return nil
+			}
+			return bad(one.Reread(), count(one.RereadTokens))
+		}),
 		numberColumn("Out", "", func(one request) doc.Text { return doc.Words(count(one.OutputTokens)) }),
 	}
 	for _, metric := range LaneMetrics(r.Lane) {

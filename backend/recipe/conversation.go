@@ -66,3 +66,12 @@ func (r *reader) readConversations(t table, w *record.Workload, prompts record.S
 		}
 	}
 }
+
+// ConsultedKey is how history counts the uses of a held-out prompt in a plan.
+func ConsultedKey(plan record.Plan, prompt record.Prompt) string {
+	if Converses(plan.Workload) {
+		return record.ConversationKey(plan.Suite.SuiteID, prompt.ID)
+	}
+	prompt.Turns = nil
+	return HashPrompt(prompt)
+}

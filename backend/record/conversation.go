@@ -69,3 +69,6 @@ const (
 	CallMalformed CallOutcome = "malformed" // not JSON, not by the tool's schema, or left as text
 	CallCut       CallOutcome = "cut"       // the token cap came first
 )
+
+// ConversationKey names a conversation whatever its requests, which may hold a model's own answers.
+func ConversationKey(suite SuiteID, id string) string { return suite.SHA256 + " " + id }

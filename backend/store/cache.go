@@ -50,7 +50,11 @@ func cacheSummary(tx *sql.Tx, id string) (analysis.Summary, error) {
 	heldOut := map[string]bool{}
 	requests := func(yield func(record.Request) bool) {
 		for request := range stored.requests() {
-			if request.Prompt.HeldOut {
+			switch {
+			case !request.Prompt.HeldOut:
+			case request.Turn != nil:
+				heldOut[record.ConversationKey(stored.Identity.Suite, request.Turn.Conversation)] = true
+			default:
 				heldOut[request.PromptSHA256] = true
 			}
 			if !yield(request) {

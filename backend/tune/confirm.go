@@ -81,7 +81,7 @@ func doubt(gain, heldOut *analysis.Comparison) string {
 }
 
 func (t *tuner) noteHeldOut(plan record.Plan, ended result) error {
-	hashes := lo.FilterMap(prompts(plan), func(p record.Prompt, _ int) (string, bool) { return recipe.HashPrompt(p), p.HeldOut })
+	hashes := lo.FilterMap(prompts(plan), func(p record.Prompt, _ int) (string, bool) { return recipe.ConsultedKey(plan, p), p.HeldOut })
 	if len(hashes) == 0 {
 		t.limit("no-held-out", "The suite holds no work out, so nothing shows that a gain carries over to other prompts.")
 		return nil

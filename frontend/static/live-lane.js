@@ -49,7 +49,7 @@ export class Lane {
     const template = find("#lane-template", HTMLTemplateElement).content;
     this.#root = parent.appendChild(find("section", HTMLElement, document.importNode(template, true)));
     this.#race = new Plot(this.#part("race"), { title: "Since the request was sent", unit: "tokens", height: 17 });
-    this.#turns = new Turns(this.#part("race"));
+    this.#turns = new Turns(this.#part("timeline"));
     this.#timeline = new Timeline(this.#part("timeline"));
   }
 

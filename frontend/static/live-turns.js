@@ -34,12 +34,12 @@ export class Turns {
   #rows = element("tbody", "");
   #root;
 
-  /** @param {HTMLElement} before the table goes after it */
-  constructor(before) {
+  /** @param {HTMLElement} next the table goes before it */
+  constructor(next) {
     const head = element("tr", "", element("th", "", "Turn"), ...columns.map((title) => element("th", "num", title)));
     this.#root = element("table", "small", this.#caption, element("thead", "", head), this.#rows);
     this.#root.hidden = true;
-    before.after(this.#root);
+    next.before(this.#root);
   }
 
   /** @param {import("./trace.js").Curve[]} curves */

@@ -130,7 +130,7 @@ func (p *proposer) chooseSuite(s *record.Suite) (err error) {
 		s.Path, err = filepath.Abs(atHome(p.Suite))
 		return err
 	}
-	for _, name := range []string{suite.Everyday, suite.Ladder} {
+	for _, name := range suite.BuiltInNames() {
 		if builtIn, _ := suite.BuiltIn(name); builtIn.SHA256 == s.SHA256 {
 			*s = builtIn
 			return nil
