@@ -63,6 +63,9 @@ func (s *Server) routes() map[string]handler {
 		"GET /tune":              s.showNewTuning,
 		"POST /tune":             s.startTuning,
 		"POST /tune/browse":      s.browseForTuning,
+		"POST /tune/plan":        s.planModelTuning,
+		"POST /tune/model":       s.startModelTuning,
+		"POST /tune/{id}/save":   s.saveTuned,
 		"GET /tune/{id}":         s.showTuning,
 		"POST /tune/{id}/cancel": s.cancelTuning,
 

@@ -27,6 +27,7 @@ func (s *Server) showTuneForm(w http.ResponseWriter, r *http.Request, form view.
 		return err
 	}
 	form.Recipes = s.service.TuneRecipes()
+	s.fillModelForm(r, &form.Model)
 	listed := slices.ContainsFunc(form.Recipes, func(r view.TuneRecipe) bool { return r.Path == form.Recipe })
 	switch {
 	case form.Recipe != "" && !listed:
@@ -72,11 +73,19 @@ func tuneConfig(form view.TuneForm) (config tune.Config, err error) {
 	if path == "" {
 		return config, &fault.Input{Problem: "no recipe is chosen", Fix: "choose one, or give the path of a recipe file"}
 	}
-	if config.Budget, err = time.ParseDuration(strings.NewReplacer(" ", "", "min", "m").Replace(strings.ToLower(form.Budget))); err != nil {
-		return config, &fault.Input{Problem: fmt.Sprintf("the budget %q is not a length of time", form.Budget), Fix: "write it like 30m, 2h or 1h30m"}
+	if config.Budget, err = parseBudget(form.Budget); err != nil {
+		return config, err
 	}
 	config.Plan, err = recipe.Load(path)
 	return config, err
+}
+
+func parseBudget(typed string) (time.Duration, error) {
+	budget, err := time.ParseDuration(strings.NewReplacer(" ", "", "min", "m").Replace(strings.ToLower(typed)))
+	if err != nil {
+		return 0, &fault.Input{Problem: fmt.Sprintf("the budget %q is not a length of time", typed), Fix: "write it like 30m, 2h or 1h30m"}
+	}
+	return budget, nil
 }
 
 func (s *Server) showTuning(w http.ResponseWriter, r *http.Request) error {

@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/url"
 	"os"
@@ -121,5 +122,36 @@ func TestATuningThatCannotStartSaysWhy(t *testing.T) {
 	app.get("/tune/t-none").expect(t, 404)
 	if app.lab.Busy() {
 		t.Error("something was started")
+	}
+}
+
+func TestAModelsPlanComesBeforeItsTuning(t *testing.T) {
+	app := startApp(t)
+	form := url.Values{
+		"model": {testkit.TinyModel(t)}, "ctx": {"2048"}, "for": {"chat"}, "within": {"5m"}, "command": {testkit.Program(t, "llama-server")},
+	}
+	app.get("/tune").expect(t, 200, "Show the plan").without(t, "Tune the model")
+	app.post("/tune/plan", form).expect(t, 200, "ngram-mod", "Tune the model")
+	form.Set("ctx", "<many>")
+	app.post("/tune/model", form).expect(t, 200, `role="alert"`, "is not a number of tokens").without(t, "<many>")
+	if app.lab.Busy() {
+		t.Error("something was started")
+	}
+}
+
+func TestATuningsChoiceIsServedAndSaved(t *testing.T) {
+	app := startApp(t)
+	source := "name = 'Tuned'\n[engine]\nkind = 'llama.cpp'\nmodel = 'm.gguf'\nargs = ['-ub', '1024']\n"
+	stored, _ := json.Marshal(tune.Report{
+		ID: "t-done", Name: "m", State: record.Finished, Recipe: source, Serve: &tune.Serve{Command: "llama-server -m '<a>.gguf'"},
+		Effects: []tune.Effect{{Setting: "threads", Value: "-t 8", GainPct: 12, LowPct: 9, HighPct: 15}},
+	})
+	if err := app.store.SetSetting("tuning/t-done", string(stored)); err != nil {
+		t.Fatal(err)
+	}
+	app.get("/tune/t-done").expect(t, 200, "&lt;a&gt;.gguf", "Which settings mattered", "-t 8", "Save as a recipe")
+	app.post("/tune/t-done/save", nil).expect(t, 303)
+	if saved, err := os.ReadFile(filepath.Join(app.home.Recipes(), "m-tuned.toml")); string(saved) != source {
+		t.Errorf("saved %q, %v", saved, err)
 	}
 }
