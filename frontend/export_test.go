@@ -173,4 +173,11 @@ func TestReproducingRunsOnlyWhatWasShown(t *testing.T) {
 	b.waitText("main", "Measured here")
 	b.waitText("tbody", "Decode")
 	b.audit("reproduced")
+
+	measured := lo.Must(there.store.Experiments(1, 0))[0].ID
+	for _, page := range []string{"/reproduce?id=" + id, "/experiments/" + measured} {
+		b.visit(page)
+		b.press("Claimed and measured")
+		b.waitPath("/reproduce/result")
+	}
 }

@@ -21,7 +21,11 @@ func (s *Server) showReproduce(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return s.render(w, r, view.Reproduce(experiment))
+	earlier, err := s.service.Reproductions(experiment.ID)
+	if err != nil {
+		return err
+	}
+	return s.render(w, r, view.ReproduceAgain(experiment, earlier))
 }
 
 func (s *Server) proposeReproduction(r *http.Request) (*reproduce.Proposal, error) {
@@ -56,6 +60,9 @@ func (s *Server) startReproduction(w http.ResponseWriter, r *http.Request) error
 
 func (s *Server) showReproduction(w http.ResponseWriter, r *http.Request) error {
 	claimed, err := s.service.Results(r.FormValue("claimed"))
+	if inputs := fault.Inputs(err); len(inputs) > 0 && inputs[0].NotFound {
+		inputs[0].Problem, inputs[0].Fix = "the claim is not in history", "import its bundle"
+	}
 	if err != nil {
 		return err
 	}

@@ -55,6 +55,7 @@ var rows = []row{
 	{"starter", (*bench).starter},
 	{"change", (*bench).realChange},
 	{"twins", (*bench).twins},
+	{"import", (*bench).largeImport},
 }
 
 func main() {
@@ -69,7 +70,7 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	b := &bench{verdicts: table{{"what", "target", "measured", "met"}}}
-	selected := flag.String("rows", "cpu,error,streams,engine,llama-bench,soak,starter,change,twins", "what to measure")
+	selected := flag.String("rows", "cpu,error,streams,engine,llama-bench,soak,starter,change,twins,import", "what to measure")
 	flag.StringVar(&b.peers, "peers", filepath.Join(".tools", "peers"), "Python environment of llama-benchy and guidellm, made if missing; empty leaves them out")
 	flag.StringVar(&b.tokenizer, "tokenizer", "", "folder with a tokenizer.json for the peers (default: one of three words, their lightest case)")
 	flag.StringVar(&b.assay, "assay", "", "the program to measure (default: built from this tree)")
