@@ -98,3 +98,23 @@ func TestTheLiveRateLeavesOutPrefillAndSumsStreams(t *testing.T) {
 		t.Errorf("the rate is %v tok/s, want 60", rate)
 	}
 }
+
+func TestTheLiveViewShowsTheIntervalNarrowing(t *testing.T) {
+	b := startApp(t).browse("/live")
+	send := feedLive(b)
+	progress := lab.Progress{Experiment: "e", Name: "Looks", Arms: []string{"control", "fast"}, Waves: 6, Launches: 12, LooksAt: []int{3, 4, 6}}
+	send(lab.Update{Queue: []lab.Progress{progress}})
+	b.waitText("#looks", "First look after wave 3")
+
+	progress.Looks = []lab.LookUpdate{
+		{Waves: 3, Candidate: "fast", Metric: "decode rate", ChangePct: new(9.0), CILowPct: new(-12.0), CIHighPct: new(35.0), Verdict: "inconclusive"},
+		{Waves: 4, Candidate: "fast", Metric: "decode rate", ChangePct: new(8.0), CILowPct: new(-1.0), CIHighPct: new(17.8), Verdict: "inconclusive"},
+	}
+	send(lab.Update{Queue: []lab.Progress{progress}})
+	b.waitText("#looks li:last-child", "+8.0% (-1.0% to +17.8%)")
+	widths := evaluate[[]float64](b, `[...document.querySelectorAll(".look-bar")].map((bar) => bar.getBoundingClientRect().width)`)
+	if len(widths) != 2 || widths[1] <= 0 || widths[1] > widths[0]/2 {
+		t.Errorf("the bars are %v wide", widths)
+	}
+	b.audit("live-looks")
+}

@@ -82,10 +82,16 @@ func TestABlipIsNeitherThrottlingNorABusyMachine(t *testing.T) {
 	for lasting, want := range map[time.Duration]bool{300 * ms: false, 4 * time.Second: true} {
 		run := tenSeconds()
 		sample(&run, card.ID, func(at time.Duration) record.Reading {
-			return record.Reading{Throttle: lo.Ternary(at < lasting, []string{"thermal"}, nil)}
+			if at < lasting {
+				return record.Reading{Throttle: []string{"thermal"}}
+			}
+			return record.Reading{}
 		})
 		sample(&run, "cpu", func(at time.Duration) record.Reading {
-			return record.Reading{OthersBusyPct: new(lo.Ternary(at < lasting, 100.0, 2))}
+			if at < lasting {
+				return record.Reading{OthersBusyPct: new(100.0)}
+			}
+			return record.Reading{OthersBusyPct: new(2.0)}
 		})
 		for _, code := range []string{limitThrottled, limitBusyMachine} {
 			if text := limitText(Summarize(run).Limits, code); (text != "") != want {

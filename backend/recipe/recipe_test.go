@@ -288,8 +288,8 @@ func TestTemplatesAreValidRecipes(t *testing.T) {
 	}
 	starter := mustParse(t, Starter(`/odd "name".gguf`))
 	equal(t, `/odd "name".gguf`, starter.Arms[1].Engine.Model)
-	if !slices.Contains(starter.Arms[1].Engine.Args, "ngram-simple") {
-		t.Error("the starter does not speculate")
+	if !starter.AutoWaves || !starter.Quick || starter.Turns != record.ByPrompt || len(starter.Suite.Prompts) != 5 {
+		t.Error("the starter does not take the shortest way to its verdict")
 	}
 }
 

@@ -61,28 +61,34 @@ var (
 	recipeMaxLoss = recipeField{key: "max_loss_pct", label: "Loss allowed, %", placeholder: "1"}
 )
 
-func recipeLaneFields(lane string) []recipeField {
+// recipeLaneKeys words the keys that lanes list as their own.
+var recipeLaneKeys = map[string]recipeField{
+	"depths":         {label: "Depths, in prompt tokens", wide: true},
+	"concurrency":    {label: "Chats at once", placeholder: "1"},
+	"arrival_rates":  {label: "Or arrivals a second", placeholder: "None"},
+	"ttft_target_ms": {label: "First-token target, ms", placeholder: "None"},
+	"tpot_target_ms": {label: "Per-token target, ms", placeholder: "None"},
+	"duration_s":     {label: "Duration", placeholder: "One pass", hint: "Seconds, or 2h30m."},
+	"context":        {label: "Context, tokens", placeholder: "8192", hint: "Built-in ones grow to it."},
+	"take_turns":     {label: "Taking turns", placeholder: "1", hint: "Conversations that alternate."},
+	"new_tokens":     {label: "New prompt tokens", placeholder: "512"},
+	"answer_tokens":  {label: "Answer tokens", placeholder: "128"},
+}
+
+func recipeLaneFields(name string) []recipeField {
+	lane := analysis.LaneOf(record.Lane(name))
 	fields := []recipeField{{key: "max_tokens", label: "Token cap", placeholder: "512"}}
-	switch record.Lane(lane) {
-	case record.LongContext:
-		fields = append(fields, recipeField{key: "depths", label: "Depths, in prompt tokens", placeholder: "512, 2048, 8192, 32768", wide: true})
-	case record.Concurrency:
-		fields = append(fields,
-			recipeField{key: "concurrency", label: "Chats at once", placeholder: "1, 2, 4, 8"},
-			recipeField{key: "arrival_rates", label: "Or arrivals a second", placeholder: "None"},
-			recipeField{key: "ttft_target_ms", label: "First-token target, ms", placeholder: "None"},
-			recipeField{key: "tpot_target_ms", label: "Per-token target, ms", placeholder: "None"})
-	case record.Soak:
-		fields = append(fields,
-			recipeField{key: "duration_s", label: "Duration", placeholder: "One pass", hint: "Seconds, or 2h30m."},
-			recipeField{key: "concurrency", label: "Chats at once", placeholder: "1"})
-	case record.Conversation:
-		fields[0].placeholder = "256"
-		fields = append(fields,
-			recipeField{key: "context", label: "Context, tokens", placeholder: "8192", hint: "Built-in ones grow to it."},
-			recipeField{key: "take_turns", label: "Taking turns", placeholder: "1", hint: "Conversations that alternate."},
-			recipeField{key: "concurrency", label: "Chats at once", placeholder: "1"})
-	default:
+	defaults := map[string][]int{"depths": lane.Depths, "concurrency": lane.Concurrency}
+	for _, key := range lane.Keys {
+		field, fits := recipeLaneKeys[key]
+		if !fits {
+			continue // a list of lists is edited in the source
+		}
+		field.key = key
+		if levels := defaults[key]; levels != nil {
+			field.placeholder = strings.ReplaceAll(strings.Trim(fmt.Sprint(levels), "[]"), " ", ", ")
+		}
+		fields = append(fields, field)
 	}
 	return fields
 }
@@ -90,6 +96,9 @@ func recipeLaneFields(lane string) []recipeField {
 // workloadFields adds to a lane's own those of other lanes that the source sets, so that none is hidden.
 func (e RecipeEditor) workloadFields(table string) []recipeField {
 	fields := recipeLaneFields(e.lane(table))
+	if plan := e.Plan; plan != nil && table == "workload" && !e.Recipe.Has(table, "max_tokens") {
+		fields[0].placeholder = fmt.Sprint(plan.Workload.MaxTokens) // the lane or the quick setting may have its own
+	}
 	for _, lane := range recipeLanes {
 		fields = append(fields, lo.Filter(recipeLaneFields(lane.value), func(f recipeField, _ int) bool { return e.Recipe.Has(table, f.key) })...)
 	}
@@ -97,9 +106,13 @@ func (e RecipeEditor) workloadFields(table string) []recipeField {
 }
 
 func (e RecipeEditor) experimentFields() []recipeField {
-	waves := lo.Ternary(e.Recipe.Count("arms") > 1 || len(e.Recipe.Axes()) > 0, "6", "1")
+	waves := "1"
+	if e.Recipe.Count("arms") > 1 || len(e.Recipe.Axes()) > 0 {
+		waves = "6"
+	}
 	return []recipeField{
-		{key: "waves", label: "Waves", placeholder: waves, hint: "Launches of each arm."},
+		{key: "waves", label: "Waves", placeholder: waves, hint: "Launches of each arm, or auto."},
+		{key: "max_waves", label: "Most waves", placeholder: "12", hint: "For auto."},
 		{key: "margin_pct", label: "Margin, %", placeholder: "1", hint: "Counts as no change."},
 	}
 }

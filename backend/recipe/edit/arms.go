@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/adapter"
+	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/flags"
@@ -53,7 +54,7 @@ func (r *Recipe) lowerArm(c Change) error {
 }
 
 func (r *Recipe) addGuard(Change) error {
-	r.addTable("guards", "lane", string(record.ShortDecode))
+	r.addTable("guards", "lane", string(analysis.Lanes[0].Name))
 	return nil
 }
 
