@@ -70,7 +70,8 @@ func TestBatches(t *testing.T) {
 		var shape []string
 		openings, ids := map[string]bool{}, map[string]bool{}
 		for _, batch := range Batches(mustParse(t, minimal+"[workload]\n"+workload)) {
-			shape = append(shape, fmt.Sprintf("%v:%d", batch.Level, len(batch.Prompts)))
+			level := batch.Level
+			shape = append(shape, fmt.Sprintf("{%d %d %g}:%d", level.Depth, level.Concurrency, level.ArrivalRate, len(batch.Prompts)))
 			for _, prompt := range batch.Prompts {
 				prompt, err := Ladder(prompt, batch.Level.Depth, nil)
 				opening := prompt.Messages[0].Content[:20]
