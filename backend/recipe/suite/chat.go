@@ -164,14 +164,16 @@ func (f *fields) content(value any) string {
 		object, _ := part.(map[string]any)
 		switch kind := textOf(object, "type"); {
 		case isText:
-		case strings.HasSuffix(kind, "text") || kind == "" && object["text"] != nil:
+		case strings.HasSuffix(suggest.Fold(kind), "text") || kind == "" && object["text"] != nil:
 			text, _ = scalar(object["text"])
 		case kind == "":
 			f.fail("a message's content is neither text nor a list of text parts", "put it in quotes")
 		default:
 			f.fail(fmt.Sprintf("a content part of type %q cannot be sent: %s", kind, textOnly), removeMedia)
 		}
-		texts = append(texts, text)
+		if text != "" {
+			texts = append(texts, text)
+		}
 	}
 	return strings.Join(texts, "\n")
 }

@@ -60,7 +60,7 @@ func TestLayoutsOfOtherTools(t *testing.T) {
 			want: "prompt-1/general: u:A\n\nB\nprompt-2/general: u:D"},
 		"dolly.csv": {text: "instruction,context,response,category\nA,B,C,qa", want: "prompt-1/qa: u:A\n\nB"},
 		"batch.jsonl": {text: `{"custom_id": "r", "url": "/v1/chat/completions", "body": {"max_tokens": 9, "messages": [
-			{"role": "user", "content": [{"type": "text", "text": "A"}, {"type": "text", "text": "B"}]}]}}`,
+			{"role": "user", "content": [{"type": "text", "text": "A"}, {"type": "Text", "text": "B"}, {"type": "text"}]}]}}`,
 			want: "r/general: u:A\nB", note: "the recipe's token cap"},
 		"lemonade.json": {text: `{"scenarios": [{"name": "e", "category": "embed", "input": "x"}, {"name": "n", "category": "long",
 			"messages": [{"role": "user", "content": "Q"}], "context": {"filler": "abcd", "target_tokens": 2}}]}`,

@@ -146,6 +146,9 @@ func TestRewriteKeepsWhatItDoesNotChange(t *testing.T) {
 
 func FuzzParseSurvivesBeingWrittenBack(f *testing.F) {
 	f.Add(`{"prompt": "p", "system": "s", "expect": {"a": [1]}}`)
+	f.Add(`{"system": "s", "tools": [{"name": "t"}], "turns": ["a", {"user": "b", "assistant": "c"}, [{"role": "tool"}],
+		{"messages": [{"role": "user", "content": "d"}], "expect": {"tool": "t"}}]}`)
+	f.Add(`{"conversations": [{"from": "human", "value": "a"}, {"from": "function_call", "value": "{\"name\": \"t\"}"}, {"from": "tool"}]}`)
 	f.Add("title\nid;prompt;messages\n1;\"a\nb\";\n")
 	f.Add("synthetic = true\n[[prompts]]\nmessages = [{role = 'user', content = 'p'}]")
 	f.Fuzz(func(t *testing.T, text string) {
