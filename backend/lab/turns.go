@@ -1,8 +1,8 @@
 package lab
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -38,7 +38,7 @@ func (p *turnPolicy) reason() string {
 func asksForTurns(plan record.Plan) bool { return plan.Turns == record.ByPrompt && len(plan.Arms) > 1 }
 
 // runWave runs the steps of one wave. An engine's failure fails only its run;
-// the error is a cancellation, or that history cannot be written.
+// the error is a cancellation, a changed file, or that history cannot be written.
 func (e *experiment) runWave(ctx context.Context, steps []recipe.Step) error {
 	if asksForTurns(e.Plan) && e.turns.reason() == "" {
 		return e.runTogether(ctx, steps)
@@ -53,7 +53,8 @@ func (e *experiment) runWave(ctx context.Context, steps []recipe.Step) error {
 
 // runTogether has the engines of these steps up at once, and lets one step work at a time.
 func (e *experiment) runTogether(ctx context.Context, steps []recipe.Step) error {
-	if err := ctx.Err(); err != nil {
+	unrested, err := e.rest(ctx, steps)
+	if err = cmp.Or(ctx.Err(), err); err != nil {
 		return err
 	}
 	var sizes []int
@@ -70,10 +71,11 @@ func (e *experiment) runTogether(ctx context.Context, steps []recipe.Step) error
 	var ended sync.WaitGroup
 	errs := make([]error, len(launches))
 	for i, l := range launches {
+		l.record.Warnings = unrested
 		ended.Go(func() { errs[i] = l.run(ctx) })
 	}
 	ended.Wait()
-	return errors.Join(errs...)
+	return cmp.Or(errs...) // launches that end together mostly fail alike
 }
 
 // shares says that the launch was seated with other steps than its own.

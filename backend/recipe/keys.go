@@ -17,7 +17,7 @@ var (
 		temperature top_p top_k seed ignore_eos ttft_target_ms tpot_target_ms stall_timeout_s first_token_timeout_s telemetry_hz
 		context take_turns new_tokens answer_tokens together hold_out_pct hold_out_seed`)
 	gateKeys       = strings.Fields("canary_repeats waive")
-	experimentKeys = strings.Fields("waves max_waves quick turns slots margin_pct skip_held_out")
+	experimentKeys = strings.Fields("waves max_waves quick turns slots margin_pct skip_held_out cool_to_c idle_pct max_wait_s")
 	sweepKeys      = strings.Fields("args env options model draft_model command exclude")
 	armKeys        = slices.Concat([]string{"name", "unset"}, engineKeys)
 	guardKeys      = slices.Concat([]string{"name", "metric", "max_loss_pct"}, workloadKeys)

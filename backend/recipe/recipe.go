@@ -145,6 +145,7 @@ func readExperiment(t table, plan *record.Plan) {
 	}
 	plan.MarginPct = t.number("margin_pct", 1, 0.001, 100)
 	plan.SkipHeldOut = t.flag("skip_held_out", slices.ContainsFunc(plan.Arms, func(arm record.Arm) bool { return arm.Swept != nil }))
+	plan.Rest = readRest(t)
 	plan.Slots = readSlots(t, plan.Arms)
 	if launches := plan.Waves * len(plan.Arms) * max(1, len(plan.Slots)); launches > maxLaunches {
 		t.fail("waves", fmt.Sprintf("the experiment needs %d launches, over the limit of %d", launches, maxLaunches), "use fewer waves or arms")

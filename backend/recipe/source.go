@@ -67,6 +67,7 @@ func Source(plan record.Plan) (string, error) {
 	experiment.add("slots", plan.Slots)
 	experiment.unless("margin_pct", cmp.Or(plan.MarginPct, 1), 1.0)
 	experiment.add("skip_held_out", plan.SkipHeldOut)
+	experiment.addRest(plan.Rest)
 
 	base := sharedSpec(plan.Arms)
 	var text strings.Builder

@@ -31,6 +31,7 @@ type Plan struct {
 	// SkipHeldOut leaves held-out workloads unrun, as a sweep does.
 	SkipHeldOut bool `json:"skip_held_out,omitempty"`
 
+	Rest   Rest    `json:"rest,omitzero"`
 	Guards []Guard `json:"guards,omitempty"`
 	Tuning *Tuning `json:"tuning,omitempty"`
 }

@@ -114,6 +114,8 @@ func (e RecipeEditor) experimentFields() []recipeField {
 		{key: "waves", label: "Waves", placeholder: waves, hint: "Launches of each arm, or auto."},
 		{key: "max_waves", label: "Most waves", placeholder: "12", hint: "For auto."},
 		{key: "margin_pct", label: "Margin, %", placeholder: "1", hint: "Counts as no change."},
+		{key: "cool_to_c", label: "Cool to, °C", hint: "Each launch waits for its devices."},
+		{key: "idle_pct", label: "Idle below, %", hint: "Each launch waits for the machine."},
 	}
 }
 
