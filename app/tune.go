@@ -59,7 +59,7 @@ Exits 0 whether or not there is a gain, and 1 if the tuning failed or was cancel
 	flags.StringVar(&options.DraftModel, "draft", "", "a draft model to try for speculation")
 	flags.StringVar(&options.save, "save", "", "write the choice to this file as a recipe")
 	flags.BoolVar(&options.dryRun, "dry-run", false, "print a model's plan, and launch nothing")
-	return command
+	return c.detachable(command)
 }
 
 // config takes the argument for a model if its name or a flag says so.
@@ -100,6 +100,10 @@ func (c *cli) tune(ctx context.Context, s *service.Service, options tuneOptions)
 		aside.showSection(config.Space.Section())
 		aside.printf("")
 	}
+	if config, err = s.CheckTuning(ctx, config); err != nil {
+		return err
+	}
+	c.queued(config.ID)
 	config.OnReport = c.noteStage
 	stop := c.showProgress(ctx, s)
 	report, err := s.Tune(ctx, config)
@@ -112,6 +116,7 @@ func (c *cli) tune(ctx context.Context, s *service.Service, options tuneOptions)
 	}
 	switch {
 	case report.State != record.Finished:
+		c.notef("Cancelled. 'assay resume %s' carries on.", report.ID)
 		return errReported
 	case options.save != "" && report.Recipe == "":
 		c.notef("Nothing was confirmed, so %s was not written.", options.save)

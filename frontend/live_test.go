@@ -109,6 +109,7 @@ func TestTheLiveViewSurvivesAReloadAndCancelKeepsWhatWasMeasured(t *testing.T) {
 	b.visit("/history?experiment=" + id)
 	b.press("Resume")
 	b.waitPath(livePath(id))
+	b.waitFor("#waves .arm-0[data-status=valid]") // the launch from before
 	engine.answer(3)
 	b.waitPath("/experiments/" + id)
 	if experiment, _ := app.store.Experiment(id); experiment.State != "finished" {
@@ -153,4 +154,21 @@ func TestQuietAndHiddenPagesDrawNothingUntilTheyShould(t *testing.T) {
 	}
 	evaluate[bool](b, fmt.Sprintf(setHidden, false))
 	b.waitText("[data-part=phase]", "1 of 2")
+}
+
+func TestThePageOfAQueuedExperimentSaysSoAndCancelsThatOne(t *testing.T) {
+	app, engine := startApp(t), startHeldEngine(t)
+	first := app.submitTwoPrompts("First", engine.table(), "")
+	app.submitTwoPrompts("Second", engine.table(), "")
+	third := app.submitTwoPrompts("Third", engine.table(), "")
+	b := app.browse(livePath(third))
+	b.waitText("#queued", "2 experiments are ahead")
+	b.waitText("h1", "Third")
+	b.press("Run next")
+	b.waitText("#queued", "It runs next")
+	b.press("Cancel")
+	b.waitPath("/experiments/" + third)
+	if queue, err := app.store.Queue(); err != nil || len(queue) != 2 || queue[0] != first {
+		t.Errorf("the queue is %v, want %s still running: %v", queue, first, err)
+	}
 }

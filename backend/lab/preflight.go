@@ -63,7 +63,9 @@ func located(plan record.Plan, arm, key string, err error) error {
 		problem.Problem = problem.File + ": " + problem.Problem
 	}
 	problem.File, problem.Line, problem.NotFound = plan.RecipePath, recipe.Locate(plan, arm, key), false
-	problem.Key = lo.Ternary(key == "slots", "experiment.", "engine.") + key
+	if problem.Key = "engine." + key; key == "slots" {
+		problem.Key = "experiment.slots"
+	}
 	return &problem
 }
 

@@ -123,7 +123,10 @@ func (l *Lab) peeker() func(record.EngineSpec, string) (record.Model, error) {
 		}
 		if _, ok := known[ref]; !ok {
 			found, here := l.models.Peek(ref)
-			known[ref] = lo.Ternary(here, found, record.Model{Name: ref, Files: []record.File{{Path: ref}}})
+			if !here {
+				found = record.Model{Name: ref, Files: []record.File{{Path: ref}}}
+			}
+			known[ref] = found
 		}
 		return known[ref], nil
 	}

@@ -106,10 +106,7 @@ func (s *Service) Settle(id, control, candidate string, waves int) (experimentID
 	case err != nil:
 		return "", err
 	case old.Origin != nil:
-		return "", &fault.Input{
-			Problem: "this experiment came from " + old.Origin.File + ", and its recipe launches programs",
-			Fix:     "use Reproduce, which shows the commands first",
-		}
+		return "", errForeign(old)
 	}
 	plan := old.Plan
 	plan.Arms, plan.SkipHeldOut, plan.Tuning = nil, false, nil

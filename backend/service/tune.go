@@ -36,15 +36,21 @@ func (s *Service) Tune(ctx context.Context, config tune.Config) (tune.Report, er
 	return tune.Run(ctx, config)
 }
 
+// CheckTuning finds what would stop a tuning at once, and gives it its ID.
+func (s *Service) CheckTuning(ctx context.Context, config tune.Config) (tune.Config, error) {
+	config.ID = cmp.Or(config.ID, tune.NewID())
+	_, err := config.Checked()
+	if err == nil {
+		_, err = s.Preview(ctx, config.Plan)
+	}
+	return config, err
+}
+
 // StartTuning is Tune in the background. What would stop it at once is told here, not after the start.
 func (s *Service) StartTuning(ctx context.Context, config tune.Config) (id string, err error) {
-	if config, err = config.Checked(); err != nil {
+	if config, err = s.CheckTuning(ctx, config); err != nil {
 		return "", err
 	}
-	if _, err := s.Preview(ctx, config.Plan); err != nil {
-		return "", err
-	}
-	config.ID = cmp.Or(config.ID, tune.NewID())
 	stopped, cancel := context.WithCancelCause(s.lifetime)
 	started := &startedTuning{cancel: cancel, done: make(chan struct{}), Tuning: Tuning{Cancellable: true, Report: tune.Report{
 		ID: config.ID, Name: config.Plan.Name, State: record.Running, Started: time.Now(), BudgetS: config.Budget.Seconds(),
