@@ -49,6 +49,8 @@ func TestAFileThatGrowsOrOverlapsLeavesWholeExperiments(t *testing.T) {
 	converse(t, dir, []exchange{
 		{"import grown.md", 0, "Added 1 run; history already had 1 more"},
 		{"import part.md", 0, "Nothing added"},
+		{"report last", 0, "pp512, fa=0"},
+		{"report last", 0, "pp512, fa=1"},
 	})
 	if arms, experiments := listed(t, dir); experiments != 1 || len(arms[lo.Keys(before)[0]]) != 2 {
 		t.Errorf("%d experiments hold %v; want both rows in %v", experiments, arms, before)

@@ -223,7 +223,7 @@ func ForeignSection(runs []analysis.Summary) Section {
 	return Section{Title: "Results from other tools", About: "Each is under its own tool's definition, and is never ranked with Assay's.",
 		Table: tabulate(lo.Filter(runs, func(r run, _ int) bool { return r.Imported != nil }),
 			textColumn("Run", func(r run) doc.Text { return link(r.ID) }),
-			textColumn("Tool and test", func(r run) doc.Text { return words("%s %s", r.Imported.Tool, r.Imported.Test) }),
+			textColumn("Tool and test", func(r run) doc.Text { return words("%s %s", r.Imported.Tool, r.Arm) }),
 			textColumn("Model", func(r run) doc.Text { return known(r.Identity.Model.Name) }),
 			textColumn("Figure", func(r run) doc.Text { return doc.Words(first(r).Name) }),
 			numberColumn("Value", "", func(r run) doc.Text { return foreignValue(first(r)) }),
