@@ -74,7 +74,7 @@ func TestHistoryFiltersAndSortsByItsAddress(t *testing.T) {
 func TestHistoryPagesKeepTheFilter(t *testing.T) {
 	app := startApp(t)
 	app.addSteady(lo.Times(historyPageSize+1, func(i int) record.Run { return steadyRun(i+1, "control", 50) })...)
-	app.get("/history").expect(t, 200, "51 launches", "List all of its launches")
+	app.get("/history").expect(t, 200, "over 24 launches", "List all of its launches")
 	app.get("/history?q=control&by=launch").expect(t, 200, `rel="next" href="/history?by=launch&amp;page=2&amp;q=control"`)
 	if last := app.get("/history?page=2&q=control&by=launch"); !slices.Equal(listedRuns(last), []string{"run-0001"}) || strings.Contains(last.body, `rel="next"`) {
 		t.Errorf("the last page lists %v", listedRuns(last))

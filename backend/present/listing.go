@@ -73,6 +73,14 @@ func (l Listed) Launches() int {
 	return lo.SumBy(l.Outcome.Arms, func(arm analysis.ArmOutcome) int { return len(arm.Runs) })
 }
 
+// Size counts the launches in words.
+func (l Listed) Size() string {
+	if l.Outcome == nil && l.More {
+		return "over " + format.Count(l.Launches(), "launch")
+	}
+	return format.Count(l.Launches(), "launch")
+}
+
 // Foreign says that another tool measured it.
 func (l Listed) Foreign() bool { return len(l.Runs) > 0 && l.Runs[0].Imported != nil }
 
@@ -136,7 +144,7 @@ func ExperimentList(listed []Listed) []doc.Block {
 			id = l.Runs[0].ID
 		}
 		head := slices.Concat(bold(l.Experiment.Plan.Name), muted(fmt.Sprintf("  %s  %s  %s, ", id,
-			l.Experiment.Created.Local().Format(minute), format.Count(l.Launches(), "launch"))),
+			l.Experiment.Created.Local().Format(minute), l.Size())),
 			bad(l.Standing() == string(analysis.Failed), l.Standing()))
 		answer := outcome.Sentence
 		if l.Foreign() {

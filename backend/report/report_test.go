@@ -128,7 +128,8 @@ func TestFrontMatterComesBeforeTheTitleAndNamesStayText(t *testing.T) {
 }
 
 func TestCSVTextIsNeverAFormulaAndUnknownIsNeverZero(t *testing.T) {
-	for name, want := range map[string]string{"=1+1": "'=1+1", "-ub 256": "'-ub 256", " @x": "' @x", "a;=cmd": "a;'=cmd", "\t+1": "'\t+1", "a-b": "a-b"} {
+	for name, want := range map[string]string{"=1+1": "'=1+1", "-ub 256": "'-ub 256", " @x": "' @x", "a;=cmd": "a;'=cmd", "\t+1": "'\t+1", "a-b": "a-b",
+		"a\x1b[2J\u009bb": "ab", "\x1b[0m=1": "'=1"} {
 		run := analysis.Summary{Arm: name, Metrics: analysis.Metrics{analysis.TTFT: {Median: new(-1.5)}}, Limits: []analysis.Limit{{Code: "cached", Text: "Reused."}}}
 		rows := lo.Must(csv.NewReader(strings.NewReader(text(t, func(w io.Writer) error { return CSV(w, sheet.Rows([]analysis.Summary{run})) }))).ReadAll())
 		cell := func(column string) string { return rows[1][lo.IndexOf(rows[0], column)] }

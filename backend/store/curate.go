@@ -98,6 +98,9 @@ func (s *Store) purgeDeleted() error {
 		if err != nil || len(experiments) == 0 {
 			return err
 		}
+		if _, err := tx.Exec(`DELETE FROM settings WHERE key = ?`, gistPrefix+experiments[0]); err != nil {
+			return err
+		}
 		_, err = tx.Exec(`DELETE FROM experiments WHERE id = ?1 AND state NOT IN ('queued', 'running')
 			AND NOT EXISTS (SELECT 1 FROM runs WHERE experiment = ?1)`, experiments[0])
 		return err

@@ -49,7 +49,7 @@ type gist struct {
 	Comparisons []analysis.Comparison `json:"comparisons"`
 }
 
-const gistPrefix = "outcome of "
+const gistPrefix = "outcome/"
 
 // Gist returns an experiment's sentence, limits and headline comparisons. Where
 // that takes reading raw events, it does so only if told to, and else returns nil.

@@ -63,7 +63,13 @@ type exportFile struct {
 
 // files groups a bundle's files by their name.
 func (p ExportPreview) files() []exportFile {
-	requests := lo.Compact([]string{"Token times", lo.Ternary(p.LeaveOut.Prompts, "", "prompts"), lo.Ternary(p.LeaveOut.Outputs, "", "outputs")})
+	requests := []string{"Token times"}
+	if !p.LeaveOut.Prompts {
+		requests = append(requests, "prompts")
+	}
+	if !p.LeaveOut.Outputs {
+		requests = append(requests, "outputs")
+	}
 	return lo.Map(lo.PartitionBy(p.Files, func(e bundle.Entry) string { return path.Base(e.Path) }), func(alike []bundle.Entry, _ int) exportFile {
 		name := path.Base(alike[0].Path)
 		return exportFile{name, lo.ValueOr(exportFileMeanings, name, strings.Join(requests, ", ")), len(alike), lo.SumBy(alike, func(e bundle.Entry) int64 { return e.Bytes })}

@@ -97,7 +97,10 @@ func (e RecipeEditor) flagNote(table, name string) (flag engine.Flag, warning st
 			return dialect.Canonical(listed) == dialect.Canonical(strings.Split(name, ".")[0])
 		}) ||
 			slices.Contains(flag.Names, name) {
-			return flag, lo.Ternary(strings.Contains(flag.Help, "has been removed"), recipeSentence(flag.Help), "")
+			if strings.Contains(flag.Help, "has been removed") {
+				return flag, recipeSentence(flag.Help)
+			}
+			return flag, ""
 		}
 		known = append(known, flag.Names...)
 	}
