@@ -31,6 +31,8 @@ const (
 	proofAttempts = 3
 	// leastGain is what the search must expect of a winner to spend a confirmation on it.
 	leastGain = 0.01
+	// deepShare of the defaults' speed with the context full is the least that a winner may have. One launch shows no finer loss.
+	deepShare = 0.75
 )
 
 // outOfMemory matches how ggml's backends and the kernel end a launch that is too large.
@@ -43,6 +45,7 @@ type climber struct {
 	learned *explore.Search
 	// Seconds, beside those of costs.search: a launch without canaries or held-out work.
 	proofSeconds, canarySeconds float64
+	deepSpeed                   float64 // of the defaults, with the context full
 }
 
 func (t *tuner) climb(ctx context.Context) error {
@@ -217,7 +220,15 @@ func (c *climber) prove(ctx context.Context, arm record.Arm, seconds float64) (f
 	case ended.experiment.State == record.Cancelled || len(ended.runs) == 0:
 		return "it did not fill the context in time", nil
 	}
-	return ended.violation(arm.Name), nil
+	failure = ended.violation(arm.Name)
+	switch speed := speedOf(ended.runs[0]); {
+	case arm.Name == c.control().Name:
+		c.deepSpeed = speed
+	case failure == "" && speed < deepShare*c.deepSpeed:
+		failure = fmt.Sprintf("with the context full, it had %.0f%% of the defaults' speed in one launch", 100*speed/c.deepSpeed)
+		c.limit("slow-when-full", "%s was passed over: %s.", arm.Name, failure)
+	}
+	return failure, nil
 }
 
 // unchecked is one launch of each arm without canaries. The pilot and the confirmation have them.
@@ -332,7 +343,7 @@ func (c *climber) provenWinner(ctx context.Context) (*record.Arm, error) {
 			c.learned.Broke(best)
 		}
 	}
-	c.report.Sentence = fmt.Sprintf("Keep the defaults: nothing that looked faster was shown to hold %d tokens.", c.Space.ContextTokens)
+	c.report.Sentence = fmt.Sprintf("Keep the defaults: nothing that looked faster held up at %d tokens.", c.Space.ContextTokens)
 	return nil, nil
 }
 

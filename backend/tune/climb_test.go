@@ -73,7 +73,11 @@ func (*scriptedEngine) Preview(_ context.Context, plan record.Plan) (preview lab
 	return preview, nil
 }
 
-const scriptedLaunchSeconds = 20
+const (
+	scriptedLaunchSeconds = 20
+	// slowWhenFull is the key of an effect that only a full context shows.
+	slowWhenFull = "-fa off, when full"
+)
 
 func (e *scriptedEngine) run(plan record.Plan, arm record.Arm, wave int, full bool) analysis.Summary {
 	e.launches++
@@ -82,6 +86,9 @@ func (e *scriptedEngine) run(plan record.Plan, arm record.Arm, wave int, full bo
 		Identity: record.Identity{Model: record.Model{Name: "m"}},
 	}
 	rate := e.speed(arm) * math.Exp(0.023*e.random.NormFloat64())
+	if full && strings.Contains(arm.Name, "-fa off") {
+		rate /= 1 + e.effects[slowWhenFull]
+	}
 	for seq, prompt := range prompts(plan) {
 		run.Requests = append(run.Requests, record.Request{
 			Seq: seq, Phase: record.Timed, Prompt: prompt, PromptSHA256: recipe.HashPrompt(prompt), Output: "An answer.",
@@ -211,6 +218,13 @@ func TestEffectsNameWhatMattered(t *testing.T) {
 	report, _ := simulate(t, 1, simulatedConfig(t), map[string]float64{"--numa distribute": 0.3})
 	if first := report.Effects[0]; first.Value != "--numa distribute" || !first.Mattered() || first.LowPct > 30 || first.HighPct < 30 {
 		t.Errorf("got %+v", report.Effects)
+	}
+}
+
+func TestAWinnerThatCrawlsWhenFullIsPassedOver(t *testing.T) {
+	report, _ := simulate(t, 1, simulatedConfig(t), map[string]float64{"-fa off": 0.2, slowWhenFull: 2})
+	if strings.Contains(report.Winner, "-fa off") || !hasLimit(report, "slow-when-full") {
+		t.Errorf("the winner is %q, with %v", report.Winner, report.Limits)
 	}
 }
 
