@@ -278,7 +278,7 @@ func TestEveryKeyReachesThePlan(t *testing.T) {
 }
 
 func TestTemplatesAreValidRecipes(t *testing.T) {
-	equal(t, 11, len(Templates()))
+	equal(t, 12, len(Templates()))
 	for _, template := range Templates() {
 		plan := mustParse(t, template.Source)
 		if !strings.HasSuffix(template.Question, "?") || plan.Name != template.Name {
