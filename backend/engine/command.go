@@ -47,7 +47,7 @@ func CommandLine(l Launch) (argv []string, env map[string]string) {
 func compose(l Launch, command []string) commandLine {
 	kind := adapter.For(l.Spec.Kind)
 	own := kind.Settings(l.Spec)
-	added := kind.Invoke(l, adapter.Program{Command: command, Settings: own})
+	added := kind.Invoke(adapter.Launch(l), adapter.Program{Command: command, Settings: own})
 	line := commandLine{
 		prefix:   slices.Concat(l.Prefix, command, added.Subcommand),
 		location: unlessSet(own, added.Location),
@@ -67,7 +67,7 @@ func compose(l Launch, command []string) commandLine {
 // prepare adds what only a real launch needs.
 func (c *commandLine) prepare(ctx context.Context, l Launch, command []string) error {
 	kind := adapter.For(l.Spec.Kind)
-	added, err := kind.Prepare(l, program(ctx, l.Spec, l.Home, command))
+	added, err := kind.Prepare(adapter.Launch(l), program(ctx, l.Spec, l.Home, command))
 	c.settings, c.prepared = slices.Concat(c.settings, added.Settings), added.Settings
 	maps.Copy(c.env, added.Env)
 	return err

@@ -9,7 +9,7 @@ package engine
 import "assay/backend/adapter"
 
 // Launch is what Start needs.
-type Launch = adapter.Launch
+type Launch adapter.Launch
 
 // Call is one prompt for Send.
-type Call = adapter.Call
+type Call adapter.Call

@@ -68,7 +68,7 @@ func ask(ctx context.Context, spec record.EngineSpec, h home.Dir, question strin
 		return "", err
 	}
 	l, kind := Launch{Spec: spec, Home: h}, adapter.For(spec.Kind)
-	subcommand := kind.Invoke(l, adapter.Program{Command: command}).Subcommand
+	subcommand := kind.Invoke(adapter.Launch(l), adapter.Program{Command: command}).Subcommand
 	line := commandLine{prefix: slices.Concat(command, subcommand[:min(len(subcommand), 1)]), args: []string{question}, env: spec.Env}
 	key := fmt.Sprint(line, spec.Dir)
 	for _, word := range command {

@@ -40,7 +40,7 @@ func (s *Server) Send(ctx context.Context, call Call) record.Request {
 	defer context.AfterFunc(s.api.Alive, cancel)()
 
 	call.MaxTokens = cmp.Or(call.MaxTokens, s.api.Launch.Workload.MaxTokens)
-	chat := s.kind.Chat(&s.api, call)
+	chat := s.kind.Chat(&s.api, adapter.Call(call))
 	var spoke atomic.Bool
 	go s.watchSilence(ctx, &spoke)
 	onChunk := func(chunk record.Chunk, text []byte) {

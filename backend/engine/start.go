@@ -78,7 +78,8 @@ func newServer(l Launch) *Server {
 	if l.Hash == nil {
 		l.Hash = hashFile
 	}
-	s := &Server{api: adapter.Server{Launch: l, Model: l.Spec.Model}, kind: adapter.For(l.Spec.Kind), dial: wire.Dial, clock: l.Clock.Now}
+	s := &Server{api: adapter.Server{Launch: adapter.Launch(l), Model: l.Spec.Model}, kind: adapter.For(l.Spec.Kind)}
+	s.dial, s.clock = wire.Dial, l.Clock.Now
 	s.idleLimit = idleLimit
 	s.api.Alive, s.stop = context.WithCancel(context.Background())
 	s.api.Key = apiKey(l.Spec)
@@ -132,7 +133,7 @@ func (s *Server) run(ctx context.Context, line commandLine) error {
 	defer reserved.Delete(port)
 	s.api.Root = &url.URL{Scheme: "http", Host: net.JoinHostPort(adapter.Loopback, strconv.Itoa(port))}
 	s.api.V1 = "/v1"
-	command := line.fill(s.api.Launch, port)
+	command := line.fill(Launch(s.api.Launch), port)
 	s.line, s.argv, s.api.Launched = line, command.Args, true
 	if s.process, err = child.Start(command, s.log); err != nil {
 		return fmt.Errorf("cannot start the engine: %w", err)
