@@ -99,15 +99,13 @@ func (c *climber) pilot(ctx context.Context) error {
 	return nil
 }
 
-// reserve is the time of a confirmation on a suite. Its plan is a quick one:
-// the canaries run once, and the held-out work in the first waves.
+// reserve is the time of a confirmation on a suite. Its plan is a quick one, so the canaries run once.
 func (c *climber) reserve(waves int, work record.Suite) float64 {
 	plan := c.development(1)
 	searched := float64(len(prompts(plan)))
 	plan.Suite = work
 	wave := c.costs.search * float64(len(prompts(plan))) / searched
-	heldOut := wave * (heldOutFactor(plan) - 1) * float64(min(waves, analysis.FirstLook))
-	return 2 * (c.canarySeconds + wave*float64(waves) + heldOut)
+	return 2 * (c.canarySeconds + wave*heldOutFactor(plan)*float64(waves))
 }
 
 // gateSane fails answers that go round in a loop, as a very small model's do.
