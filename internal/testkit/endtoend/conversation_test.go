@@ -16,7 +16,7 @@ import (
 
 func TestAConversationFromItsRecipeToABundle(t *testing.T) {
 	u := newUser(t)
-	u.write("suite.jsonl", `{"id": "fix", "tools": [{"name": "ls", "description": "Lists PRIVATE."}], "turns": ["Look.",
+	u.write("suite.jsonl", `{"id": "fix", "tools": [{"name": "ls", "description": "Lists PRIVATE."}], "turns": ["`+strings.Repeat("Look here. ", 40)+`",
 		[{"role": "assistant", "tool_calls": [{"name": "ls", "arguments": {"dir": "PRIVATE"}}]}, {"role": "tool", "content": "PRIVATE"}],
 		"Go on, PRIVATE."]}`)
 	recipe := filepath.Join(u.dir, u.scriptedRecipe("talk.toml", "", ""))
