@@ -19,6 +19,7 @@ func TestAnExportUsesTheListThatItsTabShows(t *testing.T) {
 	id := app.addShareable()
 	b := app.browse("/export?id=" + id)
 	b.waitText("main", "no telling name or shape is not found")
+	b.waitText("#leaving", "with fastfuse")
 	b.fill("[name=list]", "fastfuse")
 	b.waitText("#leaving", "with REDACTED-1")
 
