@@ -143,9 +143,20 @@ func TestEngineThatDoesNotRestEndsTheTurns(t *testing.T) {
 func TestCancelledTurnsResume(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	id, err := l.Submit(planOf(t, attached(holding(t, 3)), shortDecode, byPrompt, fmt.Sprintf("url = %q", holding(t, 0))))
+	// The cancellation must come while the third request is held, or the resumed run would meet the hold.
+	held, release := make(chan struct{}), make(chan struct{})
+	server := httptest.NewServer(scripted.New(scripted.Script{Interval: 200 * time.Microsecond, Status: func(n int) int {
+		if n == 3 {
+			close(held)
+			<-release
+		}
+		return 0
+	}}))
+	defer server.Close()
+	defer close(release)
+	id, err := l.Submit(planOf(t, attached(server.URL), shortDecode, byPrompt, fmt.Sprintf("url = %q", holding(t, 0))))
 	must(t, err)
-	watchUntil(t, l, func(run RunUpdate) bool { return run.Arm == "a" && run.RequestsDone == 1 })
+	<-held
 	l.Cancel(id)
 	must(t, l.Wait(t.Context(), id))
 	if got, want := story(resultsOf(t, l, id)), "1 a cancelled, 1 b cancelled"; got != want {
