@@ -146,7 +146,7 @@ func (c *cli) offerSetup(ctx context.Context, s *service.Service, request bench.
 
 func (c *cli) attendBench(ctx context.Context, s *service.Service, id string, plan record.Plan, options benchOptions) error {
 	table, asText := present.NewTrialTable(plan), !c.json && options.output == "md"
-	display := &progressDisplay{out: c.stderr}
+	display := newProgressDisplay(c.stderr)
 	addRows := func(runs ...analysis.Summary) {
 		for _, line := range table.Add(analysis.Trials(runs...)) {
 			display.erase()

@@ -21,7 +21,7 @@ func (c *cli) showProgress(ctx context.Context, s *service.Service) (stop func()
 	// After Ctrl-C there is still the engine's stopping to show.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	watcher := s.Watch(false)
-	display := &progressDisplay{out: c.stderr, ended: map[string]bool{}}
+	display := newProgressDisplay(c.stderr)
 	var following sync.WaitGroup
 	following.Go(func() {
 		for {
@@ -46,6 +46,10 @@ type progressDisplay struct {
 	drawn bool
 	step  string
 	ended map[string]bool
+}
+
+func newProgressDisplay(out io.Writer) *progressDisplay {
+	return &progressDisplay{out: out, ended: map[string]bool{}}
 }
 
 func (d *progressDisplay) show(update lab.Update) {
