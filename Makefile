@@ -26,6 +26,7 @@ lint:
 
 generate:
 	go tool templ generate -path frontend/view
+	go test ./app -run Reference -update
 
 bench:
 	@build/need.sh compiler engine python

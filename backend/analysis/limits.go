@@ -13,7 +13,7 @@ import (
 	"assay/internal/format"
 )
 
-// The limits' codes are stable; docs/metrics.md says when each applies.
+// The limits' codes are stable; LimitGroups says when each applies.
 const (
 	limitWorkload           = "workload"
 	limitDecodeOnly         = "decode-only"

@@ -8,19 +8,16 @@ import (
 	"assay/internal/suggest"
 )
 
-// The keys of each table.
+// The names that each table takes.
 var (
-	topKeys    = strings.Fields("version name question notes tags pins engine workload gates experiment arms sweep guards")
-	engineKeys = strings.Fields(`kind model draft_model command url args env devices api_key_env headers_env options
-		start_timeout_s model_sha256 engine_sha256 quantization`)
-	workloadKeys = strings.Fields(`lane suite max_tokens concurrency arrival_rates depths requests_per_level duration_s
-		temperature top_p top_k seed ignore_eos ttft_target_ms tpot_target_ms stall_timeout_s first_token_timeout_s telemetry_hz
-		context take_turns new_tokens answer_tokens together hold_out_pct hold_out_seed`)
-	gateKeys       = strings.Fields("canary_repeats waive")
-	experimentKeys = strings.Fields("waves max_waves quick turns slots margin_pct skip_held_out cool_to_c idle_pct max_wait_s")
-	sweepKeys      = strings.Fields("args env options model draft_model command exclude")
-	armKeys        = slices.Concat([]string{"name", "unset"}, engineKeys)
-	guardKeys      = slices.Concat([]string{"name", "metric", "max_loss_pct"}, workloadKeys)
+	topKeys        = append(topTable.names(), "engine", "workload", "gates", "experiment", "arms", "sweep", "guards")
+	engineKeys     = engineTable.names()
+	workloadKeys   = workloadTable.names()
+	gateKeys       = gatesTable.names()
+	experimentKeys = experimentTable.names()
+	sweepKeys      = sweepTable.names()
+	armKeys        = slices.Concat(armsTable.names(), engineKeys)
+	guardKeys      = slices.Concat(guardsTable.names(), workloadKeys)
 )
 
 // synonyms are what other tools call some keys.

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
@@ -293,13 +292,8 @@ func TestTemplatesAreValidRecipes(t *testing.T) {
 	}
 }
 
-func TestTheManualNamesEveryKeyAndItsExamplesParse(t *testing.T) {
+func TestTheManualsExamplesParse(t *testing.T) {
 	manual := string(lo.Must(os.ReadFile("../../docs/recipes.md")))
-	for _, key := range slices.Concat(topKeys, armKeys, guardKeys, gateKeys, experimentKeys, sweepKeys) {
-		if !strings.Contains(manual, "`"+key+"`") && !strings.Contains(manual, "["+key+"]") {
-			t.Errorf("docs/recipes.md lacks %s", key)
-		}
-	}
 	var examples string
 	for _, block := range strings.Split(manual, "```toml")[1:] {
 		example, _, _ := strings.Cut(block, "```")

@@ -1,0 +1,88 @@
+package analysis
+
+// LimitGroups lists every limit's code, by what carries it. The manual's list is written from it.
+var LimitGroups = []LimitGroup{
+	{"Of a run", runLimitSpecs},
+	{"Of a comparison, beside those of both sides", comparisonLimitSpecs},
+	{"Of a tuning, beside those of its confirmation", tuningLimitSpecs},
+}
+
+// LimitGroup holds the limits of one kind of result.
+type LimitGroup struct {
+	Title  string
+	Limits []LimitSpec
+}
+
+// LimitSpec says, in Markdown, when the limit with a code applies.
+type LimitSpec struct{ Code, When string }
+
+var runLimitSpecs = []LimitSpec{
+	{limitWorkload, "Always. It names the suite, lengths, sampling, load, model file and device of the number."},
+	{limitDecodeOnly, "Always. A decode rate is not end-to-end throughput."},
+	{limitPrefillApproximate, "There is a prefill rate. TTFT also holds queueing and the first token."},
+	{limitSingleLaunch, "There is one launch. The spread over prompts is not a confidence interval."},
+	{limitUnmeasured, "A value is `null`, and no other limit says why."},
+
+	{limitCached, "The engine reused prompt tokens."},
+	{limitCacheUnknown, "The engine does not say whether it reused prompt tokens."},
+	{limitWarmed, "This engine process had already seen the prompt."},
+	{limitShortOutput, "An answer ended before token 100."},
+	{limitOverlap, "Half of an output lies in 20-byte phrases of its input, which flatters speculation."},
+	{limitUncheckedOutput, "No canary ran, or the recipe waives a check."},
+	{limitSynthetic, "The prompts were filler, or the length was forced."},
+	{limitProfiler, "A profiler or debug setting was on."},
+
+	{limitEstimated, "The engine gave no token count, or none for each chunk where chunks held several."},
+	{limitBuffered, "The answer arrived at once, so it has no decode rate."},
+	{limitHiddenTokens, "The engine counted reasoning that it never streamed."},
+	{limitProxyNotes, "The stream opened with text that the engine did not count, at another pace."},
+	{limitOverran, "The engine ran past `max_tokens`."},
+	{limitNoDrafts, "Speculation was asked for, and nothing was drafted."},
+	{limitRejectedFields, "The server refused an optional field of the request."},
+	{limitQueued, "Fewer requests were generating at once than were sent, or the engine has too few slots."},
+
+	{limitThrottled, "A device gave a throttle reason in at least 5% of its samples, and at least 3."},
+	{limitBusyMachine, "Other processes used 15% of the CPU or a device in 20% of the samples, and at least 5."},
+	{limitTurnsByLaunch, "The recipe asks for turns by prompt, and the arms could not take them."},
+	{limitNotIdle, "In this run's turns, resting engines used over 5% of a core, or others over 15% of its device."},
+	{limitPartialOffload, "Part of the model ran on the CPU. Energy then needs the CPU's meter too."},
+	{limitCPUFallback, "An accelerator was asked for, and the engine ran on the CPU."},
+	{limitPlacementUnknown, "An accelerator was asked for, and nothing shows where the engine ran."},
+	{limitAboveCeiling, "The decode rate is above the bandwidth ceiling, with no speculation known."},
+	{limitIdentity, "The engine's binary, flags or model file are unknown."},
+
+	{limitOwnAnswers, "A conversation had no recorded answers, so later turns held the model's own."},
+	{limitRereadEstimated, "The engine has no tokenizer to ask, so shared tokens were estimated from the texts."},
+	{limitToolCalls, "An expected tool call was wrong, malformed or cut."},
+
+	{limitFailedRequests, "Requests failed."},
+	{limitTruncated, "Requests were cut by the context size."},
+	{limitGateFailed, "A gate was violated."},
+	{limitIncomplete, "The run did not come to its end."},
+	{limitRefused, "A tuning refused this arm for a loss elsewhere, so it holds no record."},
+	{limitImported, "Another tool measured it, under that tool's definitions."},
+}
+
+var comparisonLimitSpecs = []LimitSpec{
+	{limitDiffers, "The model file, quantization, engine kind, device, token cap, sampling or load differs."},
+	{limitNotInterleaved, "The runs were picked from history."},
+	{limitStoppedEarly, "A planned look ended the experiment."},
+	{limitDecidingDepth, "A whole scope's figures are those of one depth."},
+	{limitTooNoisy, "A workload's interval was too wide to show."},
+	{limitAttached, "A side is an attached server. The result holds for those two processes only."},
+	{limitSurvivors, "A side had failures."},
+	{limitMixed, "A side holds several configurations."},
+	{limitRetracted, "A side holds a retracted run."},
+}
+
+var tuningLimitSpecs = []LimitSpec{
+	{"untried", "Some candidates were not measured. The text says why."},
+	{"search-cut", "The budget ended the search early."},
+	{"defaults-unsound", "The model fails a gate under the defaults too, so that gate judged no setting."},
+	{"slow-when-full", "A leader was passed over, because it failed or was slow with the context full."},
+	{"too-lossy", "A setting changed the model's answers by more than was allowed."},
+	{"no-held-out", "The suite has no held-out prompts."},
+	{limitHeldOutStale, "The held-out prompts are no longer fresh."},
+	{"unguarded", "No other lane was measured."},
+	{"guard-unsettled", "A guard passed, but its interval does not rule out a larger loss than it allows."},
+}
