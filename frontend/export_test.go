@@ -74,7 +74,7 @@ func TestExportThenImportIntoAnEmptyHome(t *testing.T) {
 	b.waitText("#uploaded", "Nothing added")
 	b.audit("import")
 	b.press("Runs")
-	b.waitText("#runs", "12 runs")
+	b.waitText("#runs", "12 launches")
 
 	sent, got := lo.Must(here.store.Results(id)), lo.Must(there.store.Results(id))
 	if diff := cmp.Diff(sent.Comparisons, got.Comparisons); diff != "" || got.Runs[0].Origin.File != filepath.Base(saved) {
@@ -97,7 +97,7 @@ func TestADropOnAnyPageImports(t *testing.T) {
 	b.waitText("#dropped [role=alert]", "notes.txt")
 	b.audit("drop")
 	b.press("Close")
-	b.waitText("#runs", "12 runs")
+	b.waitText("#runs", "12 launches")
 }
 
 func TestABadUploadLeavesHistoryAsItWas(t *testing.T) {

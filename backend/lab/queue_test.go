@@ -28,6 +28,7 @@ func TestProcessesOfOneHomeShareOneQueue(t *testing.T) {
 	terminal, window := labIn(t, dir), labIn(t, dir)
 	plan := planOf(t, attached(holding(t, 3)), shortDecode)
 	first, second, third := lo.Must(terminal.Submit(plan)), lo.Must(window.Submit(plan)), lo.Must(terminal.Submit(plan))
+	watchUntil(t, terminal, func(RunUpdate) bool { return true }) // until it runs, the first could be passed too
 	must(t, window.store.Move(third, 1))
 
 	tokens := 0

@@ -57,7 +57,7 @@ args = ["-ub", "64"]
 
 	table, _ := u.run(0, "history", "--verbose")
 	wantAll(t, table, measured.Runs[0].ID, "decode-only", "unchecked-output")
-	outcome, _ := u.run(0, "show", "last")
+	outcome, _ := u.run(0, "show", "last", "--verbose")
 	wantAll(t, outcome, "held-out", "planning", "What these numbers do not establish")
 	if listed := u.results(0, "history"); len(listed.Runs) != 4 || listed.Runs[0].Requests != nil || !cmp.Equal(listed.Comparisons, measured.Comparisons) {
 		t.Errorf("history --json: %+v", listed)
