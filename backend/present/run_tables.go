@@ -153,7 +153,7 @@ func statTable(r run) doc.Table {
 func FigureTable(figures []record.Figure) doc.Table {
 	return tabulate(figures,
 		textColumn("Figure", func(f record.Figure) doc.Text { return doc.Words(f.Name) }),
-		numberColumn("Value", "", func(f record.Figure) doc.Text { return foreignValue(f) }),
+		numberColumn("Value", "", foreignValue),
 		textColumn("Definition", func(f record.Figure) doc.Text { return muted(f.Definition) }))
 }
 

@@ -44,7 +44,7 @@ func WithoutHistory(dir home.Dir, do func(*Service) error) error {
 	if err != nil {
 		return err
 	}
-	defer os.RemoveAll(scratch)
+	defer func() { _ = os.RemoveAll(scratch) }() // a leftover temporary folder spoils no finding
 	if err := dir.Create(); err != nil {
 		return err
 	}

@@ -67,11 +67,12 @@ func condition(axes []Axis, scales []float64, trials []trial) (b *belief, logLik
 	}
 	b.covariance[0][0] = 1
 	for i, axis := range axes {
+		spread := axis.Spread * scales[i]
 		for row := range axis.Memory {
 			for column := range axis.Memory {
 				if row == column || axis.Ordered {
 					alike := math.Pow(neighbourly, math.Abs(float64(row-column)))
-					b.covariance[b.first[i]+row][b.first[i]+column] = alike * math.Pow(axis.Spread*scales[i], 2)
+					b.covariance[b.first[i]+row][b.first[i]+column] = alike * spread * spread
 				}
 			}
 		}
