@@ -47,7 +47,7 @@ func TestTheStarterRunsOnTheRealEngineWithOneClick(t *testing.T) {
 	b := app.browse("/")
 	b.press("Run it")
 	id := strings.TrimPrefix(b.waitPath("/live?experiment="), "/live?experiment=")
-	b.waitUntil(`/^[\d.]+ tok/.test(document.querySelector("[data-part=decode]")?.innerText)`)
+	b.waitUntil(`/^[\d.]+ tok/.test(document.querySelector("[data-metric=decode_tok_s]")?.innerText)`)
 	b.waitText("[data-part=log]", "model")
 	b.press("Cancel")
 	b.waitPath("/experiments/" + id)

@@ -90,10 +90,10 @@ func TestTheLiveViewSurvivesAReloadAndCancelKeepsWhatWasMeasured(t *testing.T) {
 	b.waitText("[data-part=arm]", "again")
 	b.waitText("[data-part=phase]", "1 of 2")
 	b.waitFor("[data-part=ghost]")
-	text, decode := b.text("[data-part=text]"), b.text("[data-part=decode]")
+	text, decode := b.text("[data-part=text]"), b.text("[data-metric=decode_tok_s]")
 	b.reload()
 	b.waitFor("[data-part=ghost]")
-	if b.text("[data-part=text]") != text || b.text("[data-part=decode]") != decode || !strings.HasSuffix(decode, "tok/s") {
+	if b.text("[data-part=text]") != text || b.text("[data-metric=decode_tok_s]") != decode || !strings.HasSuffix(decode, "tok/s") {
 		t.Errorf("a reload changed %q and %q", decode, text)
 	}
 	b.waitText(".lane .limits", "decode only")

@@ -65,7 +65,8 @@ interface RequestUpdate {
   at_ms?: number[];
   tokens?: number[];
   text?: string;
-  result?: { decode_tok_s: number | null; ttft_ms: number | null; error: string | null };
+  figures?: Record<string, number | null>;
+  result?: { ttft_ms: number | null; error: string | null };
 }
 
 interface Sample {

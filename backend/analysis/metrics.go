@@ -21,6 +21,8 @@ type MetricSpec struct {
 	Name Metric
 	// Label heads a column, Noun stands in a sentence, and Definition is one line.
 	Label, Noun, Unit, Definition string
+	// Live is a short note. With one, the live view shows the last request's value.
+	Live string
 	// Words is a regular expression for how a post names it, in lower case.
 	Words         string
 	LowerIsBetter bool
@@ -48,12 +50,14 @@ var (
 		Name: Decode, Label: "Decode", Noun: "decode rate", Unit: "tok/s",
 		Words:      `decod|per.user|generat|\btg\d*\b|output (?:rate|speed|tok)|\bwrites\b`,
 		Definition: "Tokens after the first chunk, up to the chunk that holds token 100, over the time between those chunks.",
+		Live:       "Its first 100 tokens, without the wait.",
 		Of:         func(r RequestResult) *float64 { return r.DecodeTokS },
 		Always:     true, Compared: true,
 	}
 	ttftMetric = MetricSpec{
 		Name: TTFT, Label: "TTFT", Noun: "TTFT", Unit: "ms", Words: `ttft|first.token|latency`,
 		Definition: "From sending the request to the first generated token.",
+		Live:       "From sending to the first token.",
 		Of:         func(r RequestResult) *float64 { return r.TTFTMs },
 		Always:     true, Compared: true, LowerIsBetter: true, TimeOnly: true, Twin: Prefill,
 	}

@@ -12,8 +12,10 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis"
 	"assay/backend/engine"
 	"assay/backend/recipe"
+	"assay/backend/recipe/suite"
 	"assay/backend/record"
 )
 
@@ -105,7 +107,7 @@ func inTurns(batches []recipe.Batch, byPrompt bool, takingTurns int) []recipe.Ba
 
 // fillLadder writes the ladder's prompts to their depths, by this engine's own token counts.
 func (l *launch) fillLadder(ctx context.Context, batches []recipe.Batch) ([]recipe.Batch, error) {
-	if l.record.Workload.Lane != record.LongContext {
+	if analysis.LaneOf(l.record.Workload.Lane).Suite != suite.Ladder {
 		return batches, nil
 	}
 	count := func(messages []record.Message) (int, error) { return l.server.CountTokens(ctx, messages) }

@@ -82,4 +82,6 @@ type RequestUpdate struct {
 	Text   string    `json:"text,omitempty"`
 	// Result is set once, when the request ends.
 	Result *analysis.RequestResult `json:"result,omitempty"`
+	// Figures comes with Result, and holds the metrics that the live view shows.
+	Figures map[analysis.Metric]*float64 `json:"figures,omitempty"`
 }

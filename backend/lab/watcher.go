@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis"
 	"assay/backend/record"
 )
 
@@ -147,6 +148,12 @@ func (d runDetail) fill(run *RunUpdate) {
 			request.AtMs, request.Tokens = append(request.AtMs, milliseconds(chunk.At)), append(request.Tokens, tokens)
 		}
 		request.Text = string(news.text)
+		if request.Result != nil {
+			request.Figures = map[analysis.Metric]*float64{}
+			for _, metric := range analysis.MetricsWhere(func(m analysis.MetricSpec) bool { return m.Live != "" }) {
+				request.Figures[metric] = request.Result.Value(metric)
+			}
+		}
 		run.Requests = append(run.Requests, request)
 	}
 }

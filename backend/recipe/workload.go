@@ -140,7 +140,7 @@ func checkLane(t table, lane analysis.LaneSpec, w record.Workload, prompts recor
 			refuse(key, laneOfKey(key))
 		}
 	}
-	if home := laneOfSuite(prompts.Name); prompts.Path == "" && home != "" && home != lane.Name {
+	if home := laneOfSuite(prompts.Name); prompts.Path == "" && home != "" && analysis.LaneOf(home).Suite != lane.Suite {
 		refuse("suite", home)
 	}
 

@@ -98,17 +98,18 @@ export class Lane {
 
   /** @param {LiveRun} run @param {Curve[]} curves */
   #showFigures({ trace }, curves) {
-    const last = curves.findLast(({ request, result }) => result && request.phase === "timed")?.result;
+    const last = curves.findLast(({ request, result }) => result && request.phase === "timed");
+    const instead = last ? (last.result?.error ? "failed" : "unknown") : "not yet";
     const open = trace.open.length;
-    this.#showFigure("rate", trace.rate, open > 0 ? "waiting" : "idle");
-    this.#showFigure("decode", last?.decode_tok_s, last ? (last.error ? "failed" : "unknown") : "not yet");
-    this.#showFigure("ttft", last?.ttft_ms, last ? (last.error ? "failed" : "unknown") : "not yet");
+    this.#showFigure(this.#part("rate"), trace.rate, open > 0 ? "waiting" : "idle");
+    for (const figure of this.#root.querySelectorAll("[data-metric]")) {
+      this.#showFigure(figure, last?.figures?.[figure.getAttribute("data-metric") ?? ""], instead);
+    }
     setText(this.#part("streams"), open > 1 ? `Rate now, ${open} streams together` : "Rate now");
   }
 
-  /** @param {string} name @param {number | null | undefined} value @param {string} instead */
-  #showFigure(name, value, instead) {
-    const figure = this.#part(name);
+  /** @param {Element} figure @param {number | null | undefined} value @param {string} instead */
+  #showFigure(figure, value, instead) {
     figure.classList.toggle("unknown", value == null);
     setText(find("span", HTMLElement, figure), value == null ? instead : number(value));
   }

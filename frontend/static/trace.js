@@ -7,6 +7,7 @@
  * @property {number[]} y tokens so far
  * @property {string} text
  * @property {RequestUpdate["result"]} result
+ * @property {RequestUpdate["figures"]} [figures]
  */
 
 const mostPoints = 2048;
@@ -65,7 +66,8 @@ export class Trace {
   }
 
   /** @param {RequestUpdate} update */
-  #extend({ at_ms: times = [], tokens = [], text = "", result, ...request }) {
+  #extend({ at_ms: times = [], tokens = [], text = "", result, figures, ...request }) {
+    /** @type {Curve} */
     const curve = this.curves.get(request.seq) ?? { request, x: [0], y: [0], text: "", result };
     this.curves.set(request.seq, curve);
     curve.x[0] = request.sent_ms / 1000;
@@ -76,6 +78,7 @@ export class Trace {
     while (curve.x.length > mostPoints) [curve.x, curve.y] = [halve(curve.x), halve(curve.y)];
     curve.text = (curve.text + text).slice(-mostTextChars);
     curve.result ??= result;
+    curve.figures ??= figures;
     this.now = Math.max(this.now, curve.x[curve.x.length - 1]);
   }
 }

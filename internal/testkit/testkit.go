@@ -66,12 +66,12 @@ func Binary(t testing.TB) string { return Build(t, ".", "assay", "") }
 var built sync.Map // name to func() ([]byte, error)
 
 // Build compiles a main package, given relative to the root, with the build
-// tags, and returns the program's path. Test processes share the result, so
+// tags and flags, and returns the program's path. Test processes share the result, so
 // each program is linked once for each change to it.
-func Build(t testing.TB, pkg, name, tags string) string {
+func Build(t testing.TB, pkg, name, tags string, flags ...string) string {
 	t.Helper()
 	path := filepath.Join(Root(), ".tools", "test", name)
-	build, _ := built.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) { return compile(pkg, path, tags) }))
+	build, _ := built.LoadOrStore(name, sync.OnceValues(func() ([]byte, error) { return compile(pkg, path, tags, flags) }))
 	if output, err := build.(func() ([]byte, error))(); err != nil {
 		t.Fatalf("building %s: %v\n%s", name, err, output)
 	}
@@ -84,7 +84,7 @@ var (
 	goCommand, _     = exec.LookPath("go")
 )
 
-func compile(pkg, path, tags string) ([]byte, error) {
+func compile(pkg, path, tags string, flags []string) ([]byte, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return nil, err
 	}
@@ -93,7 +93,8 @@ func compile(pkg, path, tags string) ([]byte, error) {
 		return nil, err
 	}
 	defer lock.Close()
-	command := exec.Command(goCommand, "build", "-tags", tags, "-ldflags", "-s -w", "-o", path, pkg)
+	command := exec.Command(goCommand, "build", "-tags", tags, "-ldflags", "-s -w", "-o", path)
+	command.Args = append(append(command.Args, flags...), pkg)
 	command.Dir, command.Env = Root(), startEnvironment
 	return command.CombinedOutput()
 }

@@ -21,6 +21,7 @@ import (
 type user struct {
 	t         *testing.T
 	home, dir string
+	program   string // in place of Assay's usual binary
 }
 
 func newUser(t *testing.T) *user {
@@ -54,7 +55,11 @@ canary_repeats = 0
 }
 
 func (u *user) command(args ...string) *exec.Cmd {
-	command := exec.Command(testkit.Binary(u.t), append(args, "--home", u.home)...)
+	program := u.program
+	if program == "" {
+		program = testkit.Binary(u.t)
+	}
+	command := exec.Command(program, append(args, "--home", u.home)...)
 	// Tests must neither wait for a real measurement on this machine nor hold one up.
 	command.Dir, command.Env = u.dir, append(os.Environ(), "ASSAY_LOCK_DIR="+u.dir)
 	return command
@@ -78,10 +83,11 @@ func clipped(text string) string { return text[:min(len(text), 4000)] }
 // results is the public JSON, spelled out here so that a renamed field fails a test.
 type results struct {
 	Runs []struct {
-		ID      string `json:"id"`
-		Arm     string `json:"arm"`
-		Status  string `json:"status"`
-		Metrics map[string]struct {
+		ID         string `json:"id"`
+		Experiment string `json:"experiment"`
+		Arm        string `json:"arm"`
+		Status     string `json:"status"`
+		Metrics    map[string]struct {
 			Median *float64 `json:"median"`
 			P10    *float64 `json:"p10"`
 			Mean   *float64 `json:"mean"`

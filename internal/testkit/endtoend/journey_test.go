@@ -94,7 +94,7 @@ func TestExitStatuses(t *testing.T) {
 		"engine cannot run": {[]string{"run", u.scriptedRecipe("broken.toml", `"--no-such-flag"`, "")}, 1, []string{"failed", "flag provided but not defined"}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			stdout, stderr := (&user{t, u.home, u.dir}).run(c.status, c.args...)
+			stdout, stderr := (&user{t: t, home: u.home, dir: u.dir}).run(c.status, c.args...)
 			wantAll(t, stdout+stderr, c.says...)
 		})
 	}
