@@ -8,7 +8,10 @@ report=$(go tool apidiff -m -incompatible build/released.api assay 2>&1) || {
 	exit 1
 }
 # No outside program could name a type from an internal folder, or import the benchmark's main package.
-broken=$(grep '^- ' <<<"$report" | grep -Ev 'changed from .*/internal/.* to |^- package assay/bench: removed' || true)
+unreachable='changed from .*/internal/.* to |^- package assay/bench: removed'
+# The formulas' version exists to change.
+version='^- \./backend/analysis\.Version: value changed from [0-9]+ to [0-9]+$'
+broken=$(grep '^- ' <<<"$report" | grep -Ev "$unreachable|$version" || true)
 [ -z "$broken" ] || {
 	echo "$broken" >&2
 	say "Keep each of these as an alias or a thin wrapper, in its package's released.go."

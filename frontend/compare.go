@@ -45,7 +45,7 @@ func (s *Server) showComparison(w http.ResponseWriter, r *http.Request) error {
 	}
 	if page.Board.Judged {
 		ranked := lo.Map(page.Board.Arms[1:], func(arm present.Arm, _ int) analysis.ArmOutcome { return arm.ArmOutcome })
-		page.Offer = compared.Offer(ranked, query.Get("settle"))
+		page.Offer = (*view.SettleOffer)(compared.Offer(ranked, query.Get("settle")))
 	}
 	return s.render(w, r, view.ComparisonPage(page))
 }

@@ -75,9 +75,7 @@ func (s *Server) act(w http.ResponseWriter, r *http.Request, action func(*recipe
 }
 
 func (s *Server) inspect(ctx context.Context, e service.Editing) view.RecipeEditor {
-	editor := s.service.InspectRecipe(ctx, e)
-	editor.Desktop = s.desktop != nil
-	return view.RecipeEditor(editor)
+	return view.EditorOf(s.service.InspectRecipe(ctx, e), s.desktop != nil)
 }
 
 func (s *Server) followOutsideChange(state *recipeState) error {

@@ -19,7 +19,7 @@ func (s *Server) chosenPath(r *http.Request, title string) (string, error) {
 }
 
 func (s *Server) showRecipes(w http.ResponseWriter, r *http.Request) error {
-	return s.render(w, r, view.Recipes(s.service.Recipes()))
+	return s.render(w, r, view.Recipes(view.RecipeGallery(s.service.Recipes())))
 }
 
 func (s *Server) showEditor(w http.ResponseWriter, r *http.Request, open func(string) (service.Editing, error), what string) error {

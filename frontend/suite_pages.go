@@ -18,7 +18,11 @@ import (
 )
 
 func (s *Server) showSuites(w http.ResponseWriter, r *http.Request) error {
-	return s.render(w, r, view.Suites(s.service.Suites(), s.service.SuiteFolder()))
+	var entries []view.SuiteEntry
+	for _, entry := range s.service.Suites() {
+		entries = append(entries, view.SuiteEntry(entry))
+	}
+	return s.render(w, r, view.Suites(entries, s.service.SuiteFolder()))
 }
 
 func (s *Server) showSuite(w http.ResponseWriter, r *http.Request) error {

@@ -26,7 +26,9 @@ func (s *Server) showTuneForm(w http.ResponseWriter, r *http.Request, form view.
 	if form.Past, err = s.service.Tunings(); err != nil {
 		return err
 	}
-	form.Recipes = s.service.TuneRecipes()
+	for _, tunable := range s.service.TuneRecipes() {
+		form.Recipes = append(form.Recipes, view.TuneRecipe(tunable))
+	}
 	s.fillModelForm(r, &form.Model)
 	listed := slices.ContainsFunc(form.Recipes, func(r view.TuneRecipe) bool { return r.Path == form.Recipe })
 	switch {

@@ -25,7 +25,6 @@ type RecipeEditor struct {
 	edit.Draft
 	Saved      edit.Saved
 	Unreadable error // why the file cannot be read
-	Desktop    bool  // set by the page: it can open file dialogs
 
 	Recipe   *edit.Recipe // nil while the text is not TOML
 	Plan     *record.Plan // nil while it is not a recipe

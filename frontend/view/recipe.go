@@ -17,15 +17,11 @@ import (
 	"assay/backend/recipe"
 	"assay/backend/recipe/edit"
 	"assay/backend/record"
-	"assay/backend/service"
 	"assay/internal/fault"
 	"assay/internal/flags"
 	"assay/internal/format"
 	"assay/internal/suggest"
 )
-
-// RecipeEditor is all that the editor shows about one text.
-type RecipeEditor service.RecipeEditor
 
 // RecipeURL is the editor's address for a file.
 func RecipeURL(path string) string { return "/recipes/edit?path=" + url.QueryEscape(path) }
