@@ -23,6 +23,10 @@ func homeWithRivals(t *testing.T) string {
 	var runs []record.Run
 	for i, arm := range []string{"control", "fast", "slow", "wrong"} {
 		experiment.Plan.Arms = append(experiment.Plan.Arms, record.Arm{Name: arm})
+		answer := "42"
+		if arm == "wrong" {
+			answer = "41"
+		}
 		for wave := 1; wave <= 4; wave++ {
 			rate := []float64{100, 110, 90, 200}[i] + 0.1*float64(wave)
 			chunks := []record.Chunk{{At: time.Second, Tokens: 1}, {At: time.Second + time.Duration(100e9/rate), Tokens: 100}}
@@ -32,7 +36,7 @@ func homeWithRivals(t *testing.T) string {
 				Identity: record.Identity{Engine: record.Engine{Args: []string{"--" + arm}}},
 				Requests: []record.Request{
 					{Phase: record.Timed, Chunks: chunks, Counting: record.CountedPerChunk, Output: "An answer."},
-					{Seq: 1, Phase: record.Canary, Prompt: record.Prompt{Expect: &record.Expect{Value: "42"}}, Output: lo.Ternary(arm == "wrong", "41", "42")},
+					{Seq: 1, Phase: record.Canary, Prompt: record.Prompt{Expect: &record.Expect{Value: "42"}}, Output: answer},
 				},
 			})
 		}

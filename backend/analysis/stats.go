@@ -34,7 +34,7 @@ func present[T any](items []T, pick func(T) *float64) []float64 {
 	return values
 }
 
-// percentile interpolates linearly between the closest ranks.
+// percentile interpolates linearly between the closest ranks. Gonum's LinInterp places the ranks otherwise.
 func percentile(values []float64, share float64) *float64 {
 	sorted := slices.Clone(values)
 	slices.Sort(sorted)
@@ -52,8 +52,8 @@ func interpolate(n int, share float64, at func(rank int) float64) *float64 {
 
 func median(values []float64) *float64 { return percentile(values, 0.5) }
 
-// mean is NaN for no values. Gonum's adds in an order that depends on the slice's
-// address, so its last bit varies, and a bundle must verify to the last bit.
+// mean is NaN for no values. Gonum's adds in an order that depends on the processor and on the slice's
+// address. A change in percent is 100 times a difference of such means, which leaves verify's 1e-12 no margin.
 func mean(values []float64) float64 {
 	var sum float64
 	for _, value := range values {
@@ -62,7 +62,7 @@ func mean(values []float64) float64 {
 	return sum / float64(len(values))
 }
 
-// variance is that of a sample of at least two values.
+// variance is that of a sample of at least two values. Gonum's rests on its mean.
 func variance(values []float64) float64 {
 	centre := mean(values)
 	var sum float64

@@ -26,7 +26,9 @@ func TestLatePageGetsEveryTokenOnce(t *testing.T) {
 		for _, request := range lo.FlatMap(update.Runs, func(run RunUpdate, _ int) []RequestUpdate { return run.Requests }) {
 			texts[request.Seq] += request.Text
 			tokens[request.Seq] = append(tokens[request.Seq], request.Tokens...)
-			results[request.Seq] += lo.Ternary(request.Result != nil, 1, 0)
+			if request.Result != nil {
+				results[request.Seq]++
+			}
 		}
 	}
 

@@ -13,6 +13,7 @@ import (
 
 	"assay/backend/record"
 	"assay/internal/fault"
+	"assay/internal/userfile"
 )
 
 const (
@@ -104,7 +105,7 @@ func nearestNeighbour(path string) string {
 	nearest, least := "", 1+len(name)/4
 	for _, entry := range entries {
 		other, isGGUF := strings.CutSuffix(strings.ToLower(entry.Name()), ggufSuffix)
-		if !isGGUF || !exists(folder+entry.Name()) {
+		if !isGGUF || !userfile.Exists(folder+entry.Name()) {
 			continue
 		}
 		if distance := levenshtein.ComputeDistance(name, other); distance <= least {
@@ -115,11 +116,6 @@ func nearestNeighbour(path string) string {
 }
 
 func hasSuffix(name, suffix string) bool { return strings.HasSuffix(strings.ToLower(name), suffix) }
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
-}
 
 func isFolder(path string) bool {
 	info, err := os.Stat(path)

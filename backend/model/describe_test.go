@@ -15,6 +15,7 @@ import (
 
 	"assay/backend/record"
 	"assay/internal/testkit"
+	"assay/internal/userfile"
 )
 
 func TestIdentityOfAFile(t *testing.T) {
@@ -113,7 +114,7 @@ func TestShards(t *testing.T) {
 
 func TestShardsMadeByLlamaCpp(t *testing.T) {
 	split := filepath.Join(filepath.Dir(realPath(testkit.Program(t, "llama-server"))), "llama-gguf-split")
-	if !exists(split) {
+	if !userfile.Exists(split) {
 		t.Skip("this llama.cpp comes without llama-gguf-split")
 	}
 	tiny, l := testkit.TinyModel(t), newLibrary(t)

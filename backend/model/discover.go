@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"assay/backend/record"
+	"assay/internal/userfile"
 )
 
 // Found is a model on this machine.
@@ -109,7 +110,7 @@ func (s *search) folder(source, folder string) (subfolders []string) {
 			subfolders = append(subfolders, path)
 		}
 	}
-	if hasSafetensors && exists(filepath.Join(folder, configName)) {
+	if hasSafetensors && userfile.Exists(filepath.Join(folder, configName)) {
 		s.found = append(s.found, newFound(source, folder))
 	}
 	return subfolders

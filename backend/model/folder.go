@@ -15,6 +15,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/record"
+	"assay/internal/userfile"
 )
 
 const (
@@ -46,7 +47,7 @@ func describeFolder(folder string) (Anatomy, error) {
 	}
 	m := Anatomy{Model: record.Model{Name: folderName(folder), Files: []record.File{{Path: folder}}}}
 	files := slices.Concat(weights, unlistedParts(folder, weights))
-	if config := filepath.Join(folder, configName); exists(config) {
+	if config := filepath.Join(folder, configName); userfile.Exists(config) {
 		files = append(files, config)
 	}
 	if err := addFiles(&m.Model, files); err != nil {

@@ -20,6 +20,7 @@ import (
 
 	"assay/internal/download"
 	"assay/internal/fault"
+	"assay/internal/userfile"
 	"assay/internal/version"
 )
 
@@ -51,7 +52,7 @@ func (l *Library) downloadPath(f hubFile) string {
 // localCopy returns the file, if all its shards are in the home or in the Hugging Face cache.
 func (l *Library) localCopy(f hubFile) (string, bool) {
 	for _, candidate := range append([]string{l.downloadPath(f)}, hubCacheCopies(f)...) {
-		if !slices.ContainsFunc(shards(candidate), func(shard string) bool { return !exists(shard) }) {
+		if !slices.ContainsFunc(shards(candidate), func(shard string) bool { return !userfile.Exists(shard) }) {
 			return candidate, true
 		}
 	}
@@ -72,7 +73,7 @@ func (l *Library) obtainHubFile(ctx context.Context, f hubFile, progress Progres
 
 func (l *Library) download(ctx context.Context, f hubFile, progress Progress) error {
 	target := l.downloadPath(f)
-	if exists(target) {
+	if userfile.Exists(target) {
 		return nil
 	}
 	activity := "Downloading " + path.Base(f.name)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"assay/internal/download"
+	"assay/internal/userfile"
 )
 
 const (
@@ -40,7 +41,7 @@ func (l *Library) StarterPlan() string {
 func (l *Library) localStarter() (hubFile, bool) {
 	candidates := append([]hubFile{convertedStarter}, starterPublishers...)
 	for _, file := range candidates {
-		if exists(l.downloadPath(file)) {
+		if userfile.Exists(l.downloadPath(file)) {
 			return file, true
 		}
 	}

@@ -121,19 +121,3 @@ func TestAHeadlineNamesALeakALoadAndGoodput(t *testing.T) {
 	soak.Soak.MemoryGrowthBytes = new(float64(100 << 20))
 	lacks(t, sentenceOf(soak), "leak")
 }
-
-func TestANewLaneAndMetricNeedOnlyTheirRows(t *testing.T) {
-	lanes, metrics := analysis.Lanes, analysis.MetricSpecs
-	t.Cleanup(func() { analysis.Lanes, analysis.MetricSpecs = lanes, metrics })
-	analysis.MetricSpecs = append(slices.Clone(metrics), analysis.MetricSpec{Name: "pace_ms", Label: "Pace", Noun: "pace", Unit: "ms/token",
-		LowerIsBetter: true, Of: func(r analysis.RequestResult) *float64 { return new(1000 / *r.DecodeTokS) }})
-	analysis.Lanes = append(slices.Clone(lanes), analysis.LaneSpec{Name: "paced", Label: "Paced", Headline: "pace_ms", Axis: analysis.ByDepth})
-
-	script := staged.Lookup()
-	script.Lane, script.Levels = "paced", []record.Level{{Depth: 512}, {Depth: 4096}}
-	experiment := script.Stage()
-	results := experiment.Results()
-	holds(t, printed(results, false), "Pace", "ms/token", "depth 4096")
-	holds(t, printed(analysis.Results{Runs: results.Runs[:1]}, false), "Pace, ms/token", "depth 4096")
-	holds(t, Report(staged.Set(experiment), results).HTML(), "Pace against depth", "By depth", "ms/token")
-}

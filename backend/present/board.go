@@ -68,9 +68,6 @@ type Block struct {
 	Rows    []Row // of workloads, the whole scope first
 }
 
-// Build lays out the lane's own metric.
-func Build(outcome analysis.Outcome) Board { return BuildView(outcome, View{}) }
-
 // BuildView lays out the metric and the arms that the view asks for.
 func BuildView(outcome analysis.Outcome, view View) Board {
 	b := Board{Name: outcome.Name, Sentence: outcome.Sentence, Withheld: outcome.Withheld, Metrics: metricsOf(outcome)}
@@ -125,7 +122,7 @@ func (b *Board) fitScales() {
 
 func metricsOf(outcome analysis.Outcome) []analysis.Metric {
 	var metrics []analysis.Metric
-	for _, metric := range append([]analysis.Metric{outcome.Headline}, LaneMetrics(outcome.Lane)...) {
+	for _, metric := range append([]analysis.Metric{outcome.Headline}, laneMetrics(outcome.Lane)...) {
 		measured := slices.ContainsFunc(outcome.Arms, func(arm analysis.ArmOutcome) bool {
 			return arm.Metrics[metric].Median != nil || arm.HeldOut[metric].Median != nil
 		}) || slices.ContainsFunc(outcome.Comparisons, func(c analysis.Comparison) bool {

@@ -17,9 +17,6 @@ func Figures(outcome analysis.Outcome, runs []analysis.Summary) []chart.Figure {
 	return drawn(append(figures, LevelFigures(outcome, View{Runs: runs})...))
 }
 
-// SVG is the whole board as one file, with its sentence and its limits.
-func SVG(b Board) string { return Figure(b).SVG() }
-
 // Figure draws the whole board. It is empty when nothing was measured.
 func Figure(b Board) chart.Figure {
 	if len(b.Blocks) == 0 {
@@ -193,7 +190,7 @@ func (s *sheet) drawChange(cell Cell, y float64) {
 		s.Text(x, y+4, "not compared", chart.Font{Size: 11, Tone: chart.Muted})
 		return
 	}
-	verdict := cell.Sign() + " " + cell.Change() + " " + string(cell.Verdict())
+	verdict := cell.sign() + " " + cell.Change() + " " + string(cell.Verdict())
 	s.Interval(s.forest, y, cell.Interval())
 	s.Text(x, y-1, verdict, chart.Font{Size: 13, Bold: cell.tone() != chart.Muted, Tone: cell.tone()})
 	s.Text(x, y+11, cell.Range(), chart.Font{Size: 10, Tone: chart.Muted})

@@ -40,9 +40,9 @@ func levelPercentiles(of func(analysis.LevelSummary) analysis.Percentiles) []lev
 // levelCharts draws each of a ladder's metrics, and of a load its throughput and latencies.
 func levelCharts(lane record.Lane, level record.Level) []levelChart {
 	if byDepth(lane, level) {
-		return metricCharts(LaneMetrics(lane))
+		return metricCharts(laneMetrics(lane))
 	}
-	own := lo.Without(LaneMetrics(lane), analysis.Aggregate, analysis.Decode, analysis.TTFT, analysis.Prefill)
+	own := lo.Without(laneMetrics(lane), analysis.Aggregate, analysis.Decode, analysis.TTFT, analysis.Prefill)
 	return append(slices.Clone(loadCharts), metricCharts(own)...)
 }
 

@@ -55,7 +55,7 @@ func holds(t *testing.T, svg string, texts ...string) {
 
 func TestHeldOutWorkHasItsOwnBlock(t *testing.T) {
 	outcome, runs := judged(staged.Lookup())
-	b := Build(outcome)
+	b := BuildView(outcome, View{})
 	var rows []string
 	for _, block := range b.Blocks {
 		for _, row := range block.Rows {
@@ -70,8 +70,8 @@ func TestHeldOutWorkHasItsOwnBlock(t *testing.T) {
 		t.Error(diff)
 	}
 	drawnAs(t, Figures(outcome, runs), "comparison-decode_tok_s")
-	holds(t, SVG(b), "16% slower on held-out work", "▼ -16.", "▲ +63.")
-	if again, _ := judged(staged.Lookup()); SVG(Build(again)) != SVG(b) {
+	holds(t, Figure(b).SVG(), "16% slower on held-out work", "▼ -16.", "▲ +63.")
+	if again, _ := judged(staged.Lookup()); Figure(BuildView(again, View{})).SVG() != Figure(b).SVG() {
 		t.Error("the same runs gave other bytes")
 	}
 }
@@ -81,7 +81,7 @@ func TestNoVerdictShowsWhileOneIsWithheld(t *testing.T) {
 	outcome.Sentence, outcome.Withheld = "", "No verdict before the last wave."
 	b := BuildView(outcome, View{Runs: runs})
 	cell := b.Blocks[0].Rows[1].Cells[1]
-	if b.Judged || strings.Contains(SVG(b), "worse") || math.Abs(*cell.Value-82.2) > 1 || len(cell.Launches) != 6 {
+	if b.Judged || strings.Contains(Figure(b).SVG(), "worse") || math.Abs(*cell.Value-82.2) > 1 || len(cell.Launches) != 6 {
 		t.Errorf("judged %v, with the cell %+v", b.Judged, cell)
 	}
 }
@@ -96,7 +96,7 @@ func TestARowCarriesItsOwnLimitsAndAcceptance(t *testing.T) {
 		}
 	}
 	outcome, _ := judged(script)
-	b := Build(outcome)
+	b := BuildView(outcome, View{})
 	summarization, prose := b.Blocks[0].Rows[1], b.Blocks[0].Rows[2]
 	if summarization.Codes() != "overlap" || prose.Codes() != "" {
 		t.Errorf("summarization has the limits %q, prose %q", summarization.Codes(), prose.Codes())
@@ -104,7 +104,7 @@ func TestARowCarriesItsOwnLimitsAndAcceptance(t *testing.T) {
 	if development, heldOut := b.Blocks[0].Rows[0].Codes(), b.Blocks[1].Rows[0].Codes(); !strings.Contains(development, "overlap") || strings.Contains(heldOut, "overlap") {
 		t.Errorf("development work has the limits %q, held-out work %q", development, heldOut)
 	}
-	holds(t, SVG(b), "overlap 0–80%", "drafts accepted 71%", "Not the same quantization: lookup has Q4_0, plain has Q8_0.")
+	holds(t, Figure(b).SVG(), "overlap 0–80%", "drafts accepted 71%", "Not the same quantization: lookup has Q4_0, plain has Q8_0.")
 }
 
 func sweep(axes ...string) staged.Script {
@@ -129,7 +129,7 @@ func TestASweepOfTwoAxesIsAHeatMap(t *testing.T) {
 	holds(t, figures[1].SVG(), "off with 128: 4", "not run")
 
 	names := func(b Board) []string { return lo.Map(b.Arms, func(a Arm, _ int) string { return a.Name }) }
-	if diff := cmp.Diff([]string{"control", "-ub 1024 -fa on", "-ub 1024 -fa off", "-ub 128 -fa off"}, names(Build(outcome))); diff != "" {
+	if diff := cmp.Diff([]string{"control", "-ub 1024 -fa on", "-ub 1024 -fa off", "-ub 128 -fa off"}, names(BuildView(outcome, View{}))); diff != "" {
 		t.Error(diff)
 	}
 	if diff := cmp.Diff([]string{"control", "-ub 128 -fa on"}, names(BuildView(outcome, View{Arms: []string{"-ub 128 -fa on", "no such"}}))); diff != "" {
@@ -193,7 +193,7 @@ func TestARunsOwnCharts(t *testing.T) {
 	drawnAs(t, figures, "workloads", "tokens", "inter-token")
 	holds(t, TokenFigure(run, summary.Limits, chart.NoArm).SVG(), "at 0.2: 1,", ": 110.", "held out")
 	holds(t, figures[2].SVG(), "327 values") // 109 gaps in each of three answers; the canary's are left out
-	if TokenFigure(record.Run{}, nil, chart.NoArm).SVG() != "" || len(laneSVGs(analysis.Summary{})) > 0 || SVG(Build(analysis.Outcome{})) != "" {
+	if TokenFigure(record.Run{}, nil, chart.NoArm).SVG() != "" || len(laneSVGs(analysis.Summary{})) > 0 || Figure(BuildView(analysis.Outcome{}, View{})).SVG() != "" {
 		t.Error("something is drawn of nothing")
 	}
 }

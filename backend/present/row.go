@@ -104,8 +104,8 @@ func (c Cell) Range() string {
 	return format.Change(c.Comparison.CILowPct) + " to " + format.Change(c.Comparison.CIHighPct)
 }
 
-// Sign marks the verdict for those who cannot tell its colour.
-func (c Cell) Sign() string {
+// sign marks the verdict for those who cannot tell its colour.
+func (c Cell) sign() string {
 	return map[analysis.Verdict]string{analysis.Better: "▲", analysis.Worse: "▼", analysis.Equivalent: "=", analysis.Inconclusive: "?"}[c.Verdict()]
 }
 

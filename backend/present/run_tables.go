@@ -13,8 +13,8 @@ import (
 	"assay/internal/format"
 )
 
-// LaneMetrics lists the metrics that a lane's tables show, its own first.
-func LaneMetrics(lane record.Lane) []analysis.Metric { return analysis.LaneOf(lane).Compared() }
+// laneMetrics lists the metrics that a lane's tables show, its own first.
+func laneMetrics(lane record.Lane) []analysis.Metric { return analysis.LaneOf(lane).Compared() }
 
 // RunMetrics lists every metric that a run has or must have, its lane's own first.
 func RunMetrics(r analysis.Summary) []analysis.Metric {
@@ -59,7 +59,7 @@ func workTable(arm analysis.ArmOutcome, lane record.Lane, inParts bool) doc.Tabl
 	}
 	return tabulate(parts, slices.Concat(
 		[]column[part]{textColumn("Work", func(w part) doc.Text { return doc.Words(workloadName(cmp.Or(w.Name, "unnamed"), w.HeldOut)) })},
-		metricColumns(LaneMetrics(lane), func(w part) analysis.Metrics { return w.Metrics }),
+		metricColumns(laneMetrics(lane), func(w part) analysis.Metrics { return w.Metrics }),
 		[]column[part]{
 			numberColumn("Overlap", "", func(w part) doc.Text { return share(w.Overlap) }),
 			numberColumn("Drafts accepted", "", func(w part) doc.Text { return share(w.Acceptance) }),
@@ -70,7 +70,7 @@ func workTable(arm analysis.ArmOutcome, lane record.Lane, inParts bool) doc.Tabl
 func levelSection(r analysis.Summary) Section {
 	type level = analysis.LevelSummary
 	section := Section{Title: "By depth", About: "Medians at each depth, in prompt tokens. Facts recalled counts the answers that gave the planted facts back."}
-	axis, metrics := "Depth", LaneMetrics(r.Lane)
+	axis, metrics := "Depth", laneMetrics(r.Lane)
 	more := []column[level]{numberColumn("Prompt tokens", "", func(l level) doc.Text { return optional(l.PromptTokens) })}
 	if lo.FirstOrEmpty(r.Levels).Sized() {
 		section.About, axis, more = "Medians. pp reads that many tokens, and tg writes them, on top of the d in the context.", "Tests", nil
@@ -185,7 +185,7 @@ func requestTable(r run, most int) doc.Table {
 		}),
 		numberColumn("Out", "", func(one request) doc.Text { return doc.Words(count(one.OutputTokens)) }),
 	}
-	for _, metric := range LaneMetrics(r.Lane) {
+	for _, metric := range laneMetrics(r.Lane) {
 		if spec := metric.Spec(); spec.TotalBy == nil {
 			columns = append(columns, numberColumn(spec.Label, spec.Unit, func(one request) doc.Text { return optional(one.Value(metric)) }))
 		}
@@ -199,7 +199,7 @@ func requestTable(r run, most int) doc.Table {
 func launchTable(runs []run) doc.Table {
 	var metrics []analysis.Metric
 	for _, r := range runs {
-		metrics = append(metrics, LaneMetrics(r.Lane)...)
+		metrics = append(metrics, laneMetrics(r.Lane)...)
 	}
 	figures := metricColumns(lo.Uniq(metrics), func(r run) analysis.Metrics { return r.Metrics })
 	if len(figures) > 0 {

@@ -118,7 +118,7 @@ func (s source) sweepMap(frame chart.Frame, row Row, axes []sweptAxis) chart.Fig
 		}
 		tile := chart.Tile{Gain: s.gain(cell.Arm), Text: format.Number(cell.Value), Marked: cell.tone() != chart.Muted}
 		if cell.Comparison != nil {
-			tile.Detail = cell.Sign() + " " + cell.Change()
+			tile.Detail = cell.sign() + " " + cell.Change()
 		}
 		tiles[slices.Index(down.Names, name)][slices.Index(across.values, value)] = tile
 	}
@@ -141,7 +141,7 @@ func (s source) ranking(frame chart.Frame, row Row) chart.Figure {
 		cell := row.Cells[arm.Index]
 		text := "not compared"
 		if cell.Comparison != nil {
-			text = cell.Sign() + " " + cell.Change() + " " + string(cell.Verdict()) + " (" + cell.Range() + ")"
+			text = cell.sign() + " " + cell.Change() + " " + string(cell.Verdict()) + " (" + cell.Range() + ")"
 		}
 		return chart.ForestRow{Label: arm.Name, Text: text, Tone: cell.tone(), Interval: cell.Interval()}
 	}))

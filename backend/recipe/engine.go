@@ -3,7 +3,6 @@ package recipe
 import (
 	"fmt"
 	"net/url"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -16,6 +15,7 @@ import (
 	"assay/backend/record"
 	"assay/internal/home"
 	"assay/internal/tomldoc"
+	"assay/internal/userfile"
 )
 
 // Kinds lists the engines.
@@ -125,7 +125,7 @@ func (r *reader) command(node *tomldoc.Node) []string {
 	if len(words) == 0 || words[0] == "" {
 		return nil
 	}
-	if node.Scalar() && strings.Contains(words[0], " -") && !exists(r.path(words[0])) {
+	if node.Scalar() && strings.Contains(words[0], " -") && !userfile.Exists(r.path(words[0])) {
 		r.failAt(node, "command is not passed through a shell, so this would be the name of one program", "write it as a list: "+asList(words[0]))
 	}
 	for i, word := range words {
@@ -201,15 +201,10 @@ func (r *reader) modelRef(spec record.EngineSpec, ref string) string {
 		return path
 	case spec.URL != "" || engine.Models == adapter.OwnNames:
 		return ref
-	case engine.Models == adapter.ModelFiles || exists(filepath.Join(path, "config.json")):
+	case engine.Models == adapter.ModelFiles || userfile.Exists(filepath.Join(path, "config.json")):
 		return path
-	case strings.EqualFold(filepath.Ext(ref), ".gguf") && (!engine.Generic() || exists(path)):
+	case strings.EqualFold(filepath.Ext(ref), ".gguf") && (!engine.Generic() || userfile.Exists(path)):
 		return path
 	}
 	return ref
-}
-
-func exists(path string) bool {
-	_, err := os.Stat(path)
-	return err == nil
 }

@@ -123,7 +123,10 @@ func TestEveryKindOfExportIsRedacted(t *testing.T) {
 
 	files := map[string][]byte{}
 	for _, format := range []Format{Markdown, HTML, CSV, JSON, LocalMaxxing} {
-		request := ExportRequest{IDs: []string{lo.Ternary(format == LocalMaxxing, set.Runs[0].ID, set.Experiments[0].ID)}, Format: format, HubID: "owner/repo"}
+		request := ExportRequest{IDs: []string{set.Experiments[0].ID}, Format: format, HubID: "owner/repo"}
+		if format == LocalMaxxing {
+			request.IDs = []string{set.Runs[0].ID}
+		}
 		request.Front.Title = "On fastfuse"
 		files[string(format)] = exported(s, request)
 	}

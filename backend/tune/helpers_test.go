@@ -96,9 +96,13 @@ func (l instantLab) Submit(plan record.Plan) (string, error) {
 		}
 		requests := lo.Map(prompts(plan), func(prompt record.Prompt, seq int) record.Request {
 			rate := l.speed(arm.Swept["--x"], plan, prompt) * (1 + 0.001*float64(i%3))
+			var failure string
+			if rate == 0 {
+				failure = "out of memory"
+			}
 			return record.Request{
 				Seq: seq, Phase: record.Timed, Prompt: prompt, PromptSHA256: recipe.HashPrompt(prompt), Output: "An answer.",
-				Counting: record.CountedPerChunk, Error: lo.Ternary(rate == 0, "out of memory", ""),
+				Counting: record.CountedPerChunk, Error: failure,
 				Chunks: []record.Chunk{{At: time.Second, Tokens: 1}, {At: time.Second + duration(100/max(rate, 1)), Tokens: 100}},
 			}
 		})

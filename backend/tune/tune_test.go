@@ -79,7 +79,10 @@ func TestAWinnerIsRefused(t *testing.T) {
 	} {
 		t.Run(c.because, func(t *testing.T) {
 			report, err := Run(t.Context(), instantConfig(t, pair+guard, func(value string, plan record.Plan, prompt record.Prompt) float64 {
-				return lo.Ternary(value != "" && c.when(plan, prompt), c.rate, rising(value, plan, prompt))
+				if value != "" && c.when(plan, prompt) {
+					return c.rate
+				}
+				return rising(value, plan, prompt)
 			}))
 			must(t, err)
 			if report.State != record.Finished || report.Confirmed || report.Command != "" || !strings.Contains(report.Sentence, c.because) {

@@ -63,3 +63,9 @@ func (f *File) Close() error {
 	}
 	return err
 }
+
+// Exists reports whether a path leads to a file or a folder.
+func Exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

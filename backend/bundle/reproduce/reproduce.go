@@ -92,7 +92,7 @@ func Propose(ctx context.Context, h home.Dir, machine *hardware.Machine, claimed
 	if waves := cmp.Or(choices.Waves, plan.Waves); waves != plan.Waves {
 		plan.Waves, plan.AutoWaves = waves, false
 	}
-	plan.Tags = append(slices.Clone(plan.Tags), Tag(claimed.ID))
+	plan.Tags = append(slices.Clone(plan.Tags), tagOf(claimed.ID))
 	plan.Slots = p.slots(plan.Slots)
 
 	problems := []error{p.chooseSuite(&plan.Suite)}

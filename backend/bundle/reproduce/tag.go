@@ -9,8 +9,8 @@ import (
 
 const tagPrefix = "reproduces "
 
-// Tag is what the runs that reproduce an experiment are tagged with.
-func Tag(claimed string) string { return tagPrefix + claimed }
+// tagOf is what the runs that reproduce an experiment are tagged with.
+func tagOf(claimed string) string { return tagPrefix + claimed }
 
 // ClaimOf returns the experiment that a plan reproduces, if any. The last tag counts: a reproduction can be reproduced.
 func ClaimOf(plan record.Plan) string {

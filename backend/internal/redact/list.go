@@ -24,8 +24,8 @@ func ReadList(h home.Dir) (string, error) {
 	return userfile.ReadText(h.Redactions(), maxListBytes)
 }
 
-// WriteList replaces the home's redaction list.
-func WriteList(h home.Dir, list string) error {
+// writeList replaces the home's redaction list.
+func writeList(h home.Dir, list string) error {
 	if len(list) > maxListBytes {
 		return &fault.Input{File: h.Redactions(), Problem: "the redaction list is over 256 KiB", Fix: "list only the words that are private"}
 	}
@@ -53,7 +53,7 @@ func EditList(h home.Dir, from, to string) error {
 			to = strings.TrimSpace(to) + "\n" + word
 		}
 	}
-	return WriteList(h, to)
+	return writeList(h, to)
 }
 
 // Words returns a list's entries: its lines, but for blank ones and comments.

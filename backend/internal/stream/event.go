@@ -50,17 +50,17 @@ func (t Timings) record() record.EngineTimings {
 }
 
 // Decoder reads one JSON document of an engine's stream. It returns a *Refusal
-// for an error that the engine reports, and ErrIncomplete for broken JSON.
+// for an error that the engine reports, and errIncomplete for broken JSON.
 type Decoder func(document []byte) (Event, error)
 
-// ErrIncomplete is a document that is not valid JSON, or not yet.
-var ErrIncomplete = errors.New("not JSON")
+// errIncomplete is a document that is not valid JSON, or not yet.
+var errIncomplete = errors.New("not JSON")
 
 // Unmarshal decodes for a Decoder. A field of an unexpected type counts as absent.
 func Unmarshal(document []byte, into any) error {
 	var mismatch *json.UnmarshalTypeError
 	if err := json.Unmarshal(document, into); err != nil && !errors.As(err, &mismatch) {
-		return ErrIncomplete
+		return errIncomplete
 	}
 	return nil
 }

@@ -162,7 +162,7 @@ func (r *Reader) readLine(line []byte) error {
 // servers send late or never.
 func (r *Reader) readData(data []byte, bare bool) error {
 	if len(r.pending) == 0 {
-		if err := r.dispatch(data, r.at); !errors.Is(err, ErrIncomplete) {
+		if err := r.dispatch(data, r.at); !errors.Is(err, errIncomplete) {
 			return err
 		}
 		r.bare = bare
@@ -175,7 +175,7 @@ func (r *Reader) flush() error {
 	document := r.pending
 	r.pending, r.bare = nil, false
 	err := r.dispatch(document, r.pendingAt)
-	if errors.Is(err, ErrIncomplete) {
+	if errors.Is(err, errIncomplete) {
 		return fmt.Errorf("the stream holds an event that is not JSON: %s", excerpt(document))
 	}
 	return err

@@ -69,7 +69,7 @@ func (c *collector) addFile(name string) int64 {
 		}
 	}
 	var answer string
-	if answerFile := filepath.Join(c.suite.Path, stem+".expected"); exists(answerFile) {
+	if answerFile := filepath.Join(c.suite.Path, stem+".expected"); userfile.Exists(answerFile) {
 		if answer, err = userfile.ReadText(answerFile, MaxBytes); err != nil {
 			c.report(at, err)
 		}
@@ -77,9 +77,4 @@ func (c *collector) addFile(name string) int64 {
 	}
 	c.add(at, raw)
 	return int64(len(text) + len(answer))
-}
-
-func exists(file string) bool {
-	_, err := os.Stat(file)
-	return err == nil
 }

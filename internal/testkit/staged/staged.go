@@ -92,7 +92,7 @@ func (s Script) launch(experiment record.Experiment, arm Arm, luck float64) reco
 		Devices: []record.Device{{ID: record.HostDevice, Kind: record.CPU, Name: "Test CPU"}},
 		Suite:   plan.Suite.SuiteID,
 	}
-	for step, level := range lo.Ternary(len(s.Levels) > 0, s.Levels, []record.Level{{Concurrency: 1}}) {
+	for step, level := range lo.CoalesceSliceOrEmpty(s.Levels, []record.Level{{Concurrency: 1}}) {
 		for i, prompt := range plan.Suite.Prompts {
 			// Each level is a tenth slower than the first.
 			request := answer(prompt, run.Elapsed, arm.Rates[i]*luck/(1+0.1*float64(step)), arm.Ending)
