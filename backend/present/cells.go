@@ -84,6 +84,16 @@ func weaknesses(runs []run) doc.Marks {
 	return marks
 }
 
+// admissions are the marks of an outcome's sentence, which quotes a headline that is still open.
+func admissions(o analysis.Outcome, runs []run) doc.Marks {
+	marks := weaknesses(runs)
+	open := func(c comparison) bool { return c.Headline && c.Verdict == analysis.Inconclusive }
+	if slices.ContainsFunc(o.Comparisons, open) {
+		marks = append(marks, string(analysis.Inconclusive))
+	}
+	return marks
+}
+
 // tally gives a phrase such as "10 valid, 2 failed".
 func tally[T any](items []T, word func(T) string) string {
 	return strings.Join(lo.Map(lo.PartitionBy(items, word), func(alike []T, _ int) string {

@@ -52,7 +52,7 @@ func Report(set analysis.Set, results analysis.Results) doc.Document {
 func Abstract(set analysis.Set, results analysis.Results) string {
 	w := newWriter(set, results)
 	sentences := lo.FilterMap(w.outcomes, func(o analysis.Outcome, _ int) (string, bool) {
-		if admitted := weaknesses(w.runsOf(o)); len(admitted) > 0 {
+		if admitted := admissions(o, w.runsOf(o)); len(admitted) > 0 {
 			o.Sentence = strings.ReplaceAll(strings.TrimSuffix(o.Sentence, "."), ". ", "; ") + " (" + strings.Join(admitted, ", ") + ")."
 		}
 		return o.Sentence, len(o.Comparisons) > 0

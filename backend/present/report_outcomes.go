@@ -60,7 +60,7 @@ func (w *writer) outcome(o analysis.Outcome) {
 		}
 	}
 	origin := doc.Text{{Text: name, Link: anchorOf(o)}}
-	w.add(weaknesses(runs), doc.Paragraph{Claim: name + ", outcome", Text: slices.Concat(
+	w.add(admissions(o, runs), doc.Paragraph{Claim: name + ", outcome", Text: slices.Concat(
 		doc.Text{{Text: strings.TrimSuffix(o.Sentence, "."), Style: doc.Bold}}, words(" ("), origin, words(": %s).", tally(runs, standing)))})
 	if o.Withheld != "" && !strings.Contains(o.Sentence, o.Withheld) {
 		w.add(doc.Paragraph{Claim: name + ", withheld", Text: doc.Words(o.Withheld)})

@@ -25,9 +25,11 @@ func Short(set analysis.Set, results analysis.Results) (doc.Document, error) {
 	}
 	runs := w.runsOf(o)
 	table, leftOut := shortTable(o, w.own)
-	var admitted doc.Text
 	if marks := weaknesses(runs); len(marks) > 0 {
 		table = beside(table, -1, "Runs", bad(true, strings.Join(marks, ", ")))
+	}
+	var admitted doc.Text
+	if marks := admissions(o, runs); len(marks) > 0 {
 		admitted = words(" (%s)", strings.Join(marks, ", "))
 	}
 	limits := dotted(Facts(runs...), launchesOfEach(o), strings.Join(lo.Map(codesOf(Special(OutcomeLimits(o))), func(code string, _ int) string {

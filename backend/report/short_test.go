@@ -39,6 +39,7 @@ func TestAShortPostFitsAndPassesThePostCheck(t *testing.T) {
 		"ladder":    {staged.Set(lane(record.LongContext, record.Level{Depth: 512}, record.Level{Depth: 4096})), []string{"depth 4096"}},
 		"soak":      {staged.Set(lane(record.Soak)), nil},
 		"noisy":     {staged.Set(lookup(func(s *staged.Script) { s.Noise, s.Waves = 0.4, 2 })), []string{"inconclusive"}},
+		"open":      {staged.Set(lookup(func(s *staged.Script) { s.Noise, s.Waves = 0.4, 4 })), []string{"not shown to differ", "(inconclusive)"}},
 		"sweep":     {staged.Set(manyArms()), []string{"| batch-11 |", "batch-0", "batch-1", "batch-2", "batch-3", "batch-4"}},
 	} {
 		markdown := text(t, func(w io.Writer) error { return Short(w, c.set) })
