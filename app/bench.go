@@ -37,6 +37,7 @@ Beyond llama-bench:
   --vary FLAG=A,B       any other flag or variable of the engine; an empty value leaves it out
   --command PROGRAM     the engine's program; --kind names another engine, and --url a running server
   --waves N|auto        launch each setting several times, and judge the differences
+  --quality             score each model or setting against the first; --quality-tokens N sets the positions
   -- ARGUMENTS          go to the engine as they are`
 
 // benchOptions are the flags that are about the command, not about what is measured.
@@ -54,6 +55,7 @@ func benchCommand(c *cli) *cobra.Command {
 		Long:  benchHelp,
 		Example: `  assay bench model.gguf
   assay bench -m model.gguf -ngl 99 -fa 0,1 -d 0,4096
+  assay bench Q8_0.gguf Q5_K_M.gguf Q4_0.gguf --quality
   assay bench model.gguf -p 0 --vary --spec-type=none,ngram-mod`,
 		DisableFlagParsing: true, // cobra would read -ngl as three flags
 		PersistentPreRunE: func(command *cobra.Command, args []string) error {
@@ -166,7 +168,8 @@ func (c *cli) attendBench(ctx context.Context, s *service.Service, id string, pl
 		}
 		// In a log, the rows are progress enough, once a download or a wait is over.
 		before := len(update.Queue) > 0 && update.Queue[0].Wave == 0 && update.Queue[0].Activity != "Preparing"
-		if watched || before || !asText || plan.Waves > 1 {
+		scoring := len(update.Queue) > 0 && plan.Fidelity != nil && update.Queue[0].LaunchesDone == update.Queue[0].Launches
+		if watched || before || scoring || !asText || plan.Waves > 1 {
 			display.show(lab.Update{Queue: update.Queue})
 		}
 	})
@@ -202,6 +205,12 @@ func (c *cli) printBenchNotes(id string, plan record.Plan, results analysis.Resu
 	}
 	c.show(present.TrialNotes(results.Runs, c.verbose)...)
 	c.printf("")
+	if plan.Fidelity != nil && len(results.Experiments) > 0 {
+		c.show(present.Quality(results.Experiments[0], results.Runs)...)
+		c.printf("")
+	} else if analysis.SpeedAlone(results.Comparisons) {
+		c.say("This is speed alone. --quality also measures how the answers differ.")
+	}
 	if len(plan.Arms) > 1 {
 		c.say("One launch of each does not show that they differ. To settle it:")
 		c.say("  %s", format.Command(slices.Concat([]string{"assay", "bench", "--waves", "auto"}, options.asked)...))

@@ -57,7 +57,10 @@ or when a run of B failed or broke a gate.`,
 
 func (c *cli) printCompared(outcome analysis.Outcome, runs []analysis.Summary) error {
 	if c.json {
-		return c.printJSON(analysis.Results{Runs: runs, Comparisons: append([]analysis.Comparison{}, outcome.Comparisons...), Experiments: []analysis.Outcome{outcome}})
+		return c.printJSON(analysis.Results{
+			Runs: runs, Comparisons: append([]analysis.Comparison{}, outcome.Comparisons...),
+			Fidelity: analysis.FidelityOf(runs), Experiments: []analysis.Outcome{outcome},
+		})
 	}
 	c.show(present.OutcomeAnswer(outcome, runs, c.verbose)...)
 	return nil

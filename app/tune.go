@@ -57,6 +57,7 @@ Exits 0 whether or not there is a gain, and 1 if the tuning failed or was cancel
 	flags.StringVar((*string)(&options.Purpose), "for", "", "chat (the default), agent or throughput")
 	flags.StringVar(&options.Program, "command", "", "the one llama-server to tune; by default every build that is found")
 	flags.StringVar(&options.DraftModel, "draft", "", "a draft model to try for speculation")
+	flags.Float64Var(&options.MaxKLD, "max-kld", 0, "try a quantized KV cache, if its mean KL divergence stays within this")
 	flags.StringVar(&options.save, "save", "", "write the choice to this file as a recipe")
 	flags.BoolVar(&options.dryRun, "dry-run", false, "print a model's plan, and launch nothing")
 	return c.detachable(command)
@@ -65,7 +66,8 @@ Exits 0 whether or not there is a gain, and 1 if the tuning failed or was cancel
 // config takes the argument for a model if its name or a flag says so.
 func (o tuneOptions) config(ctx context.Context, c *cli, s *service.Service) (tune.Config, error) {
 	name := strings.ToLower(o.Model)
-	forModel := o.ContextTokens != 0 || o.Purpose != "" || o.Program+o.DraftModel != "" || len(o.Args) > 0 || o.dryRun
+	forModel := o.ContextTokens != 0 || o.Purpose != "" || o.Program+o.DraftModel != "" || len(o.Args) > 0 ||
+		o.MaxKLD != 0 || o.dryRun
 	switch {
 	case forModel && strings.HasSuffix(name, ".toml"):
 		return tune.Config{}, &fault.Input{

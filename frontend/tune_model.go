@@ -49,7 +49,7 @@ func (s *Server) readModelTuning(w http.ResponseWriter, r *http.Request) (form v
 	field := func(name string) string { return strings.TrimSpace(r.PostFormValue(name)) }
 	form = view.TuneForm{Budget: "30m", Model: view.TuneModelForm{
 		Model: field("model"), Context: field("ctx"), Purpose: tune.Purpose(field("for")), Budget: field("within"),
-		Program: field("command"), Draft: field("draft"), Args: field("args"),
+		Program: field("command"), Draft: field("draft"), Args: field("args"), MaxKLD: field("max-kld"),
 	}}
 	if config, form.Problem = s.modelTuningConfig(r, form.Model); form.Problem == nil {
 		form.Model.Plan = config.Space
@@ -61,6 +61,9 @@ func (s *Server) modelTuningConfig(r *http.Request, form view.TuneModelForm) (co
 	request := tune.Request{Model: form.Model, Purpose: form.Purpose, Program: form.Program, DraftModel: form.Draft}
 	if request.ContextTokens, err = strconv.Atoi(form.Context); err != nil {
 		return config, &fault.Input{Problem: fmt.Sprintf("the context %q is not a number of tokens", form.Context), Fix: "write it like 32768"}
+	}
+	if request.MaxKLD, err = strconv.ParseFloat(cmp.Or(form.MaxKLD, "0"), 64); err != nil {
+		return config, &fault.Input{Problem: fmt.Sprintf("the divergence %q is not a number", form.MaxKLD), Fix: "write it like 0.02"}
 	}
 	if request.Args, err = shellquote.Split(form.Args); err != nil {
 		return config, &fault.Input{Problem: "the engine's arguments cannot be read: " + err.Error(), Fix: "write them as in a shell"}

@@ -62,6 +62,8 @@ type Engine struct {
 	Pinning Pinning
 	// HidesCache says that it always reuses prompts, and may not say so; EndsAnswers that it ignores ignore_eos.
 	HidesCache, EndsAnswers bool
+	// CacheTypes are the flags and variables that set the KV cache's precision.
+	CacheTypes []string
 	// NoToolChoice says that its API has no tool_choice.
 	NoToolChoice bool
 
@@ -88,6 +90,9 @@ type Engine struct {
 	CountTokens func(context.Context, *Server, []record.Message) (int, error)
 	// PromptTokens gives the tokens that it would read for a request.
 	PromptTokens func(context.Context, *Server, record.Prompt) ([]int, error)
+	// Predict and Tokenize serve fidelity. An engine without Predict has no figure, and one without Tokenize takes text.
+	Predict  func(context.Context, *Server, Prefix) (record.Prediction, error)
+	Tokenize func(ctx context.Context, s *Server, text string, special bool) ([]int, error)
 	// Runs tells the engine's own process from wrappers and proxies.
 	Runs func(*Server, Process) bool
 	// Observe reads how a running engine is set up, from its program and the beginning of its log.

@@ -27,6 +27,8 @@ var llamaCpp = Compatible(Engine{
 
 	Paste: llamaPaste, Invoke: llamaInvoke, Prepare: llamaPrepare, Backend: llamaBackend, Load: llamaLoad, CountTokens: llamaCount,
 	Runs: llamaRuns, Observe: llamaObserve, PromptTokens: llamaPromptTokens, Sizer: llamaSizer,
+	Predict: llamaPredict, Tokenize: llamaTokenize,
+	CacheTypes: []string{"--cache-type-k", "--cache-type-v", "LLAMA_ARG_CACHE_TYPE_K", "LLAMA_ARG_CACHE_TYPE_V"},
 	Chat: func(s *Server, call Call) Chat {
 		return completion(s, call, llamaFields(), s.Launch.Spec.Options, false)
 	},

@@ -31,6 +31,7 @@ var ollama = Compatible(Engine{
 	Pinning: Pinning{AlsoVulkan: true},
 
 	Check: ollamaCheck, Invoke: ollamaInvoke, Load: ollamaLoad, Chat: ollamaChat, Observe: ollamaObserve,
+	Predict: ollamaPredict, CacheTypes: []string{"OLLAMA_KV_CACHE_TYPE"},
 	Port: func(spec record.EngineSpec, _ Settings) int {
 		host := spec.Env["OLLAMA_HOST"]
 		return number(host[strings.LastIndexByte(host, ':')+1:])

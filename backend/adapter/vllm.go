@@ -30,6 +30,7 @@ var vllm = Compatible(Engine{
 
 	Paste: vllmPaste, Invoke: vllmInvoke, Backend: torchBackend, Load: vllmLoad, Chat: vllmChat, CountTokens: vllmCount,
 	Observe: vllmObserve, PromptTokens: vllmPromptTokens,
+	Predict: vllmPredict, Tokenize: vllmTokenize, CacheTypes: []string{"--kv-cache-dtype"},
 	Runs: func(_ *Server, p Process) bool {
 		return p.Interpreter && strings.Contains(strings.ToLower(strings.Join(p.Args(), " ")), "vllm")
 	},

@@ -176,6 +176,9 @@ func (c contest) caveats() limitList {
 		return fmt.Sprintf("%s (%s against %s)", d.Field, d.Candidate, d.Control), d.Major
 	})
 	limits.addIf(len(major) > 0, limitDiffers, "More than the engine's settings differs: %s.", strings.Join(major, "; "))
+	causes := c.unweighedLoss()
+	limits.addIf(len(causes) > 0, limitNoFidelity, "This is speed alone: %s, and what that does to the answers has no figure. "+
+		"[fidelity] in a recipe, or bench --quality, measures it.", list(causes))
 	var failed, mixed []string
 	for _, s := range []side{c.control, c.candidate} {
 		if s.failures() > 0 {

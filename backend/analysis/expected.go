@@ -28,6 +28,8 @@ func ExpectedLimits(plan record.Plan) []Limit {
 	limits.addIf(attached, limitIdentity, "The binary, flags or model file of an attached server may stay unknown.")
 	limits.addIf(LaneOf(plan.Workload.Lane).Cache == Repeated || (attached && plan.Waves > 1), limitWarmed, "One engine process will see the same prompts more than once.")
 	limits.addIf(attached && len(plan.Arms) > 1, limitAttached, "An attached server counts as one launch: the comparison will hold for those processes only, and cannot settle a change of a few percent.")
+	limits.addIf(plan.Fidelity != nil, limitLowerBound,
+		"Fidelity will be a lower bound. It takes one more launch of each arm and of the reference, which the expected time leaves out.")
 	limits.add(limitWorkload, "Will hold for suite %s (%s), with these model files on these devices.", suitePhrase(plan.Suite.SuiteID), settingsPhrase(plan.Workload))
 	limits.add(limitDecodeOnly, decodeOnlyText)
 	limits.addIf(plan.Waves <= 1 || attached, limitSingleLaunch, singleLaunchText)

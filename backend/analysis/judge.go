@@ -15,6 +15,7 @@ import (
 // Collect judges each experiment, and returns that with the runs.
 func Collect(experiments []record.Experiment, runs []Summary) Results {
 	results := Results{Runs: append([]Summary{}, runs...), Comparisons: []Comparison{}, Experiments: []Outcome{}}
+	results.Fidelity = FidelityOf(runs)
 	byExperiment := lo.GroupBy(runs, func(run Summary) string { return run.Experiment })
 	for _, experiment := range experiments {
 		outcome := Judge(experiment, byExperiment[experiment.ID])

@@ -4,6 +4,7 @@ package analysis
 var LimitGroups = []LimitGroup{
 	{"Of a run", runLimitSpecs},
 	{"Of a comparison, beside those of both sides", comparisonLimitSpecs},
+	{"Of a fidelity figure", fidelityLimitSpecs},
 	{"Of a tuning, beside those of its confirmation", tuningLimitSpecs},
 }
 
@@ -65,6 +66,7 @@ var runLimitSpecs = []LimitSpec{
 
 var comparisonLimitSpecs = []LimitSpec{
 	{limitDiffers, "The model file, quantization, engine kind, device, token cap, sampling or load differs."},
+	{limitNoFidelity, "The model files differ, or a KV cache is quantized, and [fidelity](../fidelity.md) has no figure for that."},
 	{limitNotInterleaved, "The runs were picked from history."},
 	{limitStoppedEarly, "A planned look ended the experiment."},
 	{limitDecidingDepth, "A whole scope's figures are those of one depth."},
@@ -75,11 +77,17 @@ var comparisonLimitSpecs = []LimitSpec{
 	{limitRetracted, "A side holds a retracted run."},
 }
 
+var fidelityLimitSpecs = []LimitSpec{
+	{limitLowerBound, "Always. The divergence is that of the likeliest tokens, with the rest as one."},
+	{limitFewTokens, "The text or the engine gave fewer positions than were asked for."},
+}
+
 var tuningLimitSpecs = []LimitSpec{
 	{"untried", "Some candidates were not measured. The text says why."},
 	{"search-cut", "The budget ended the search early."},
 	{"defaults-unsound", "The model fails a gate under the defaults too, so that gate judged no setting."},
 	{"slow-when-full", "A leader was passed over, because it failed or was slow with the context full."},
+	{"lossy", "A setting that changes the model's answers was allowed by `--max-kld`. The text has its figure."},
 	{"too-lossy", "A setting changed the model's answers by more than was allowed."},
 	{"no-held-out", "The suite has no held-out prompts."},
 	{limitHeldOutStale, "The held-out prompts are no longer fresh."},

@@ -93,6 +93,7 @@ func (s side) outcome() ArmOutcome {
 		Name: s.name, Runs: ids(s.runs), Launches: s.launches(), FailedLaunches: s.failures(), Swept: s.swept,
 		Metrics: overLaunches(runs, row{scope: Development}), Limits: s.limits(row{}),
 	}
+	arm.Limits = append(arm.Limits, s.fidelity().Limits...)
 	for _, r := range rowsOf(runs) {
 		switch {
 		case r.level != nil:

@@ -39,6 +39,7 @@ func SummarizeStream(run record.Run, requests iter.Seq[record.Request], samples 
 		s.Answered, s.FailedRequests = lo.FromPtrOr(run.Imported.Completed, s.Answered), lo.FromPtrOr(run.Imported.Failed, s.FailedRequests)
 	}
 	s.Ceiling = e.ceiling(s.Metrics[Decode].Median)
+	s.Fidelity = fidelityOf(run)
 	s.Gates = e.gates()
 	s.Status = e.status(s.Gates)
 	s.Limits = e.limits(s, sensors)

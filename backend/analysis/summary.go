@@ -10,6 +10,7 @@ import (
 type Results struct {
 	Runs        []Summary    `json:"runs"`
 	Comparisons []Comparison `json:"comparisons"`
+	Fidelity    []Fidelity   `json:"fidelity,omitempty"`
 	Experiments []Outcome    `json:"experiments,omitempty"`
 }
 
@@ -106,6 +107,8 @@ type Summary struct {
 	Ceiling   *Ceiling          `json:"ceiling,omitempty"`
 
 	Conversations []ConversationSummary `json:"conversations,omitempty"`
+	// Fidelity is its arm's, and only one run of an arm has it.
+	Fidelity []Fidelity `json:"fidelity,omitempty"`
 
 	Lengths        Lengths `json:"lengths,omitzero"`
 	Answered       int     `json:"answered"` // timed requests

@@ -53,7 +53,7 @@ func (e *experiment) runWaves(ctx context.Context) error {
 	if e.arms, err = e.lab.prepare(ctx, e.Plan, e.progress.activity); err != nil {
 		return err
 	}
-	unlock, err := e.lab.lock(ctx, e.devicesOf(steps, (*readyArm).possible), func(holder string) {
+	unlock, err := e.lab.lock(ctx, e.devicesOf(slices.Concat(steps, e.scoringSteps()), (*readyArm).possible), func(holder string) {
 		e.progress.activity("Waiting for a device held by "+holder, 0, 0)
 	})
 	if err != nil {
@@ -66,15 +66,19 @@ func (e *experiment) runWaves(ctx context.Context) error {
 		e.turns.giveUp(e.lab.turnObstacle(e.Plan, e.arms))
 	}
 	for _, wave := range lo.PartitionBy(steps, func(step recipe.Step) int { return step.Wave }) {
-		if settled, err := e.settledAfter(wave[0].Wave - 1); settled || err != nil {
+		settled, err := e.settledAfter(wave[0].Wave - 1)
+		if err != nil {
 			return err
+		}
+		if settled {
+			break
 		}
 		e.batches = recipe.Batches(recipe.ForWave(e.Plan, wave[0].Wave))
 		if err := e.runWave(ctx, wave); err != nil {
 			return err
 		}
 	}
-	return nil
+	return e.scoreFidelity(ctx)
 }
 
 // remainingSteps is the schedule without the launches that history already has.

@@ -43,7 +43,7 @@ func (l *launch) identify(ctx context.Context) error {
 		return err
 	}
 	// A file may have been replaced while the engine loaded it.
-	if err := cmp.Or(l.checkModelFiles(ctx), l.experiment.requireSame(answersOf(l.arm.Name, *identity))); err != nil {
+	if err := cmp.Or(l.experiment.checkModelFiles(ctx, l.arm), l.experiment.requireSame(answersOf(l.arm.Name, *identity))); err != nil {
 		return err
 	}
 	return l.save(string(record.Timed))

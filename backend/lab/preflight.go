@@ -47,6 +47,7 @@ func (l *Lab) checkPresence(plan record.Plan) error {
 		at("devices", l.checkDevices(spec, spec.Devices))
 		at("slots", l.checkDevices(spec, slices.Concat(plan.Slots...)))
 	}
+	problems = append(problems, l.checkReference(plan))
 	return errors.Join(lo.UniqBy(lo.Compact(problems), error.Error)...)
 }
 

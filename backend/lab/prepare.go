@@ -43,7 +43,7 @@ func (l *Lab) prepare(ctx context.Context, plan record.Plan, progress func(strin
 		return l.models.Get(ctx, ref, progress)
 	}
 	arms := map[string]*readyArm{}
-	for _, arm := range plan.Arms {
+	for _, arm := range withReference(plan) {
 		ready, err := withModels(arm, fetch)
 		if err != nil {
 			return nil, err

@@ -121,25 +121,25 @@ func (l *launch) checkFiles(ctx context.Context, setup engine.Launch) error {
 	if err := l.experiment.requireSame(filesOf(*identity)); err != nil {
 		return err
 	}
-	return l.checkModelFiles(ctx)
+	return l.experiment.checkModelFiles(ctx, l.arm)
 }
 
-// checkModelFiles holds the model files, as they are now, against the hashes that the launch records.
-func (l *launch) checkModelFiles(ctx context.Context) error {
+// checkModelFiles holds the model files, as they are now, against the hashes that the arm's launches record.
+func (e *experiment) checkModelFiles(ctx context.Context, arm *readyArm) error {
 	now := map[part]string{}
-	for _, file := range slices.Concat(l.arm.model.Files, lo.FromPtr(l.arm.draft).Files) {
+	for _, file := range slices.Concat(arm.model.Files, lo.FromPtr(arm.draft).Files) {
 		if file.SHA256 == "" {
 			continue // a folder, whose files follow
 		}
-		hashed, err := l.experiment.lab.models.HashFile(ctx, file.Path)
+		hashed, err := e.lab.models.HashFile(ctx, file.Path)
 		if ctx.Err() != nil {
 			return ctx.Err()
 		} else if err != nil {
-			return changedError{l.experiment.ID, fmt.Sprintf("the model file cannot be read (%v)", err)}
+			return changedError{e.ID, fmt.Sprintf("the model file cannot be read (%v)", err)}
 		}
 		now[part{what: "the model file " + file.Path}] = hashed.SHA256
 	}
-	return l.experiment.requireSame(now)
+	return e.requireSame(now)
 }
 
 // programsIn finds the programs and scripts that a command line names. Other

@@ -29,6 +29,8 @@ var runSections = []func(analysis.Summary) Section{
 // outcomeSections lays out what an experiment has beside its comparisons.
 var outcomeSections = []func(analysis.Outcome, []analysis.Summary) Section{
 	rankingSection,
+	qualitySection,
+	fidelityByWorkload,
 	cycleSection,
 	conversationsByArm,
 }

@@ -5,6 +5,7 @@ import "fmt"
 // KeyTables lists every key of a recipe. The parser takes no other, and the manual's list is written from it.
 var KeyTables = []KeyTable{
 	topTable, engineTable, workloadTable, gatesTable, experimentTable, armsTable, sweepTable, guardsTable,
+	fidelityTable,
 }
 
 // KeyTable is one table of a recipe.
@@ -91,6 +92,7 @@ var workloadTable = KeyTable{Heading: "[workload]", Keys: []Key{
 
 var gatesTable = KeyTable{Heading: "[gates]", Keys: []Key{
 	{"canary_repeats", "1", "How often each canary is asked. 0 asks none."},
+	{"canaries", "", "A suite file of your own canaries, each with an `expect`. They follow the built-in ones."},
 	{"waive", "",
 		"`\"canaries\"`, `\"answers\"` or `\"model\"`. A waived [gate](../metrics.md#gates) still runs and shows."},
 }}
@@ -132,3 +134,11 @@ var guardsTable = KeyTable{Heading: "[[guards]]", About: "A guard also takes eve
 	{"metric", "the lane's own", "The [metric](metrics.md) that a tuning's winner must not make worse."},
 	{"max_loss_pct", "1", "The winner is rejected if its measured loss is larger."},
 }}
+
+var fidelityTable = KeyTable{
+	Heading: "[fidelity]", About: "With this table, each arm is [scored against a reference](../fidelity.md).",
+	Keys: []Key{
+		{"reference", "the control", "An arm, or a model file that is launched as the control is."},
+		{"tokens", fmt.Sprint(FidelityTokens), "The positions to score, held-out text included."},
+	},
+}

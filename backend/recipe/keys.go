@@ -10,11 +10,12 @@ import (
 
 // The names that each table takes.
 var (
-	topKeys        = append(topTable.names(), "engine", "workload", "gates", "experiment", "arms", "sweep", "guards")
+	topKeys        = append(topTable.names(), "engine", "workload", "gates", "experiment", "arms", "sweep", "guards", "fidelity")
 	engineKeys     = engineTable.names()
 	workloadKeys   = workloadTable.names()
 	gateKeys       = gatesTable.names()
 	experimentKeys = experimentTable.names()
+	fidelityKeys   = fidelityTable.names()
 	sweepKeys      = sweepTable.names()
 	armKeys        = slices.Concat(armsTable.names(), engineKeys)
 	guardKeys      = slices.Concat(guardsTable.names(), workloadKeys)
@@ -42,6 +43,7 @@ func fixForKey(key string, known []string) string {
 		{"under [experiment]", experimentKeys},
 		{"under an [[arms]] table", armKeys},
 		{"under [sweep]", sweepKeys},
+		{"under [fidelity]", fidelityKeys},
 	} {
 		if spelled(key, home.keys) != "" {
 			return "move it " + home.where

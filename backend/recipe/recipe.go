@@ -108,10 +108,12 @@ func (r *reader) plan(top table) record.Plan {
 	r.planned = plan.Arms
 	workload := top.table("workload", workloadKeys)
 	plan.Workload, plan.Suite = r.workload(workload)
-	plan.Gates = readGates(top.table("gates", gateKeys))
-	if plan.Gates.CanaryRepeats > 0 {
-		plan.Canaries = suite.Canaries()
+	gates := top.table("gates", gateKeys)
+	if plan.Gates = readGates(gates); plan.Gates.CanaryRepeats > 0 {
+		file, own := r.ownCanaries(gates)
+		plan.CanaryFile, plan.Canaries = file, slices.Concat(suite.Canaries(), own)
 	}
+	plan.Fidelity = r.fidelity(top, plan.Arms)
 	plan.Guards = r.guards(top)
 	readExperiment(experiment, &plan)
 	if plan.Quick && !workload.has("max_tokens") {

@@ -55,6 +55,7 @@ func Source(plan record.Plan) (string, error) {
 	top.add("tags", plan.Tags)
 	top.add("pins", plan.Pins)
 	gates.unless("canary_repeats", plan.Gates.CanaryRepeats, 1)
+	gates.add("canaries", plan.CanaryFile)
 	gates.add("waive", plan.Gates.Waive)
 	if plan.AutoWaves {
 		experiment.add("waves", autoWaves)
@@ -74,7 +75,7 @@ func Source(plan record.Plan) (string, error) {
 	text.WriteString(tomldoc.Lines(top))
 	text.WriteString(specEntries(record.EngineSpec{}, base).under("[engine]"))
 	text.WriteString(workloadEntries(plan.Workload, plan.Suite).under("[workload]"))
-	text.WriteString(gates.under("[gates]") + experiment.under("[experiment]"))
+	text.WriteString(gates.under("[gates]") + experiment.under("[experiment]") + fidelitySource(plan.Fidelity))
 	for _, arm := range plan.Arms {
 		named := entries{{Key: "name", Value: arm.Name}}
 		text.WriteString(append(named, specEntries(base, arm.Engine)...).under("[[arms]]"))

@@ -16,6 +16,9 @@ type Plan struct {
 	Suite    Suite      `json:"suite"`
 	Gates    GatePolicy `json:"gates"`
 	Canaries []Prompt   `json:"canaries,omitempty"`
+	// CanaryFile holds the user's own canaries, which follow the built-in ones.
+	CanaryFile string    `json:"canary_file,omitempty"`
+	Fidelity   *Fidelity `json:"fidelity,omitempty"`
 
 	Arms  []Arm      `json:"arms"` // the first is the control
 	Waves int        `json:"waves"`

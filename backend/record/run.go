@@ -53,6 +53,8 @@ type Run struct {
 	Load *time.Duration `json:"load_ns,omitempty"`
 	// Turns is nil unless the plan asks for turns by prompt.
 	Turns *Turns `json:"turns,omitempty"`
+	// Scoring is the arm's fidelity, which a later launch measured.
+	Scoring *Scoring `json:"scoring,omitempty"`
 	// LiveView says that a page was watching, which costs the machine something.
 	LiveView bool     `json:"live_view"`
 	Warnings []string `json:"warnings,omitempty"`

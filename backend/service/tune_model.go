@@ -28,7 +28,7 @@ func (s *Service) PlanTuning(ctx context.Context, request tune.Request, budget t
 	if err != nil {
 		return tune.Config{}, err
 	}
-	config := tune.Config{Plan: plan, Budget: budget}
+	config := tune.Config{Plan: plan, Budget: budget, MaxKLD: request.MaxKLD}
 	ground, err := s.ground(ctx, request, plan.Arms[0].Engine, progress)
 	if err != nil {
 		return config, err

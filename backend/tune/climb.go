@@ -46,10 +46,16 @@ type climber struct {
 	// Seconds, beside those of costs.search: a launch without canaries or held-out work.
 	proofSeconds, canarySeconds float64
 	deepSpeed                   float64 // of the defaults, with the context full
+	// judged holds each lossy arm's refusal, and fidelitySeconds the time kept for judging a lossy winner.
+	judged          map[string]string
+	fidelitySeconds float64
 }
 
 func (t *tuner) climb(ctx context.Context) error {
-	c := &climber{tuner: t, learned: t.Space.newSearch()}
+	c := &climber{tuner: t, learned: t.Space.newSearch(), judged: map[string]string{}}
+	if c.Admit == nil {
+		c.Admit = c.withinMaxKLD
+	}
 	for _, step := range []func(context.Context) error{c.pilot, c.proveDefaults, c.admitLossy, c.rounds} {
 		if err := step(ctx); err != nil {
 			return err
@@ -75,7 +81,7 @@ func (c *climber) launches() (count int) {
 	for _, stage := range c.report.Stages {
 		count += len(stage.Arms) * stage.Waves
 	}
-	return count
+	return count + c.scoringLaunches()
 }
 
 // pilot launches the defaults without canaries and with, to price both.
@@ -198,7 +204,7 @@ func (c *climber) tooSmallToSearch() error {
 
 // spare is the time that the winner's proof and confirmation leave.
 func (c *climber) spare() float64 {
-	return c.left() - c.proofSeconds - c.reserve(c.waves, c.Plan.Suite)
+	return c.left() - c.proofSeconds - c.fidelitySeconds - c.reserve(c.waves, c.Plan.Suite)
 }
 
 // prove fills an arm's context, since an engine takes some of its memory only then. The failure is "" if it held.
@@ -253,7 +259,7 @@ func (c *climber) admitLossy(ctx context.Context) (err error) {
 
 func (c *climber) rounds(ctx context.Context) error {
 	each := c.costs.search
-	for round, left := 1, c.Space.MostLaunches()-fixedLaunches; left > 0; round++ {
+	for round, left := 1, c.searchLaunches(); left > 0; round++ {
 		count := min(roundLaunches, left, int(c.spare()/each))
 		if count <= 0 {
 			c.limit("search-cut", "The budget ended the search %s early, so a better setting may have been missed.", format.Count(left, "launch"))

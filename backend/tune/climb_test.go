@@ -96,6 +96,10 @@ func (e *scriptedEngine) run(plan record.Plan, arm record.Arm, wave int, full bo
 			Chunks:   []record.Chunk{{At: time.Second, Tokens: 1}, {At: time.Second + duration(100/rate), Tokens: 100}},
 		})
 	}
+	if plan.Fidelity != nil && arm.Name != plan.Fidelity.Reference {
+		e.launches++
+		run.Scoring = scoringOf(arm)
+	}
 	if !e.fits(arm, full) {
 		run.State, run.Error, run.Requests = record.Failed, "the engine exited\ncudaMalloc failed: out of memory", nil
 	}
@@ -254,6 +258,34 @@ func TestALossyValueRunsOnlyIfAdmitted(t *testing.T) {
 	report, _ := simulate(t, 1, config, effects)
 	if ran(report, "q4_0") || !strings.Contains(report.Winner, "-ctk q8_0") || !hasLimit(report, "too-lossy") {
 		t.Errorf("the winner is %q, with %v", report.Winner, report.Limits)
+	}
+}
+
+// scoringOf has a divergence of 0.0008 with an 8-bit cache, and of 0.081 with a 4-bit one.
+func scoringOf(arm record.Arm) *record.Scoring {
+	two := func(first float64) record.Prediction {
+		return record.Prediction{Tokens: []uint32{1, 2}, LogProbs: []float32{float32(math.Log(first)), float32(math.Log(1 - first))}}
+	}
+	first := 0.58
+	if strings.Contains(arm.Name, "q4_0") {
+		first = 0.4
+	}
+	position, _ := analysis.AppendPosition(nil, two(0.6), two(first))
+	return &record.Scoring{Texts: []record.ScoredText{{Positions: slices.Repeat(position, 16)}}}
+}
+
+func TestMaxKLDDecidesWhichCacheMayWin(t *testing.T) {
+	for limit, want := range map[float64]string{0.0001: "", 0.01: "q8_0", 0.1: "q4_0"} {
+		config := simulatedConfig(t)
+		config.MaxKLD = limit
+		report, engine := simulate(t, 1, config, map[string]float64{"-ctk q8_0": 0.2, "-ctk q4_0": 0.4})
+		_, cache, _ := strings.Cut(report.Winner, "-ctk ")
+		if cache, _, _ = strings.Cut(cache, " "); cache != want || hasLimit(report, "lossy") != (want != "") {
+			t.Errorf("under %g the winner is %q, with %v", limit, report.Winner, report.Limits)
+		}
+		if launches := engine.launches + 1; launches > mostLaunches { // one is the reference's
+			t.Errorf("under %g it took %d launches", limit, launches)
+		}
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 // end whatever the budget says: half an experiment has no verdict.
 func (t *tuner) confirm(ctx context.Context, winner record.Arm) error {
 	plan := t.development(t.waves, winner)
-	plan.SkipHeldOut = false
+	plan.SkipHeldOut, plan.Fidelity = false, fidelityAmong(t.Plan.Fidelity, plan.Arms)
 	if t.Space != nil { // no recipe of the user's says how
 		plan.Turns = record.ByPrompt
 	}

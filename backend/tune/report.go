@@ -16,11 +16,12 @@ import (
 
 // The kinds of stage, in the order in which they run.
 const (
-	Pilot   = "pilot"
-	Search  = "search"
-	Proof   = "proof" // of a full context
-	Confirm = "confirm"
-	Guard   = "guard"
+	Pilot    = "pilot"
+	Fidelity = "fidelity" // of a lossy setting
+	Search   = "search"
+	Proof    = "proof" // of a full context
+	Confirm  = "confirm"
+	Guard    = "guard"
 )
 
 // Report is what a tuning has done, and what it came to.

@@ -3,6 +3,7 @@ package tune
 import (
 	"cmp"
 	"fmt"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -58,6 +59,7 @@ type Request struct {
 	Purpose       Purpose // empty for the default
 	Program       string  // empty to try every build that is installed
 	DraftModel    string  // to try for speculation
+	MaxKLD        float64 // the divergence that a lossy setting may cause; with 0, none is tried
 	// Args go to every launch. A setting that they name is not searched.
 	Args []string
 }
@@ -83,6 +85,8 @@ func (r Request) check() error {
 			Key: "ctx", Problem: fmt.Sprintf("tuning for %s needs a context of %d tokens or more", purpose.Name, leastSlotContext*purpose.slots),
 			Fix: "give the context that you will serve with, such as --ctx 32768",
 		}
+	case !(r.MaxKLD >= 0 && r.MaxKLD <= math.MaxFloat32):
+		return &fault.Input{Key: "max-kld", Problem: fmt.Sprintf("a divergence cannot be %v", r.MaxKLD), Fix: "write it like --max-kld 0.02"}
 	case own.Has("--ctx-size", "--parallel"):
 		return &fault.Input{Problem: "the engine's arguments set the context or the slots", Fix: "leave that to --ctx and --for"}
 	}

@@ -28,6 +28,7 @@ type Serve struct {
 // recommend ends a report with the ways to run an arm: as it was measured, for serving, and as a recipe.
 func (t *tuner) recommend(ctx context.Context, arm record.Arm) error {
 	plan := t.Plan
+	plan.Fidelity = nil // its reference may be an arm that is left behind
 	if plan.Arms = []record.Arm{t.control()}; arm.Name != t.control().Name {
 		plan.Arms = append(plan.Arms, arm)
 	}

@@ -26,6 +26,7 @@ func (t *tuner) development(waves int, candidates ...record.Arm) record.Plan {
 	plan := t.Plan
 	plan.Arms = append([]record.Arm{plan.Arms[0]}, candidates...)
 	plan.Waves, plan.AutoWaves, plan.SkipHeldOut, plan.Guards = waves, false, true, nil
+	plan.Fidelity = nil // the confirmation alone is scored
 	return plan
 }
 
@@ -131,7 +132,11 @@ func (t *tuner) read(id string) (result, error) {
 	if ended.runs, err = t.Store.Summaries(selection.RunIDs); len(ended.runs) > 0 {
 		// The runs' own clocks bound this, should the wall clock have jumped.
 		longest := lo.Max(lo.Map(ended.runs, func(run analysis.Summary, _ int) float64 { return run.ElapsedS }))
-		ended.seconds = lo.Clamp(now.Sub(ended.runs[0].Started).Seconds(), longest, 2*float64(len(ended.runs))*(longest+1))
+		most := 2 * float64(len(ended.runs)) * (longest + 1)
+		if ended.experiment.Plan.Fidelity != nil {
+			most = max(most, t.Budget.Seconds()) // no run's clock covers the scoring
+		}
+		ended.seconds = lo.Clamp(now.Sub(ended.runs[0].Started).Seconds(), longest, most)
 	}
 	return ended, err
 }

@@ -43,7 +43,9 @@ type Config struct {
 	ID     string `json:"-"` // empty for a new one
 	// Space, if set, is searched around the plan's one arm.
 	Space *Space
-	// Admit is the one way in for the space's lossy values. Without it, none is tried.
+	// MaxKLD, if above 0, lets in the space's lossy values whose mean KL divergence stays within it.
+	MaxKLD float64 `json:",omitempty"`
+	// Admit judges those values in place of that measurement. With neither, none is tried.
 	Admit Admit `json:"-"`
 	// OnReport, if set, gets the report whenever a stage begins and at the end.
 	OnReport func(Report) `json:"-"`
@@ -56,7 +58,7 @@ func (c Config) Checked() (Config, error) {
 	if c.Space == nil {
 		return c, Check(c.Plan, c.Budget)
 	}
-	if c.Admit == nil {
+	if c.Admit == nil && c.MaxKLD == 0 {
 		c.Space = new(c.Space.lossless())
 	}
 	return c, checkBudget(c.Budget)

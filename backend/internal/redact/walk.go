@@ -40,7 +40,7 @@ var treatments = map[string]treatment{
 	"Arm": distinctName, "Arm.Name": distinctName, "Prompt.ID": distinctName, "RequestResult.ID": distinctName,
 	"Prompt.Workload": distinctName, "RequestResult.Workload": distinctName, "WorkloadSummary.Name": distinctName,
 	"Process": distinctName, "Model.Name": distinctName, "Conversation": distinctName,
-	"ConversationSummary.Workload": distinctName,
+	"ConversationSummary.Workload": distinctName, "ScoredText.Workload": distinctName, "Reference": distinctName,
 
 	"Device.ID": deviceID, "Sample.Device": deviceID, "Wanted": deviceID, "Landed": deviceID, "Plan.Slots": deviceID,
 	"EngineSpec.Devices": deviceID, "PowerDomain": deviceID,

@@ -71,6 +71,8 @@ var options = []option{
 	{names: "--kind", example: "ollama", read: func(r *Request, kind string) error { r.Kind = record.EngineKind(kind); return nil }},
 	{names: "--url", example: "http://127.0.0.1:8080", read: func(r *Request, url string) error { r.URL = url; return nil }},
 	{names: "--waves", example: "6", read: func(r *Request, waves string) error { r.Waves = waves; return nil }},
+	{names: "--quality", read: func(r *Request, _ string) error { r.Quality = true; return nil }},
+	{names: "--quality-tokens", example: "2048", read: readQualityTokens},
 	{names: "--progress", read: func(*Request, string) error { return nil }}, // it always shows
 	{names: "-embd --embeddings", example: "0", read: readEmbeddings},
 
@@ -176,6 +178,14 @@ func readTogether(r *Request, pair string) error {
 func readRepetitions(r *Request, text string) (err error) {
 	if r.Repetitions, err = whole(text); err == nil && r.Repetitions == 0 {
 		return errors.New("each test must run at least once")
+	}
+	return err
+}
+
+func readQualityTokens(r *Request, text string) (err error) {
+	r.Quality = true
+	if r.QualityTokens, err = whole(text); err == nil && r.QualityTokens == 0 {
+		return errors.New("there must be positions to score")
 	}
 	return err
 }

@@ -44,6 +44,9 @@ type Request struct {
 	Repetitions                     int
 	// Waves is a number or "auto"; empty for one launch of each arm.
 	Waves string
+	// Quality scores every arm against the first, at QualityTokens positions unless that is 0.
+	Quality       bool
+	QualityTokens int
 	// AsServed leaves what is not set to the server, also where llama-bench has another default.
 	AsServed bool
 }
@@ -77,6 +80,9 @@ func (r Request) plan() (record.Plan, error) {
 		Depths: r.Depths, NewTokens: r.NewTokens, AnswerTokens: r.AnswerTokens, Together: r.Together,
 		StallTimeoutS: usual.Workload.StallTimeoutS, TelemetryHz: usual.Workload.TelemetryHz,
 	}}
+	if r.Quality {
+		plan.Fidelity = &record.Fidelity{Reference: arms[0].Name, Tokens: cmp.Or(r.QualityTokens, recipe.FidelityTokens)}
+	}
 	if err := r.setWaves(&plan, usual.Waves); err != nil {
 		return record.Plan{}, err
 	}
@@ -110,7 +116,7 @@ func (r Request) LeavesFlashAttention() bool {
 // flagOfKey names the flag that sets a key of the recipe.
 var flagOfKey = map[string]string{
 	"depths": "-d", "new_tokens": "-p", "answer_tokens": "-n", "together": "-pg", "requests_per_level": "-r",
-	"kind": "--kind", "command": "--command", "url": "--url", "waves": "--waves",
+	"kind": "--kind", "command": "--command", "url": "--url", "waves": "--waves", "tokens": "--quality-tokens",
 }
 
 // InFlags moves an error's problems from the lines of a recipe that the user never saw to the flags that wrote them.

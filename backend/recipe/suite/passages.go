@@ -56,6 +56,9 @@ func passagesSuite() record.Suite {
 	}
 }
 
+// PassagesOnce returns the passages, with no sentence repeated.
+func PassagesOnce() string { return passagesText }
+
 // Text returns so many bytes of the passages. After the last, their sentences
 // come again in new orders. A longer text begins with every shorter one.
 func Text(bytes int) string {
