@@ -17,6 +17,7 @@ var commands = []func(*cli) *cobra.Command{
 	showCommand,
 	compareCommand,
 	ledgerCommand,
+	trendCommand,
 
 	// Curate.
 	noteCommand,

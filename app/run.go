@@ -15,33 +15,58 @@ import (
 )
 
 func runCommand(c *cli) *cobra.Command {
-	return c.detachable(&cobra.Command{
+	var gate runGate
+	command := c.detachable(&cobra.Command{
 		Use:   "run RECIPE...",
 		Short: "Run recipes, one after another, and print their results",
 		Long: `Run recipes, one after another, and print their results. All are checked before
 the first starts. Ctrl-C stops them and keeps what was measured.
 
-Exits 1 if a run failed, a gate was violated or an experiment was cancelled.`,
+Exits 1 if a run failed, a gate was violated or an experiment was cancelled.
+--fail-on also exits 1 when an arm has that verdict against the control.
+
+--bisect is for git bisect run: 0 is good and 1 is worse. 125 skips a commit whose
+engine fails, or whose result is unsettled. 128 aborts, on a bad recipe or Ctrl-C.`,
 		Example: "  assay run a.toml b.toml --detach",
 		Args:    cobra.MinimumNArgs(1),
-		RunE: func(command *cobra.Command, paths []string) (err error) {
-			plans := make([]record.Plan, len(paths))
-			for i, path := range paths {
-				var problem error
-				plans[i], problem = recipe.Load(path)
-				err = errors.Join(err, problem)
+		RunE: func(command *cobra.Command, paths []string) error {
+			err := c.run(command.Context(), paths, &gate)
+			if gate.bisect {
+				return c.abortBisection(err)
 			}
-			if err != nil {
-				return err
-			}
-			return c.withService(func(s *service.Service) error {
-				ids, err := c.submit(command.Context(), s, plans...)
-				if err != nil {
-					return err
-				}
-				return c.attend(command.Context(), s, ids...)
-			})
+			return err
 		},
+	})
+	gate.addFlags(command)
+	return command
+}
+
+func (c *cli) run(ctx context.Context, paths []string, gate *runGate) (err error) {
+	plans := make([]record.Plan, len(paths))
+	for i, path := range paths {
+		var problem error
+		plans[i], problem = recipe.Load(path)
+		err = errors.Join(err, problem)
+	}
+	if err == nil {
+		err = gate.admit(plans)
+	}
+	if err != nil {
+		return err
+	}
+	return c.withService(func(s *service.Service) error {
+		if gate.bisect {
+			return c.bisect(ctx, s, gate.failOn, plans)
+		}
+		ids, err := c.submit(ctx, s, plans...)
+		if err != nil {
+			return err
+		}
+		results, err := c.measure(ctx, s, ids...)
+		if err != nil {
+			return err
+		}
+		return c.judge(gate.failOn, results)
 	})
 }
 
@@ -79,14 +104,20 @@ func (c *cli) announce(ctx context.Context, s *service.Service, plan record.Plan
 
 // attend follows experiments to their end, and prints their results.
 func (c *cli) attend(ctx context.Context, s *service.Service, ids ...string) error {
-	results, failure := c.follow(ctx, s, ids...)
-	if failure != nil && len(results.Runs) == 0 {
-		return failure
-	}
-	if err := errors.Join(failure, c.printResults(results)); err != nil {
+	results, err := c.measure(ctx, s, ids...)
+	if err != nil {
 		return err
 	}
 	return c.conclude(results)
+}
+
+// measure is attend without the exit status.
+func (c *cli) measure(ctx context.Context, s *service.Service, ids ...string) (analysis.Results, error) {
+	results, failure := c.follow(ctx, s, ids...)
+	if failure != nil && len(results.Runs) == 0 {
+		return results, failure
+	}
+	return results, errors.Join(failure, c.printResults(results))
 }
 
 // conclude gives the exit status of experiments that have ended.

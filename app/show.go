@@ -1,9 +1,11 @@
 package app
 
 import (
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/backend/service"
+	"assay/backend/tune"
 	"assay/internal/format"
 )
 
@@ -11,15 +13,23 @@ func showCommand(c *cli) *cobra.Command {
 	var log bool
 	command := &cobra.Command{
 		Use:   "show ID...",
-		Short: "Print a run or an experiment",
-		Long: `Print a run or an experiment.
+		Short: "Print a run, an experiment or a tuning",
+		Long: `Print a run, an experiment or a tuning.
 
 Wherever Assay takes an ID, its unique beginning will do. "last" is the newest
 experiment, and EXPERIMENT:ARM is the runs of one arm.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, ids []string) error {
 			return c.withService(func(s *service.Service) error {
-				if log {
+				report, isTuning, err := s.TuningNamed(ids...)
+				switch {
+				case err != nil:
+					return err
+				case isTuning && log:
+					return c.printLogs(s, lo.Map(report.Stages, func(stage tune.Stage, _ int) string { return stage.Experiment }))
+				case isTuning:
+					return c.printTuning(s, report)
+				case log:
 					return c.printLogs(s, ids)
 				}
 				results, err := s.Results(ids...)

@@ -90,6 +90,8 @@ func (s *Server) routes() map[string]handler {
 		"POST /history/restore": s.restoreDeleted,
 		"POST /history/resume":  s.resumeExperiment,
 		"GET /ledger":           s.showLedger,
+		"GET /trend":            s.showTrend,
+		"POST /trend/pair":      s.pairBuilds,
 
 		"GET /export":             s.showBundleExport,
 		"POST /export":            s.saveExport,

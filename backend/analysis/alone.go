@@ -19,6 +19,9 @@ func aloneSentence(s side, headline Metric) string {
 	if imported := s.runs[0].Imported; imported != nil {
 		return fmt.Sprintf("%s from %s, under that tool's definitions.", format.Count(len(s.runs), "result"), imported.Tool)
 	}
+	if s.stillborn() {
+		return s.name + " failed before its first answer, so nothing was measured."
+	}
 	_, unit, _ := Explain(headline)
 	values := present(s.shown(), Summary.Value)
 	text := fmt.Sprintf("%s has no %s", s.name, headline.Spec().Noun)

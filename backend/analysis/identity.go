@@ -76,6 +76,7 @@ func machineFacts(identity record.Identity) []fact {
 func circumstances(run Summary) []fact {
 	return append(mapFacts("env ", lo.PickByKeys(run.Identity.Engine.Env, record.DeviceSelectors)), []fact{
 		{field: "device ids", value: distinct(lo.Map(workingDevices(run.Identity.Devices), func(d record.Device, _ int) string { return d.ID }), ", ")},
+		{field: "engine source", value: run.Identity.Engine.Checkout.String()},
 		{field: "operating system", value: run.Identity.Host.OS},
 		{field: "live view", value: cmp.Or(when(run.LiveView, "open"), "closed")},
 		{field: "Assay version", value: run.Identity.Assay},

@@ -85,6 +85,9 @@ type ArmOutcome struct {
 	FailedLaunches int               `json:"failed_launches"`
 	Swept          map[string]string `json:"swept,omitempty"`
 
+	// Failure explains the first launch that failed.
+	Failure *Failure `json:"failure,omitempty"`
+
 	// These are statistics over launches of each launch's median.
 	Metrics   Metrics           `json:"metrics"`
 	HeldOut   Metrics           `json:"held_out,omitempty"`

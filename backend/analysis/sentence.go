@@ -61,6 +61,8 @@ func (c contest) sentence() string {
 	headline := c.headlineComparison()
 	var text string
 	switch {
+	case c.control.stillborn() && c.candidate.stillborn():
+		return fmt.Sprintf("%s and %s failed in every launch, so nothing was measured.", c.control.name, c.candidate.name)
 	case headline.ChangePct == nil:
 		text = fmt.Sprintf("%s and %s have no %s to compare", c.candidate.name, c.control.name, c.lane.Headline.Spec().Noun)
 	case headline.CILowPct == nil:

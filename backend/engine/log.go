@@ -9,6 +9,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"assay/backend/analysis"
 	"assay/internal/secret"
 )
 
@@ -31,6 +32,8 @@ type engineLog struct {
 	mu           sync.Mutex
 	partial      []byte // a line that has not ended, and may stop inside a secret
 	first, final []byte
+	blamed       string // the line, of all so far, that best explains a failure
+	serving      sync.Once
 }
 
 func newEngineLog(out io.Writer, secrets []string) *engineLog {
@@ -60,6 +63,7 @@ func (l *engineLog) keep(lines []byte) {
 	if len(l.secrets) > 0 {
 		lines = []byte(l.mask(string(lines)))
 	}
+	l.blamed = analysis.ErrorLine(l.blamed + "\n" + string(lines))
 	l.first = append(l.first, lines[:min(len(lines), logHeadBytes-len(l.first))]...)
 	l.final = append(l.final, lines[max(0, len(lines)-logTailBytes):]...)
 	l.final = l.final[:copy(l.final, l.final[max(0, len(l.final)-logTailBytes):])]
@@ -85,6 +89,21 @@ func (l *engineLog) flush() {
 
 // note adds a line of our own.
 func (l *engineLog) note(text string) { _, _ = l.Write([]byte("assay: " + text + "\n")) }
+
+// started forgets the errors that the engine has outlived.
+func (l *engineLog) started() {
+	l.serving.Do(func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.blamed = ""
+	})
+}
+
+func (l *engineLog) errorLine() string {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.blamed
+}
 
 func (l *engineLog) head() string {
 	l.mu.Lock()

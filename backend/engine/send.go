@@ -35,6 +35,7 @@ var contextExceeded = regexp.MustCompile(`(?i)exceed_context_size|context[ _](si
 // record's Error, beside whatever came before it. Nothing is tried again, but
 // for a request whose optional fields the server refuses: see RejectedFields.
 func (s *Server) Send(ctx context.Context, call Call) record.Request {
+	s.log.started()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	defer context.AfterFunc(s.api.Alive, cancel)()

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -154,6 +155,9 @@ func (s *Server) withLog(err error) error {
 		return err
 	}
 	if tail := s.log.tail(); tail != "" {
+		if line := s.log.errorLine(); !strings.Contains(tail, line) {
+			err = fmt.Errorf("%w\nEarlier in its log:\n%s", err, line)
+		}
 		return fmt.Errorf("%w\nThe end of its log:\n%s", err, tail)
 	}
 	return fmt.Errorf("%w, and wrote no log", err)

@@ -72,6 +72,6 @@ func (p precedent) launchSeconds(workload record.Workload, requests float64) flo
 		if workload.MaxTokens < run.Workload.MaxTokens && wait != nil && rate != nil {
 			each = min(each, *wait/1000 + float64(workload.MaxTokens) / *rate) // its answers were allowed to be longer
 		}
-		return loading + each*requests
+		return loading + each*requests*deeperBy(workload, run.Workload)
 	})
 }

@@ -96,6 +96,7 @@ func (l *launch) run(ctx context.Context) error {
 		return err
 	}
 	l.view = l.experiment.progress.begin(l.record, l.devices, l.pane())
+	l.view.weigh(effortsOf(l.record.Workload, l.experiment.batches))
 	l.log = &engineLog{echo: l.view.addLog}
 	setup.Clock, setup.Log = l.clock, l.log
 

@@ -78,10 +78,13 @@ type liveRun struct {
 	revision int       // of the header
 	watched  bool
 	timedAt  time.Time
+	efforts  []float64 // of the timed requests, where they differ
 	requests []*liveRequest
 	samples  recent[record.Sample]
 	log      recent[byte]
 }
+
+func (r *liveRun) weigh(efforts []float64) { r.live.change(func() { r.efforts = efforts }) }
 
 func (r *liveRun) setPhase(phase string) {
 	r.live.change(func() {
@@ -98,7 +101,7 @@ func (r *liveRun) judge(summary analysis.Summary) {
 	r.live.change(func() {
 		r.header.Status, r.header.Gates, r.header.Limits = summary.Status, summary.Gates, summary.Limits
 		if summary.Error != nil {
-			r.header.Error = *summary.Error
+			r.header.Error = analysis.Diagnose(*summary.Error).String()
 		}
 		r.revision++
 	})

@@ -108,6 +108,8 @@ func (t *tracker) advance(moved *liveRun) {
 func (t *tracker) share(run *liveRun) float64 {
 	const timedShare = 0.95 // canaries and stopping take the rest
 	switch {
+	case len(run.efforts) > 0:
+		return timedShare * lo.Sum(lo.Slice(run.efforts, 0, run.header.RequestsDone)) / lo.Sum(run.efforts)
 	case run.header.Planned > 0:
 		return timedShare * float64(run.header.RequestsDone) / float64(run.header.Planned)
 	case t.soak > 0 && run.header.RequestsDone > 0:

@@ -43,7 +43,11 @@ func Terminal(results analysis.Results, verbose bool) []doc.Block {
 // OutcomeAnswer is Terminal for one experiment or comparison.
 func OutcomeAnswer(o analysis.Outcome, runs []analysis.Summary, verbose bool) []doc.Block {
 	o, runs = CalmOutcome(o, runs)
-	blocks := []doc.Block{doc.Heading{Text: strings.TrimSpace(o.Name + "  " + o.ID)}}
+	title := strings.TrimSpace(o.Name + "  " + o.ID)
+	if slices.ContainsFunc(o.Arms, func(arm analysis.ArmOutcome) bool { return arm.FailedLaunches > 0 }) {
+		title += ": launches failed"
+	}
+	blocks := []doc.Block{doc.Heading{Text: title}}
 	for _, callout := range callouts(newSource(o, o.Headline, nil).arms()) {
 		blocks = append(blocks, paragraph(bad(true, callout)))
 	}
@@ -127,23 +131,6 @@ func sectionBlocks(sections []Section, verbose bool) []doc.Block {
 		} else {
 			blocks = append(blocks, section.Table)
 		}
-	}
-	return blocks
-}
-
-// failures gives each distinct error and warning once.
-func failures(runs []run) []doc.Block {
-	var blocks []doc.Block
-	failed := lo.Filter(runs, func(r run, _ int) bool { return r.Error != nil })
-	for _, alike := range lo.PartitionBy(failed, func(r run) string { return r.Arm + strings.SplitN(*r.Error, "\n", 2)[0] }) {
-		title := fmt.Sprintf("%s (%s) failed:", alike[0].ID, alike[0].Arm)
-		if len(alike) > 1 {
-			title = fmt.Sprintf("%s (%s) and %d more failed:", alike[0].ID, alike[0].Arm, len(alike)-1)
-		}
-		blocks = append(blocks, doc.Heading{Text: title}, doc.Verbatim(*alike[0].Error))
-	}
-	for _, warning := range lo.Uniq(lo.FlatMap(runs, func(r run, _ int) []string { return r.Warnings })) {
-		blocks = append(blocks, paragraph(doc.Text{{Text: "Warning:", Style: doc.Chip}}, doc.Words(" "+warning)))
 	}
 	return blocks
 }

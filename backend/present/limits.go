@@ -16,6 +16,7 @@ var RoutineLimits = []string{"workload", "decode-only", "prefill-approximate", "
 
 // LimitLabels words the codes that do not read well as they are.
 var LimitLabels = map[string]string{
+	"stated":           "recipe's own limit",
 	"single-launch":    "one launch",
 	"cached":           "prompt cached",
 	"warmed":           "prompt seen before",

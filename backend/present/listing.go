@@ -150,6 +150,9 @@ func ExperimentList(listed []Listed) []doc.Block {
 		if l.Foreign() {
 			answer = lo.CoalesceOrEmpty(l.Figure(), answer)
 		}
+		if arm, found := lo.Find(outcome.Arms, func(arm analysis.ArmOutcome) bool { return arm.Failure != nil }); found {
+			answer += " " + lo.CoalesceOrEmpty(arm.Failure.Said, arm.Failure.What)
+		}
 		blocks = append(blocks, doc.Folded{Blocks: []doc.Block{
 			paragraph(head), paragraph(muted(l.Experiment.Plan.Question)), paragraph(doc.Words(answer)),
 			paragraph(setting(l.Runs).Text, doc.Words(" "), chips(l.Limits())),

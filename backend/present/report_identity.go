@@ -66,6 +66,8 @@ func pinsOf(r run) []pin {
 	pins := []pin{
 		{"Engine", engineName(engine)},
 		{"Engine hash", lo.CoalesceOrEmpty(engine.Binary.SHA256, format.Unknown)},
+		{"Engine commit", lo.FromPtr(engine.Checkout).Commit},
+		{"Uncommitted diff", lo.FromPtr(engine.Checkout).DiffSHA256},
 		{"Arguments", format.Command(engine.Args...)},
 		{"Environment", settings(engine.Env)},
 		{"Options", settings(engine.Options)},

@@ -23,6 +23,8 @@ type Engine struct {
 	Libraries []File `json:"libraries,omitempty"`
 	// Programs are the programs and scripts that the launch's command line names, such as a wrapper.
 	Programs []File `json:"programs,omitempty"`
+	// Checkout is nil unless the engine was built in a git checkout that is still here.
+	Checkout *Checkout `json:"checkout,omitempty"`
 	// Command is the launch as executed. Args is the part that configures the
 	// engine, without ports and model paths, so that repeats compare equal.
 	// Secrets are masked in both, and in Env.

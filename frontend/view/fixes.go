@@ -15,6 +15,7 @@ var (
 	pageOfCommand = map[string]string{
 		"history": "the History page", "show": "its page", "probe": "the Machine page", "export": "Assay's Export",
 		"reproduce": "Reproduce, on the Import page,", "import": "the Import page", "verify": "the Verify page",
+		"trend": "the Trend page",
 	}
 	terminalWords = regexp.MustCompile(` \(--([a-z-]+)\)|'assay ([a-z]+)(?: [re]-\w+)?'`)
 )

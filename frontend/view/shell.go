@@ -49,6 +49,7 @@ var navigation = []navEntry{
 	{"", "Machine", "/machine", "chip", "m"},
 	{"Results", "History", "/history", "clock", "h"},
 	{"", "Ledger", "/ledger", "award", "d"},
+	{"", "Trend", "/trend", "trend", "n"},
 	{"Share", "Reports", "/report", "file", "p"},
 	{"", "Import", "/import", "upload", "i"},
 	{"", "Verify", "/verify", "shield", "v"},
