@@ -12,6 +12,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"assay/backend/analysis"
+	"assay/backend/present"
 	"assay/backend/service"
 	"assay/internal/fault"
 	"assay/internal/format"
@@ -42,6 +44,7 @@ type cli struct {
 
 // Main runs Assay with the process's arguments, and exits.
 func Main() {
+	keepHeapTight()
 	os.Exit(execute(untilSignal(), os.Stdin, os.Stdout, os.Stderr, os.Args[1:]))
 }
 
@@ -126,6 +129,9 @@ func (c *cli) exitStatus(command *cobra.Command, err error) int {
 
 func (c *cli) printJSON(document any) error {
 	c.printedJSON = true
+	if results, ok := document.(analysis.Results); ok {
+		return present.ResultsJSON(c.stdout, results)
+	}
 	return format.JSON(c.stdout, document, "  ")
 }
 

@@ -67,11 +67,7 @@ func historyCommand(c *cli) *cobra.Command {
 
 func (c *cli) printHistory(s *service.Service, query service.Query) error {
 	if c.json {
-		results, err := s.JudgedHistory(query)
-		if err != nil {
-			return err
-		}
-		return c.printJSON(results)
+		return s.WriteHistory(c.stdout, query)
 	}
 	page, err := s.History(query)
 	if err != nil {

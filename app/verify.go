@@ -25,25 +25,25 @@ A page that another build drew cannot be checked. --page draws it again.
 Exits 1 if the bundle does not verify, and 2 if it cannot be read.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			b, err := bundle.Open(args[0])
-			if err != nil {
-				return err
-			}
-			if page != "" {
-				if err := drawPage(b, args[0], page); err != nil {
-					return err
-				}
-				c.notef("Wrote %s: the page, drawn again from the raw events.", page)
-			}
-			err = c.printVerification(b.Verification)
-			if v := b.Verification; page == "" && !c.json && !v.PageChecked && len(b.Set.Runs) > 0 {
-				c.printf("\nFor a page that follows from the data: %s", format.Command("assay", "verify", args[0], "--page", "page.html"))
-			}
-			return err
+			return bundle.Inspect(args[0], func(b *bundle.Bundle) error { return c.verify(b, args[0], page) })
 		},
 	}
 	command.Flags().StringVar(&page, "page", "", "draw the bundle's page again from its raw events, into this HTML file")
 	return command
+}
+
+func (c *cli) verify(b *bundle.Bundle, path, page string) error {
+	if page != "" {
+		if err := drawPage(b, path, page); err != nil {
+			return err
+		}
+		c.notef("Wrote %s: the page, drawn again from the raw events.", page)
+	}
+	err := c.printVerification(b.Verification)
+	if page == "" && !c.json && !b.Verification.PageChecked && len(b.Set.Runs) > 0 {
+		c.printf("\nFor a page that follows from the data: %s", format.Command("assay", "verify", path, "--page", "page.html"))
+	}
+	return err
 }
 
 func drawPage(b *bundle.Bundle, from, to string) error {

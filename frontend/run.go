@@ -27,21 +27,27 @@ func (s *Server) armIndexOf(run analysis.Summary) int {
 }
 
 func (s *Server) showRun(w http.ResponseWriter, r *http.Request) error {
-	run, err := s.service.Run(r.PathValue("id"))
+	set, err := s.service.Runs(r.PathValue("id"))
 	if err != nil {
 		return s.findByPrefix(w, r, err)
 	}
-	page := view.RunView{Run: run, Summary: present.Calm(analysis.Summarize(run))[0]}
+	run, events := set.Runs[0], set.EventsOf(set.Runs[0])
+	timeline := newTimeline()
+	page := view.RunView{Run: run, Summary: present.Calm(analysis.SummarizeEvents(run, timeline.survey(events)))[0]}
+	page.HasRequests, page.HasTelemetry = len(timeline.chunks) > 0, len(timeline.devices) > 0
 	page.Arm = s.armIndexOf(page.Summary)
 	if page.Page, err = pageNumber(r); err != nil {
 		return err
 	}
 	end := page.Page * runRequestsPerPage
 	page.Requests, page.More = lo.Slice(page.Summary.Requests, end-runRequestsPerPage, end), end < len(page.Summary.Requests)
-	page.Events, page.Thinned = timelineEvents(page.Run)
+	page.Events, page.Thinned = timeline.thin(events)
 	page.Figures = slices.DeleteFunc(append(present.RunFigures(page.Summary, page.Arm),
-		present.TokenFigure(page.Run, page.Summary.Limits, page.Arm),
-		present.InterTokenFigure(page.Run, page.Summary.Limits, page.Arm)), chart.Figure.Empty)
+		present.TokenFigureOf(page.Summary, events, page.Arm),
+		present.InterTokenFigureOf(page.Summary, events, page.Arm)), chart.Figure.Empty)
+	if err := set.Err(); err != nil {
+		return err
+	}
 	return s.render(w, r, view.RunPage(page))
 }
 
@@ -66,7 +72,10 @@ func (s *Server) showRunRequest(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return noSuchPage(r)
 	}
-	run, err := s.service.Summary(r.PathValue("id"))
+	run, err := s.service.CachedSummary(r.PathValue("id"))
+	if err == nil && run.Status == analysis.Running { // the cache is of its start
+		run, err = s.service.Summary(run.ID)
+	}
 	if err != nil {
 		return err
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/samber/lo"
 
+	"assay/backend/analysis"
 	"assay/backend/lab"
 	"assay/backend/record"
 )
@@ -47,6 +48,12 @@ func TestCurationNeedsAReasonAndLosesNothingOnBadInput(t *testing.T) {
 	app.get("/history?status=closed").expect(t, 200, "No run matches")
 	app.post("/runs/run-0001/standing/negative", url.Values{"reason": {"no gain"}, "note": {"typed beside it"}}).expect(t, 303)
 	app.get("/history?status=closed").expect(t, 200, "no gain · typed beside it")
+}
+
+func timelineEvents(run record.Run) (lab.RunUpdate, bool) {
+	timeline := newTimeline()
+	analysis.SummarizeEvents(run, timeline.survey(run.Events()))
+	return timeline.thin(run.Events())
 }
 
 func TestTheTimelineOfALongRunIsBoundedAndKeepsItsEnds(t *testing.T) {

@@ -17,26 +17,71 @@ const (
 	timelineSamples  = 3000 // of each device
 )
 
-// timelineEvents gives a stored run the shape in which the live view gets a
-// running one, so that one script draws both. It reports whether it left any out.
-func timelineEvents(run record.Run) (events lab.RunUpdate, thinned bool) {
-	requests := evenSample(run.Requests, timelineRequests)
-	thinned = len(requests) < len(run.Requests)
+// timeline gives a stored run the shape in which the live view gets a running
+// one, so that one script draws both. One pass counts the events, and the next picks from them.
+type timeline struct {
+	chunks  []int // of each request
+	devices []string
+	samples map[string]int // by device
+}
+
+func newTimeline() *timeline { return &timeline{samples: map[string]int{}} }
+
+// survey returns the events with the count riding on them. They must be read once.
+func (t *timeline) survey(events record.Events) record.Events {
+	return events.Through(func(request record.Request) record.Request {
+		t.chunks = append(t.chunks, len(request.Chunks))
+		return request
+	}, func(sample record.Sample) record.Sample {
+		if t.samples[sample.Device]++; t.samples[sample.Device] == 1 {
+			t.devices = append(t.devices, sample.Device)
+		}
+		return sample
+	})
+}
+
+// thin reports whether it left any events out.
+func (t *timeline) thin(events record.Events) (shown lab.RunUpdate, thinned bool) {
 	most := timelinePoints
-	if lo.SumBy(requests, func(request record.Request) int { return len(request.Chunks) }) > timelinePoints {
-		most /= len(requests)
+	if chunks := evenSample(t.chunks, timelineRequests); lo.Sum(chunks) > timelinePoints {
+		most /= len(chunks)
 	}
-	for _, request := range requests {
+	picked := evenPicker(len(t.chunks), timelineRequests)
+	for request := range events.Requests {
+		if !picked() {
+			thinned = true
+			continue
+		}
 		curve := timelineCurve(request)
 		thinned = thinned || len(curve.AtMs) > most
 		curve.AtMs, curve.Tokens = evenSample(curve.AtMs, most), evenSample(curve.Tokens, most)
-		events.Requests = append(events.Requests, curve)
+		shown.Requests = append(shown.Requests, curve)
 	}
-	for _, samples := range lo.PartitionBy(run.Telemetry, func(sample record.Sample) string { return sample.Device }) {
-		thinned = thinned || len(samples) > timelineSamples
-		events.Samples = append(events.Samples, evenSample(samples, timelineSamples)...)
+	pickers := lo.MapValues(t.samples, func(count int, _ string) func() bool { return evenPicker(count, timelineSamples) })
+	byDevice := map[string][]record.Sample{}
+	for sample := range events.Samples {
+		if picked := pickers[sample.Device]; picked != nil && picked() {
+			byDevice[sample.Device] = append(byDevice[sample.Device], sample)
+		} else {
+			thinned = true
+		}
 	}
-	return events, thinned
+	for _, device := range t.devices {
+		shown.Samples = append(shown.Samples, byDevice[device]...)
+	}
+	return shown, thinned
+}
+
+// evenPicker says of each of so many items in turn whether evenSample keeps it.
+func evenPicker(count, most int) func() bool {
+	place, kept := -1, 0
+	return func() bool {
+		if place++; count > most && (kept == most || place != kept*(count-1)/(most-1)) {
+			return false
+		}
+		kept++
+		return true
+	}
 }
 
 func timelineCurve(request record.Request) lab.RequestUpdate {

@@ -29,8 +29,17 @@ type estimator func(row) estimate
 
 // launchLogs is one launch's log of one metric for each prompt.
 type launchLogs struct {
-	run     *Summary
-	prompts []reading
+	run        *Summary
+	prompts    []reading
+	byWorkload map[string][]reading
+}
+
+// within returns the prompts that a row may cover.
+func (l launchLogs) within(r row) []reading {
+	if r.workload != nil && r.level == nil {
+		return l.byWorkload[*r.workload]
+	}
+	return l.prompts
 }
 
 func logsOf(run *Summary, metric MetricSpec) launchLogs {
@@ -40,6 +49,7 @@ func logsOf(run *Summary, metric MetricSpec) launchLogs {
 		sum := lo.SumBy(same, func(r reading) float64 { return math.Log(r.value) })
 		logs.prompts = append(logs.prompts, reading{same[0].key, sum / float64(len(same))})
 	}
+	logs.byWorkload = lo.GroupBy(logs.prompts, func(r reading) string { return r.key.workload })
 	return logs
 }
 
@@ -50,7 +60,7 @@ func meanLogs(launches []launchLogs, r row, metric MetricSpec) []float64 {
 	answeredBy, answering := map[promptKey]int{}, 0
 	for _, launch := range launches {
 		answered := 0
-		for _, prompt := range launch.prompts {
+		for _, prompt := range launch.within(r) {
 			if r.covers(prompt.key) {
 				answeredBy[prompt.key]++
 				answered = 1
@@ -61,7 +71,7 @@ func meanLogs(launches []launchLogs, r row, metric MetricSpec) []float64 {
 	means := make([]float64, len(launches))
 	for i, launch := range launches {
 		var shared tally
-		for _, prompt := range launch.prompts {
+		for _, prompt := range launch.within(r) {
 			if answering > 0 && answeredBy[prompt.key] == answering {
 				shared.add(prompt.value)
 			}

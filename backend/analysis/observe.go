@@ -53,7 +53,8 @@ func (all observations) values(metric Metric) []float64 {
 	spec := metric.Spec()
 	switch {
 	case spec.TotalBy != nil:
-		return lo.Map(spec.read(all.results()), func(r reading, _ int) float64 { return r.value })
+		summed := all.where(func(o *observation) bool { return spec.TotalBy(o.RequestResult) != "" })
+		return lo.Map(spec.read(summed.results()), func(r reading, _ int) float64 { return r.value })
 	case spec.Of != nil:
 		return present(all, func(o *observation) *float64 { return spec.Of(o.RequestResult) })
 	}

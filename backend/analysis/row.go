@@ -14,6 +14,37 @@ type row struct {
 	scope    Scope
 	workload *string
 	level    *record.Level
+	// indexes is shared by the rows of the same runs, and keyed by each run's first workload.
+	indexes map[*WorkloadSummary]workloadIndex
+}
+
+// workloadIndex spares each row a search of every run's workloads.
+type workloadIndex struct {
+	places map[workloadKey]int
+	codes  map[string]bool // of the limits that some workload causes
+}
+
+type workloadKey struct {
+	name    string
+	heldOut bool
+}
+
+func (r row) index(workloads []WorkloadSummary) workloadIndex {
+	if len(workloads) == 0 {
+		return workloadIndex{}
+	}
+	index, known := r.indexes[&workloads[0]]
+	if !known {
+		index = workloadIndex{map[workloadKey]int{}, map[string]bool{}}
+		for i, w := range workloads {
+			index.places[workloadKey{w.Name, w.HeldOut}] = i
+			for _, limit := range w.Limits {
+				index.codes[limit.Code] = true
+			}
+		}
+		r.indexes[&workloads[0]] = index
+	}
+	return index
 }
 
 // rowsOf lists the rows that any of the runs has, each scope before its parts.
@@ -28,14 +59,19 @@ func rowsOf(runs []Summary) []row {
 			levels = append(levels, level.Level)
 		}
 	}
+	indexes := map[*WorkloadSummary]workloadIndex{}
 	scopeRows := func(scope Scope, names []string) []row {
-		return append([]row{{scope: scope}}, lo.Map(lo.Uniq(names), func(name string, _ int) row { return row{scope: scope, workload: &name} })...)
+		rows := []row{{scope: scope}}
+		for _, name := range lo.Uniq(names) {
+			rows = append(rows, row{scope: scope, workload: &name, indexes: indexes})
+		}
+		return rows
 	}
 	rows := scopeRows(Development, names[false])
 	if levels = lo.Uniq(levels); len(levels) > 1 {
 		slices.SortFunc(levels, CompareLevels)
 		for _, level := range levels {
-			rows = append(rows, row{Development, new(LevelLabel(level)), &level})
+			rows = append(rows, row{Development, new(LevelLabel(level)), &level, indexes})
 		}
 	}
 	if len(names[true]) > 0 {
@@ -55,10 +91,10 @@ func (r row) covers(prompt promptKey) bool {
 }
 
 func (r row) workloadIn(run Summary) WorkloadSummary {
-	found, _ := lo.Find(run.Workloads, func(w WorkloadSummary) bool {
-		return w.Name == *r.workload && w.HeldOut == (r.scope == HeldOut)
-	})
-	return found
+	if i, ok := r.index(run.Workloads).places[workloadKey{*r.workload, r.scope == HeldOut}]; ok {
+		return run.Workloads[i]
+	}
+	return WorkloadSummary{}
 }
 
 func (r row) metrics(run Summary) Metrics {
@@ -79,11 +115,8 @@ func (r row) limits(run Summary) []Limit {
 	if r.workload == nil || r.level != nil {
 		return run.Limits
 	}
-	general := lo.Reject(run.Limits, func(limit Limit, _ int) bool {
-		return slices.ContainsFunc(run.Workloads, func(w WorkloadSummary) bool {
-			return slices.ContainsFunc(w.Limits, func(l Limit) bool { return l.Code == limit.Code })
-		})
-	})
+	specific := r.index(run.Workloads).codes
+	general := lo.Reject(run.Limits, func(limit Limit, _ int) bool { return specific[limit.Code] })
 	return slices.Concat(r.workloadIn(run).Limits, general)
 }
 

@@ -17,6 +17,34 @@ type Set struct {
 	// Whole marks, by ID, the experiments whose every run is here. Only those
 	// are judged: a verdict on chosen runs would be a chosen verdict.
 	Whole map[string]bool
+	// Streamed gives, by ID, the events of the runs that are here without them.
+	Streamed map[string]record.Events
+}
+
+// EventsOf returns the raw events of one of the set's runs.
+func (s Set) EventsOf(run record.Run) record.Events {
+	if events, ok := s.Streamed[run.ID]; ok {
+		return events
+	}
+	return run.Events()
+}
+
+// Err returns what cut a pass over streamed events short. Whatever was made of the set is then void.
+func (s Set) Err() error {
+	for _, run := range s.Runs {
+		if err := s.EventsOf(run).Err(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Summary derives every number of one of the set's runs.
+func (s Set) Summary(run record.Run) Summary { return SummarizeEvents(run, s.EventsOf(run)) }
+
+// SummarizeEvents is Summarize for a run whose events are read as they are needed.
+func SummarizeEvents(run record.Run, events record.Events) Summary {
+	return SummarizeStream(run, events.Requests, events.Samples)
 }
 
 // Ordered returns the set oldest first and in UTC, however it was asked for.
@@ -47,5 +75,5 @@ func (s Set) Only(id string) Set {
 // Results derives every number and verdict from the records.
 func (s Set) Results() Results {
 	whole := lo.Filter(s.Experiments, func(e record.Experiment, _ int) bool { return s.Whole[e.ID] })
-	return Collect(whole, lo.Map(s.Runs, func(run record.Run, _ int) Summary { return Summarize(run) }))
+	return Collect(whole, lo.Map(s.Runs, func(run record.Run, _ int) Summary { return s.Summary(run) }))
 }

@@ -112,18 +112,25 @@ func staysInside(name string) bool {
 	return fs.ValidPath(name) && !strings.ContainsAny(name, `\:`) && !strings.ContainsFunc(name, unicode.IsControl)
 }
 
-// read returns a file's bytes, and charges the budget for decoding them.
-func (a *archive) read(name string) ([]byte, error) {
-	// A first pass weighs the file, so that one over the budget is never held.
-	var scale weigher
+// charge weighs a file and charges the budget for decoding it, so that one over the budget is never held.
+func (a *archive) charge(name string) (scale weigher, err error) {
 	if err := a.copy(name, &scale); err != nil {
-		return nil, err
+		return scale, err
 	}
 	if a.budget -= scale.weight(name); a.budget < 0 {
-		return nil, a.tooLarge("unpacked, " + name + " would need more memory than any real bundle of this size")
+		return scale, a.tooLarge("unpacked, " + name + " would need more memory than any real bundle of this size")
+	}
+	return scale, nil
+}
+
+// read returns a file's bytes, and charges the budget for decoding them.
+func (a *archive) read(name string) ([]byte, error) {
+	scale, err := a.charge(name)
+	if err != nil {
+		return nil, err
 	}
 	content := bytes.NewBuffer(make([]byte, 0, scale.bytes))
-	err := a.copy(name, content)
+	err = a.copy(name, content)
 	return content.Bytes(), err
 }
 
@@ -142,9 +149,13 @@ func (a *archive) copy(name string, w io.Writer) error {
 		err = errors.Join(err, file.Close())
 	}
 	if err != nil {
-		return a.refuse(fmt.Sprintf("the bundle is damaged: %s: %v", name, err), "copy or download it again")
+		return a.damaged(name, err)
 	}
 	return nil
+}
+
+func (a *archive) damaged(name string, err error) error {
+	return a.refuse(fmt.Sprintf("the bundle is damaged: %s: %v", name, err), "copy or download it again")
 }
 
 // weigher estimates the memory that a file takes once decoded: "[{},{},{}]"

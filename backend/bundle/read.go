@@ -17,7 +17,7 @@ import (
 	"assay/internal/userfile"
 )
 
-// Bundle is a bundle read into memory, and what verifying it found.
+// Bundle is a bundle's records, and what verifying it found.
 type Bundle struct {
 	Manifest Manifest
 	// Set is empty when a file of raw records is missing.
@@ -35,9 +35,28 @@ func Open(path string) (*Bundle, error) {
 	return Read(path, file, file.Size)
 }
 
+// Inspect is Open for a bundle of any size. Its raw events stay in the file, which is open for the time of use.
+func Inspect(path string, use func(*Bundle) error) error {
+	file, err := userfile.Open(path, MaxBytes)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	b, err := Scan(path, file, file.Size)
+	if err != nil {
+		return err
+	}
+	return use(b)
+}
+
 // Read reads and verifies a bundle. One that cannot be read at all gives a
 // *fault.Input; one that fails verification gives no error.
-func Read(name string, r io.ReaderAt, size int64) (*Bundle, error) {
+func Read(name string, r io.ReaderAt, size int64) (*Bundle, error) { return read(name, r, size, true) }
+
+// Scan is Read without holding the raw events: its set streams them from r.
+func Scan(name string, r io.ReaderAt, size int64) (*Bundle, error) { return read(name, r, size, false) }
+
+func read(name string, r io.ReaderAt, size int64, hold bool) (*Bundle, error) {
 	a, err := openArchive(name, r, size)
 	if err != nil {
 		return nil, err
@@ -55,7 +74,7 @@ func Read(name string, r io.ReaderAt, size int64) (*Bundle, error) {
 		return nil, err
 	}
 	if check.recordsPresent(a) {
-		if b.Set, err = a.records(b.Manifest); err != nil {
+		if b.Set, err = a.records(b.Manifest, hold); err != nil {
 			return nil, err
 		}
 		if err := check.derived(a, b.Set); err != nil {
@@ -79,8 +98,8 @@ func (b *Bundle) WithOrigin() analysis.Set {
 	return set
 }
 
-func (a *archive) records(m Manifest) (analysis.Set, error) {
-	set := analysis.Set{Whole: map[string]bool{}}
+func (a *archive) records(m Manifest, hold bool) (analysis.Set, error) {
+	set := analysis.Set{Whole: map[string]bool{}, Streamed: map[string]record.Events{}}
 	for _, entry := range m.Experiments {
 		path := experimentPath(entry.ID, planFile)
 		var experiment record.Experiment
@@ -98,6 +117,18 @@ func (a *archive) records(m Manifest) (analysis.Set, error) {
 		if err != nil {
 			return set, err
 		}
+		events, err := a.events(id)
+		if err != nil {
+			return set, err
+		}
+		if hold {
+			run.Requests, run.Telemetry = slices.Collect(events.Requests), slices.Collect(events.Samples)
+		} else {
+			set.Streamed[id] = events
+		}
+		if err := events.Err(); err != nil {
+			return set, err
+		}
 		if _, known := set.Whole[run.Experiment]; !known {
 			return set, a.malformed(runPath(id, runFile), "its experiment is not in the bundle")
 		}
@@ -107,6 +138,9 @@ func (a *archive) records(m Manifest) (analysis.Set, error) {
 	if len(empty) > 0 {
 		return set, a.malformed(manifestFile, "experiment "+slices.Min(slices.Collect(maps.Keys(empty)))+" has no run")
 	}
+	if hold {
+		set.Streamed = nil
+	}
 	return set.Ordered(), nil
 }
 
@@ -114,12 +148,7 @@ func (a *archive) run(id string) (run record.Run, err error) {
 	if err := a.decode(runPath(id, runFile), &run); err != nil {
 		return run, err
 	}
-	if run.Requests, err = decodeLines[record.Request](a, runPath(id, requestsFile)); err != nil {
-		return run, err
-	}
-	if run.Telemetry, err = decodeLines[record.Sample](a, runPath(id, telemetryFile)); err != nil {
-		return run, err
-	}
+	run.Requests, run.Telemetry = nil, nil // they have files of their own
 	if path := runPath(id, logFile); a.files[path] != nil {
 		log, err := a.read(path)
 		if err != nil {
@@ -145,24 +174,4 @@ func (a *archive) decode(path string, into any) error {
 		return a.malformed(path, err.Error())
 	}
 	return nil
-}
-
-func decodeLines[T any](a *archive, path string) ([]T, error) {
-	raw, err := a.read(path)
-	if err != nil {
-		return nil, err
-	}
-	var values []T
-	number := 0
-	for line := range bytes.Lines(raw) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
-			continue
-		}
-		var value T
-		if err := json.Unmarshal(line, &value); err != nil {
-			return nil, a.malformed(path, fmt.Sprintf("line %d: %v", number, err))
-		}
-		values = append(values, value)
-	}
-	return values, nil
 }

@@ -5,28 +5,52 @@ import (
 	"encoding/hex"
 	"fmt"
 
+	"github.com/samber/lo"
+
 	"assay/backend/analysis"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/internal/format"
 )
 
-// texts checks prompts and outputs against their hashes, and counts those that are not here.
-func (c *checker) texts(set analysis.Set) {
-	stated, imported := 0, 0
+// textCheck checks prompts and outputs against their hashes, and counts those that are not here.
+type textCheck struct {
+	stated  int
+	altered []Finding
+}
+
+// watching returns the set with the check riding on its events, which must then be read once.
+func (t *textCheck) watching(set analysis.Set) analysis.Set {
+	streamed := map[string]record.Events{}
 	for _, run := range set.Runs {
-		if run.Imported != nil {
-			imported++
-			continue
-		}
-		for _, request := range run.Requests {
-			if request.Stated != nil {
-				stated++
-			} else if part := alteredText(request); part != "" {
-				c.broken(runPath(run.ID, requestsFile), fmt.Sprintf("request %d", request.Seq), "its "+part+" does not match the hash taken when it was measured")
+		streamed[run.ID] = set.EventsOf(run).Through(func(request record.Request) record.Request {
+			if run.Imported == nil {
+				t.check(run.ID, request)
 			}
-		}
+			return request
+		}, nil)
 	}
+	set.Streamed = streamed
+	return set
+}
+
+func (t *textCheck) check(run string, request record.Request) {
+	if request.Stated != nil {
+		t.stated++
+	} else if part := alteredText(request); part != "" {
+		t.altered = append(t.altered, Finding{
+			File: runPath(run, requestsFile), Place: fmt.Sprintf("request %d", request.Seq),
+			Problem: "its " + part + " does not match the hash taken when it was measured",
+		})
+	}
+}
+
+// texts reports that check, and what else of the set cannot be checked.
+func (c *checker) texts(set analysis.Set, texts textCheck) {
+	for _, f := range texts.altered {
+		c.note(&c.Mismatches, f)
+	}
+	stated, imported := texts.stated, lo.CountBy(set.Runs, func(run record.Run) bool { return run.Imported != nil })
 	if stated > 0 {
 		why := "redacted"
 		if left := c.manifest.LeftOut; left.Prompts || left.Outputs {

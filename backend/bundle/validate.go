@@ -44,16 +44,16 @@ func runProblem(run record.Run, id string) string {
 	case !within(run.Wave, maxWaves) || !within(run.Slot, maxSlots) || !within(run.Elapsed, maxTime):
 		return "its wave, slot or duration is out of range"
 	}
-	for i, request := range run.Requests {
-		if i > 0 && request.Seq <= run.Requests[i-1].Seq {
-			return fmt.Sprintf("request %d is out of order, or there twice", request.Seq)
-		}
-		if !inRange(request) {
-			return fmt.Sprintf("request %d has a time or a count that is out of range", request.Seq)
-		}
-	}
-	if slices.ContainsFunc(run.Telemetry, func(s record.Sample) bool { return !within(s.At, maxTime) }) {
-		return "a telemetry sample has a time that is out of range"
+	return ""
+}
+
+// requestProblem takes the number of the request before, or -1.
+func requestProblem(request record.Request, before int) string {
+	switch {
+	case before >= 0 && request.Seq <= before:
+		return fmt.Sprintf("request %d is out of order, or there twice", request.Seq)
+	case !inRange(request):
+		return fmt.Sprintf("request %d has a time or a count that is out of range", request.Seq)
 	}
 	return ""
 }

@@ -79,15 +79,16 @@ type checker struct {
 	manifest Manifest
 	// sameBuild says that this very program wrote the bundle, so that not even wording may differ.
 	sameBuild bool
-	found     map[string]int // findings, by file
-	outdated  int            // values that older formulas state otherwise
-	excused   map[string]int // differences that another build explains, by file
+	found     map[string]int    // findings, by file
+	outdated  int               // values that older formulas state otherwise
+	excused   map[string]int    // differences that another build explains, by file
+	sums      map[string]string // of the files as they are
 }
 
 func newChecker(m Manifest, name, sha string) *checker {
 	return &checker{
 		manifest: m, sameBuild: m.Assay == thisBuild() && m.Formulas == analysis.Version,
-		found: map[string]int{}, excused: map[string]int{},
+		found: map[string]int{}, excused: map[string]int{}, sums: map[string]string{},
 		Verification: Verification{
 			File: name, SHA256: sha, Proves: proves, Assay: clip(m.Assay), Formulas: m.Formulas, CurrentFormulas: analysis.Version,
 			Runs: len(m.Runs), Mismatches: []Finding{}, FormulaChanges: []Finding{}, Unchecked: []string{},
@@ -123,6 +124,7 @@ func (c *checker) hashes(a *archive) error {
 		if err != nil {
 			return err
 		}
+		c.sums[name] = sum
 		switch listed, ok := c.manifest.Files[name]; {
 		case name == manifestFile:
 		case !ok:
@@ -168,8 +170,13 @@ func (c *checker) derived(a *archive, set analysis.Set) error {
 	for _, f := range recordFiles(set) {
 		known[f.path] = true
 	}
-	for _, f := range derivedFiles(set, c.manifest) {
-		if known[f.path] = true; !c.present(a, f.path) {
+	var texts textCheck
+	results := texts.watching(set).Results()
+	if err := set.Err(); err != nil {
+		return err
+	}
+	for _, f := range derivedFiles(set, results, c.manifest) {
+		if known[f.path] = true; !c.present(a, f.path) || f.path == resultsFile && c.sameResults(f) {
 			continue
 		}
 		claimed, err := a.read(f.path)
@@ -191,8 +198,8 @@ func (c *checker) derived(a *archive, set analysis.Set) error {
 			c.Unchecked = append(c.Unchecked, clip(name)+" is no file that this version knows, so only its hash was checked.")
 		}
 	}
-	c.texts(set)
-	return nil
+	c.texts(set, texts)
+	return set.Err()
 }
 
 func (c *checker) compareFile(name string, claimed, recomputed []byte) {

@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"archive/zip"
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"encoding/hex"
@@ -9,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"slices"
 	"time"
 
@@ -46,7 +48,16 @@ func Write(w io.Writer, set analysis.Set, leftOut redact.LeaveOut) ([]Entry, err
 	if err != nil {
 		return nil, err
 	}
-	files := slices.Concat(derivedFiles(set, m), recordFiles(set), []file{{schemaFile, plain(schema)}, {manifestFile, indented(m)}})
+	checked := map[string]record.Events{}
+	for _, run := range set.Runs {
+		checked[run.ID] = sound(set.EventsOf(run), func(problem string) error { return unreadable("run "+run.ID, problem) })
+	}
+	set.Streamed = checked
+	results := set.Results()
+	if err := set.Err(); err != nil {
+		return nil, err
+	}
+	files := slices.Concat(derivedFiles(set, results, m), recordFiles(set), []file{{schemaFile, plain(schema)}, {manifestFile, indented(m)}})
 	packed := &weigher{}
 	out := zip.NewWriter(io.MultiWriter(w, packed))
 	var entries []Entry
@@ -65,7 +76,7 @@ func Write(w io.Writer, set analysis.Set, leftOut redact.LeaveOut) ([]Entry, err
 		entries = append(entries, Entry{f.path, scale.bytes})
 		unpacked, weight = unpacked+scale.bytes, weight+scale.weight(f.path)
 	}
-	if err := out.Close(); err != nil {
+	if err := cmp.Or(set.Err(), out.Close()); err != nil {
 		return nil, err
 	}
 	if unpacked > maxUnpacked || packed.bytes > MaxBytes || len(entries) > maxFiles || weight > budgetFor(packed.bytes) {
@@ -114,8 +125,8 @@ func recordFiles(set analysis.Set) []file {
 		head.Requests, head.Telemetry, head.Log = nil, nil, ""
 		files = append(files,
 			file{runPath(run.ID, runFile), indented(head)},
-			file{runPath(run.ID, requestsFile), lines(run.Requests)},
-			file{runPath(run.ID, telemetryFile), lines(run.Telemetry)})
+			file{runPath(run.ID, requestsFile), lines(set.EventsOf(run).Requests)},
+			file{runPath(run.ID, telemetryFile), lines(set.EventsOf(run).Samples)})
 		if run.Log != "" {
 			files = append(files, file{runPath(run.ID, logFile), plain(run.Log)})
 		}
@@ -124,10 +135,9 @@ func recordFiles(set analysis.Set) []file {
 }
 
 // derivedFiles are a pure function of the records and the manifest's head.
-func derivedFiles(set analysis.Set, m Manifest) []file {
-	results := set.Results()
+func derivedFiles(set analysis.Set, results analysis.Results, m Manifest) []file {
 	files := []file{
-		{resultsFile, indented(results)},
+		{resultsFile, func(w io.Writer) error { return present.ResultsJSON(w, results) }},
 		{runsSheet, func(w io.Writer) error { return sheet.Runs(w, sheet.Rows(results.Runs)) }},
 		{comparisonSheet, func(w io.Writer) error { return sheet.Comparisons(w, results.Comparisons) }},
 	}
@@ -154,6 +164,9 @@ func (b *Bundle) DrawPage(w io.Writer) error {
 	page := present.Report(b.Set, b.Set.Results())
 	page.Blocks = append(page.Blocks, doc.Paragraph{Text: doc.Words(fmt.Sprintf(
 		"Drawn by Assay %s from the raw events of %s (SHA-256 %s). %s", thisBuild(), b.Verification.File, b.Verification.SHA256, proves))})
+	if err := b.Set.Err(); err != nil {
+		return err
+	}
 	return plain(page.HTML())(w)
 }
 
@@ -185,10 +198,10 @@ func indented(value any) func(io.Writer) error {
 	}
 }
 
-func lines[T any](values []T) func(io.Writer) error {
+func lines[T any](values iter.Seq[T]) func(io.Writer) error {
 	return func(w io.Writer) error {
 		e := encoder(w)
-		for _, value := range values {
+		for value := range values {
 			if err := e.Encode(value); err != nil {
 				return err
 			}

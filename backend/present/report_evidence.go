@@ -101,7 +101,7 @@ func (w *writer) runs() {
 	for _, r := range lo.Slice(w.own, 0, mostCharted) {
 		raw, _ := lo.Find(w.set.Runs, func(raw record.Run) bool { return raw.ID == r.ID })
 		arm := max(w.armIndex(r), 0)
-		if drawn := charts(append([]chart.Figure{TokenFigure(raw, r.Limits, arm)}, RunFigures(r, arm)...)); len(drawn) > 0 {
+		if drawn := charts(append([]chart.Figure{TokenFigureOf(r, w.set.EventsOf(raw), arm)}, RunFigures(r, arm)...)); len(drawn) > 0 {
 			w.add(doc.Folded{Summary: fmt.Sprintf("Charts of %s: %s, wave %d", r.ID, r.Arm, r.Wave), Blocks: drawn, Open: len(w.outcomes) == 0 && r.ID == w.own[0].ID})
 		}
 	}

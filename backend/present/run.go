@@ -31,14 +31,16 @@ func workloadBars(frame chart.Frame, run analysis.Summary, color string) chart.F
 		frame.Subtitle += ", a dot one request"
 	}
 	var development, heldOut []chart.BarRow
+	dots := map[bool]map[string][]float64{false: {}, true: {}} // by whether they are held out
+	for _, request := range run.Requests {
+		if scope := dots[request.HeldOut]; spec.TotalBy == nil {
+			scope[request.Workload] = append(scope[request.Workload], chart.Values(request.Value(spec.Name))...)
+		}
+	}
 	for _, workload := range run.Workloads {
 		median := workload.Metrics[spec.Name].Median
 		row := chart.BarRow{Group: "Development", Label: workload.Name, Text: format.Number(median), Bar: chart.Bar{Value: median, Color: color}}
-		for _, request := range run.Requests {
-			if request.Workload == workload.Name && request.HeldOut == workload.HeldOut && spec.TotalBy == nil {
-				row.Dots = append(row.Dots, chart.Values(request.Value(spec.Name))...)
-			}
-		}
+		row.Dots = dots[workload.HeldOut][workload.Name]
 		if workload.HeldOut {
 			row.Group = "Held out"
 			heldOut = append(heldOut, row)
@@ -51,29 +53,42 @@ func workloadBars(frame chart.Frame, run analysis.Summary, color string) chart.F
 
 // TokenFigure draws tokens against time for the timed requests; of very many, an even sample.
 func TokenFigure(run record.Run, limits []analysis.Limit, arm int) chart.Figure {
+	return TokenFigureOf(analysis.Summary{Name: run.Name, Arm: run.Arm, Limits: limits}, run.Events(), arm)
+}
+
+// TokenFigureOf is TokenFigure for events that are streamed.
+func TokenFigureOf(run analysis.Summary, events record.Events, arm int) chart.Figure {
 	const most = 48
-	requests := timed(run)
-	frame := chart.Frame{Name: "tokens", Title: "Tokens against time", Notes: Notes(limits),
-		Subtitle: run.Name + " · " + run.Arm + " · one line for each request"}
-	stride := max((len(requests)+most-1)/most, 1)
-	if stride > 1 {
-		frame.Subtitle = fmt.Sprintf("%s · %s · one request in every %d, of %d", run.Name, run.Arm, stride, len(requests))
+	strideFor := func(requests int) int { return max((requests+most-1)/most, 1) }
+	sample := func(stride int) (series []chart.Series, requests int) {
+		for request := range events.Requests {
+			if !hasTimedTokens(request) {
+				continue
+			}
+			if requests%stride == 0 && len(series) < most {
+				series = append(series, tokenCurve(&request, chart.ArmColor(arm)))
+			}
+			requests++
+		}
+		return series, requests
 	}
-	var series []chart.Series
-	for i := 0; i < len(requests); i += stride {
-		series = append(series, tokenCurve(requests[i], chart.ArmColor(arm)))
+	// Nearly always each timed request has tokens, and one pass will do.
+	stride := strideFor(len(run.Requests))
+	series, requests := sample(stride)
+	if strideFor(requests) != stride {
+		stride = strideFor(requests)
+		series, _ = sample(stride)
+	}
+	frame := chart.Frame{Name: "tokens", Title: "Tokens against time", Notes: Notes(run.Limits),
+		Subtitle: run.Name + " · " + run.Arm + " · one line for each request"}
+	if stride > 1 {
+		frame.Subtitle = fmt.Sprintf("%s · %s · one request in every %d, of %d", run.Name, run.Arm, stride, requests)
 	}
 	return chart.Lines(frame, chart.Axis{Label: "seconds since the request was sent"}, chart.Axis{Label: "tokens"}, series)
 }
 
-func timed(run record.Run) []*record.Request {
-	var requests []*record.Request
-	for i := range run.Requests {
-		if request := &run.Requests[i]; request.Phase == record.Timed && len(request.Chunks) > 0 {
-			requests = append(requests, request)
-		}
-	}
-	return requests
+func hasTimedTokens(request record.Request) bool {
+	return request.Phase == record.Timed && len(request.Chunks) > 0
 }
 
 func tokenCurve(request *record.Request, color string) chart.Series {
@@ -99,12 +114,19 @@ func tokenCurve(request *record.Request, color string) chart.Series {
 
 // InterTokenFigure is the histogram of the time between tokens, over the timed requests that succeeded.
 func InterTokenFigure(run record.Run, limits []analysis.Limit, arm int) chart.Figure {
-	var gaps []float64
-	for _, request := range timed(run) {
-		if request.Error == "" {
-			gaps = append(gaps, analysis.InterTokenMs(*request)...)
+	return InterTokenFigureOf(analysis.Summary{Name: run.Name, Arm: run.Arm, Limits: limits}, run.Events(), arm)
+}
+
+// InterTokenFigureOf is InterTokenFigure for events that are streamed.
+func InterTokenFigureOf(run analysis.Summary, events record.Events, arm int) chart.Figure {
+	gaps := chart.Counts{}
+	for request := range events.Requests {
+		if hasTimedTokens(request) && request.Error == "" {
+			for _, gap := range analysis.InterTokenMs(request) {
+				gaps.Add(gap)
+			}
 		}
 	}
-	frame := chart.Frame{Name: "inter-token", Title: "Time between tokens", Subtitle: run.Name + " · " + run.Arm, Notes: Notes(limits)}
-	return chart.Histogram(frame, chart.Axis{Label: "ms"}, chart.Axis{Label: "count"}, chart.ArmColor(arm), gaps)
+	frame := chart.Frame{Name: "inter-token", Title: "Time between tokens", Subtitle: run.Name + " · " + run.Arm, Notes: Notes(run.Limits)}
+	return gaps.Histogram(frame, chart.Axis{Label: "ms"}, chart.Axis{Label: "count"}, chart.ArmColor(arm))
 }

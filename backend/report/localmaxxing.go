@@ -86,7 +86,7 @@ func Submission(w io.Writer, set analysis.Set, hfID string, verdicts []analysis.
 		return &fault.Input{Problem: fmt.Sprintf("a LocalMaxxing submission is of one run, and this names %d", len(set.Runs)), Fix: "choose one run; 'assay history' lists them"}
 	}
 	raw := set.Runs[0]
-	run := analysis.Summarize(raw)
+	run := set.Summary(raw)
 	if err := unfit(run); err != nil {
 		return err
 	}

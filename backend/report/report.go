@@ -81,7 +81,7 @@ func compact[T string | []string](value T) string {
 func CSV(w io.Writer, runs iter.Seq2[analysis.Summary, error]) error { return sheet.Runs(w, runs) }
 
 // JSON writes results in the shape that 'assay show --json' prints.
-func JSON(w io.Writer, results analysis.Results) error { return indented(w, results) }
+func JSON(w io.Writer, results analysis.Results) error { return present.ResultsJSON(w, results) }
 
 func indented(w io.Writer, value any) error { return format.JSON(w, value, "  ") }
 

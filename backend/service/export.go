@@ -88,18 +88,18 @@ func (s *Service) PrepareExport(request ExportRequest) (*Export, error) {
 	if len(selection.RunIDs) == 0 {
 		return nil, &fault.Input{Problem: "there is no run to export", Fix: "name runs, or an experiment that has begun; 'assay history' lists them"}
 	}
-	set := analysis.Set{Whole: selection.Whole}
-	for _, id := range selection.RunIDs {
-		run, err := s.Run(id)
-		if err != nil {
-			return nil, err
-		}
-		set.Runs = append(set.Runs, run)
+	set, err := s.Runs(selection.RunIDs...)
+	if err != nil {
+		return nil, err
 	}
+	set.Whole = selection.Whole
 	set.Experiments = lo.Filter(selection.Experiments, func(e record.Experiment, _ int) bool {
 		return slices.ContainsFunc(set.Runs, func(run record.Run) bool { return run.Experiment == e.ID })
 	})
 	set = redactor.Set(set, request.LeaveOut)
+	if err := set.Err(); err != nil {
+		return nil, err
+	}
 	request.Front = redact.Value(redactor, request.Front)
 	if request.Format == LocalMaxxing && len(set.Runs) == 1 {
 		whole, err := s.Results(set.Runs[0].Experiment)
@@ -112,7 +112,12 @@ func (s *Service) PrepareExport(request ExportRequest) (*Export, error) {
 }
 
 // Write writes the file.
-func (e *Export) Write(w io.Writer) (err error) {
+func (e *Export) Write(w io.Writer) error {
+	err := e.write(w)
+	return cmp.Or(e.Set.Err(), err)
+}
+
+func (e *Export) write(w io.Writer) (err error) {
 	switch e.Format {
 	case Markdown:
 		if e.Short {
@@ -124,7 +129,7 @@ func (e *Export) Write(w io.Writer) (err error) {
 	case CSV:
 		return report.CSV(w, func(yield func(analysis.Summary, error) bool) {
 			for _, run := range e.Set.Runs {
-				if !yield(analysis.Summarize(run), nil) {
+				if !yield(e.Set.Summary(run), nil) {
 					return
 				}
 			}

@@ -35,7 +35,7 @@ type view struct {
 
 // runs reads a page at a time, so that memory does not grow with history.
 func (v view) runs(yield func(analysis.Summary, error) bool) {
-	const pageRuns = 2000
+	const pageRuns = 500
 	query, left := v.query, cmp.Or(max(v.query.Limit, 0), math.MaxInt)
 	for more := true; more && left > 0; {
 		query.Limit = min(left, pageRuns)

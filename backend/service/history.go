@@ -91,6 +91,33 @@ func (s *Service) RecentExperiments(most int) ([]record.Experiment, error) {
 // Run returns a run by its whole ID, with all its raw events.
 func (s *Service) Run(id string) (record.Run, error) { return s.store.Run(id) }
 
+// heldBytes is how much of stored events one job holds in memory, where a pass over them costs nothing.
+const heldBytes = 1 << 20
+
+// Runs returns runs by their whole IDs. The events of long ones are streamed, so check the set's Err after use.
+func (s *Service) Runs(ids ...string) (analysis.Set, error) {
+	set, room := analysis.Set{Streamed: map[string]record.Events{}}, int64(heldBytes)
+	for _, id := range ids {
+		run, events, size, err := s.store.Stream(id)
+		if err != nil {
+			return set, err
+		}
+		if size > room {
+			set.Streamed[id] = events
+		} else {
+			run.Requests, run.Telemetry, room = slices.Collect(events.Requests), slices.Collect(events.Samples), room-size
+		}
+		if err := events.Err(); err != nil {
+			return set, err
+		}
+		set.Runs = append(set.Runs, run)
+	}
+	return set, nil
+}
+
+// CachedSummary returns a run's numbers from the cache, without its requests.
+func (s *Service) CachedSummary(id string) (analysis.Summary, error) { return s.store.Listed(id) }
+
 // Summary computes the numbers of a run, by its whole ID.
 func (s *Service) Summary(id string) (analysis.Summary, error) { return s.store.Summary(id) }
 

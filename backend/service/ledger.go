@@ -11,16 +11,13 @@ import (
 
 // Ledger lists the records that mention all the words.
 func (s *Service) Ledger(words ...string) (entries []analysis.LedgerEntry, empty bool, err error) {
-	page, err := s.History(Query{Ascending: true})
-	if err != nil {
-		return nil, false, err
-	}
 	tunings, err := s.Tunings()
 	if err != nil {
 		return nil, false, err
 	}
-	markRefused(page.Runs, tunings)
-	entries = analysis.Ledger(page.Runs)
+	if entries, err = s.store.LedgerRefusing(refusals(tunings)); err != nil {
+		return nil, false, err
+	}
 	empty = len(entries) == 0
 	return slices.DeleteFunc(entries, func(entry analysis.LedgerEntry) bool {
 		text := strings.ToLower(fmt.Sprintf("%s %s, suite %s, %s", entry.Title, entry.Lane, entry.Suite, entry.Settings))
@@ -28,8 +25,8 @@ func (s *Service) Ledger(words ...string) (entries []analysis.LedgerEntry, empty
 	}), empty, nil
 }
 
-// markRefused marks, in every stage, the runs of a winner that its tuning refused for a loss.
-func markRefused(runs []analysis.Summary, tunings []tune.Report) {
+// refusals gives the reason, in every stage, for a winner that its tuning refused for a loss.
+func refusals(tunings []tune.Report) func(experiment, arm string) string {
 	type arm struct{ experiment, name string }
 	reasons := map[arm]string{}
 	for _, tuning := range tunings {
@@ -39,9 +36,5 @@ func markRefused(runs []analysis.Summary, tunings []tune.Report) {
 			}
 		}
 	}
-	for i, run := range runs {
-		if reason := reasons[arm{run.Experiment, run.Arm}]; reason != "" {
-			runs[i].Refuse(reason)
-		}
-	}
+	return func(experiment, name string) string { return reasons[arm{experiment, name}] }
 }

@@ -18,7 +18,7 @@ func (s *Service) pagesFolder() string { return filepath.Join(s.home.Cache(), "p
 
 // Verify checks an uploaded bundle. If its page cannot be checked, the page is drawn again and kept for RedrawnPage.
 func (s *Service) Verify(name string, r io.ReaderAt, size int64) (v bundle.Verification, redrawn bool, err error) {
-	b, err := bundle.Read(name, r, size)
+	b, err := bundle.Scan(name, r, size)
 	if err != nil {
 		return v, false, err
 	}

@@ -62,7 +62,9 @@ func cacheSummary(tx *sql.Tx, id string) (analysis.Summary, error) {
 			}
 		}
 	}
-	summary := analysis.SummarizeStream(stored.Run, requests, stored.samples())
+	events := stored.events()
+	events.Requests = requests
+	summary := analysis.SummarizeEvents(stored.Run, events)
 	if stored.err != nil {
 		return summary, stored.err
 	}
@@ -96,7 +98,7 @@ func writeSummary(tx *sql.Tx, run *storedRun, summary analysis.Summary) error {
 	if err != nil {
 		return err
 	}
-	for _, facet := range facets {
+	for _, facet := range append(facets, facet{standingFacet, analysis.StandingOf(summary).String()}) {
 		if _, err := tx.Exec(`INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?)`, facet.kind, facet.value, started, run.n); err != nil {
 			return err
 		}

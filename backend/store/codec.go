@@ -59,21 +59,29 @@ func decodeChunks(packed []byte) ([]record.Chunk, error) {
 // A deflater holds a megabyte, so it is reused.
 var deflaters = sync.Pool{New: func() any { return lo.Must(flate.NewWriter(nil, flate.BestSpeed)) }}
 
-func encodeSamples(samples []record.Sample) ([]byte, error) {
+// pack deflates a value's JSON.
+func pack(value any) ([]byte, error) {
 	var packed bytes.Buffer
 	deflater := deflaters.Get().(*flate.Writer)
 	defer deflaters.Put(deflater)
 	deflater.Reset(&packed)
-	err := errors.Join(json.NewEncoder(deflater).Encode(samples), deflater.Close())
+	err := errors.Join(json.NewEncoder(deflater).Encode(value), deflater.Close())
 	return packed.Bytes(), err
 }
 
-func decodeSamples(packed []byte) ([]record.Sample, error) {
+func unpack(packed []byte, into any) error {
 	text, err := io.ReadAll(flate.NewReader(bytes.NewReader(packed)))
 	if err != nil {
-		return nil, fmt.Errorf("%w: telemetry: %w", errUnreadable, err)
+		return fmt.Errorf("%w: %w", errUnreadable, err)
 	}
-	var samples []record.Sample
-	err = decodeJSON(text, &samples)
-	return samples, err
+	return decodeJSON(text, into)
+}
+
+func encodeSamples(samples []record.Sample) ([]byte, error) { return pack(samples) }
+
+func decodeSamples(packed []byte) (samples []record.Sample, err error) {
+	if err = unpack(packed, &samples); err != nil {
+		return nil, fmt.Errorf("telemetry: %w", err)
+	}
+	return samples, nil
 }

@@ -98,7 +98,7 @@ func (s *Store) purgeDeleted() error {
 		if err != nil || len(experiments) == 0 {
 			return err
 		}
-		if _, err := tx.Exec(`DELETE FROM settings WHERE key = ?`, gistPrefix+experiments[0]); err != nil {
+		if _, err := tx.Exec(`DELETE FROM settings WHERE key IN (?, ?)`, gistPrefix+experiments[0], verdictsPrefix+experiments[0]); err != nil {
 			return err
 		}
 		_, err = tx.Exec(`DELETE FROM experiments WHERE id = ?1 AND state NOT IN ('queued', 'running')

@@ -1,10 +1,8 @@
 package store
 
 import (
-	"crypto/sha256"
 	"database/sql"
 	"errors"
-	"fmt"
 	"slices"
 
 	"assay/backend/analysis"
@@ -54,11 +52,10 @@ const gistPrefix = "outcome/"
 // Gist returns an experiment's sentence, limits and headline comparisons. Where
 // that takes reading raw events, it does so only if told to, and else returns nil.
 func (s *Store) Gist(experiment record.Experiment, readEvents bool) (*analysis.Outcome, error) {
-	runs, err := column[string](s.db, `SELECT id || state || curation || (deleted IS NULL) FROM runs WHERE experiment = ? ORDER BY n`, experiment.ID)
+	of, err := s.basis(experiment)
 	if err != nil {
-		return nil, s.explain(err)
+		return nil, err
 	}
-	of := fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, analysis.Version, experiment.State, runs)))
 	text, err := s.Setting(gistPrefix + experiment.ID)
 	if err != nil {
 		return nil, err
@@ -69,7 +66,7 @@ func (s *Store) Gist(experiment record.Experiment, readEvents bool) (*analysis.O
 		if outcome == nil || err != nil {
 			return nil, err
 		}
-		if kept = gistOf(*outcome, of); experiment.State != record.Running && experiment.State != record.Queued {
+		if kept = gistOf(*outcome, of); !underWay(experiment) {
 			if text, err := encodeJSON(kept); err == nil {
 				_ = s.SetSetting(gistPrefix+experiment.ID, text) // a history that cannot be written is only slower to list
 			}
@@ -88,7 +85,7 @@ func (s *Store) judge(experiment record.Experiment, readEvents bool) (*analysis.
 	if !readEvents {
 		return nil, nil
 	}
-	results, err := s.Results(experiment.ID)
+	results, err := s.Verdicts(experiment.ID)
 	if err != nil || len(results.Experiments) == 0 {
 		return nil, err
 	}

@@ -59,6 +59,19 @@ func (s *Store) History(query Query) (Page, error) {
 	return Page{Runs: runs}, err
 }
 
+// Matching lists the IDs of the runs that History would.
+func (s *Store) Matching(query Query) ([]string, error) {
+	statement, args, err := s.listing(query, `(SELECT id FROM runs WHERE n = l.run)`)
+	if err != nil {
+		return nil, err
+	}
+	ids, err := column[string](s.db, statement, args...)
+	if query.Limit > 0 && len(ids) > query.Limit {
+		ids = ids[:query.Limit]
+	}
+	return ids, s.explain(err)
+}
+
 // listing is the statement that selects one expression for each run of a query.
 func (s *Store) listing(query Query, selected string) (statement string, args []any, err error) {
 	if err := s.recoverAbandoned(); err != nil {
@@ -174,13 +187,4 @@ func (s *Store) Facets() (map[string][]string, error) {
 		facets[kind] = values
 	}
 	return facets, nil
-}
-
-// Ledger derives the records from all of history.
-func (s *Store) Ledger() ([]analysis.LedgerEntry, error) {
-	page, err := s.History(Query{Ascending: true})
-	if err != nil {
-		return nil, err
-	}
-	return analysis.Ledger(page.Runs), nil
 }

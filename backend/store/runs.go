@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"fmt"
@@ -24,6 +25,32 @@ func (s *Store) Run(id string) (record.Run, error) {
 	return run, s.explain(stored.err)
 }
 
+// Stream returns a run without its raw events, a way to read those, and the bytes in which they are stored.
+func (s *Store) Stream(id string) (run record.Run, events record.Events, size int64, err error) {
+	stored, err := readRun(s.db, id)
+	if err == nil {
+		err = s.db.QueryRow(`
+			SELECT coalesce(sum(octet_length(facts) + length(chunks)), 0) +
+				(SELECT coalesce(sum(length(samples)), 0) FROM telemetry WHERE run = ?1)
+			FROM requests WHERE run = ?1`, stored.n).Scan(&size)
+	}
+	if err != nil {
+		return run, events, 0, s.explain(err)
+	}
+	events = stored.events()
+	events.Err = func() error { return s.explain(stored.err) }
+	return stored.Run, events, size, nil
+}
+
+// Listed returns a run's numbers as history lists them: from the cache, and without its requests.
+func (s *Store) Listed(id string) (analysis.Summary, error) {
+	found, err := s.cached(`SELECT summary FROM runs JOIN summaries ON run = n WHERE id = ? AND deleted IS NULL`, id)
+	if err != nil || len(found) == 0 {
+		return analysis.Summary{}, cmp.Or[error](err, notFound(id))
+	}
+	return found[0], nil
+}
+
 // Request returns one request of a run, without reading the others.
 func (s *Store) Request(runID string, seq int) (request record.Request, err error) {
 	found := false
@@ -44,7 +71,7 @@ func (s *Store) Summary(id string) (analysis.Summary, error) {
 	if err != nil {
 		return analysis.Summary{}, s.explain(err)
 	}
-	summary := analysis.SummarizeStream(stored.Run, stored.requests(), stored.samples())
+	summary := analysis.SummarizeEvents(stored.Run, stored.events())
 	return summary, s.explain(stored.err)
 }
 
@@ -63,17 +90,19 @@ func (s *Store) Summaries(ids []string) ([]analysis.Summary, error) {
 // storedRun streams a run's events, so that a soak of any length fits in memory.
 type storedRun struct {
 	record.Run
-	n   int64
-	db  querier
-	err error // what cut a sequence short
+	n     int64
+	count int // of requests
+	db    querier
+	err   error // what cut a sequence short
 }
 
 func readRun(q querier, id string) (*storedRun, error) {
 	stored := &storedRun{db: q}
 	var facts, curation []byte
 	var state, log string
-	err := q.QueryRow(`SELECT n, state, facts, curation, log FROM runs WHERE id = ? AND deleted IS NULL`, id).
-		Scan(&stored.n, &state, &facts, &curation, &log)
+	err := q.QueryRow(`SELECT n, (SELECT count(*) FROM requests WHERE run = n), state, facts, curation, log
+		FROM runs WHERE id = ? AND deleted IS NULL`, id).
+		Scan(&stored.n, &stored.count, &state, &facts, &curation, &log)
 	if errors.Is(err, sql.ErrNoRows) {
 		return nil, notFound(id)
 	}
@@ -91,6 +120,10 @@ func (r *storedRun) scan(query string, visit func(*sql.Rows) error) {
 	if err := each(r.db, visit, query, r.n); err != nil && !errors.Is(err, errEnough) {
 		r.err = err
 	}
+}
+
+func (r *storedRun) events() record.Events {
+	return record.Events{Requests: r.requests(), Samples: r.samples(), Count: r.count, Err: func() error { return r.err }}
 }
 
 func (r *storedRun) requests() iter.Seq[record.Request] {

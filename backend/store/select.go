@@ -141,14 +141,7 @@ func (s *Store) Results(ids ...string) (analysis.Results, error) {
 func (s *Store) Judged(runs []analysis.Summary) (analysis.Results, error) {
 	results := analysis.Results{Runs: runs, Comparisons: []analysis.Comparison{}}
 	for _, id := range lo.Uniq(lo.Map(runs, func(run analysis.Summary, _ int) string { return run.Experiment })) {
-		experiment, err := s.Experiment(id)
-		if err != nil {
-			return results, err
-		}
-		if len(experiment.Plan.Arms) < 2 {
-			continue
-		}
-		judged, err := s.Results(id)
+		judged, err := s.Verdicts(id)
 		if err != nil {
 			return results, err
 		}

@@ -22,6 +22,8 @@ type RunView struct {
 	Run     record.Run
 	Summary analysis.Summary
 	Arm     int // its place in the plan, or -1
+	// These speak for a Run that is too long to hold its events.
+	HasRequests, HasTelemetry bool
 
 	Figures []chart.Figure
 	Events  any  // for static/run.js
@@ -53,7 +55,9 @@ func (v RunView) metrics() []analysis.Metric {
 }
 
 // measured is false of another tool's result that came without token times.
-func (v RunView) measured() bool { return v.Run.Imported == nil || len(v.Run.Requests) > 0 }
+func (v RunView) measured() bool { return v.Run.Imported == nil || v.hasRequests() }
+
+func (v RunView) hasRequests() bool { return v.HasRequests || len(v.Run.Requests) > 0 }
 
 func (v RunView) title() string { return cmp.Or(v.Run.Name, v.Run.ID) }
 
@@ -72,7 +76,7 @@ func (v RunView) sensorNote(known bool, reading, meaning string) string {
 	switch {
 	case known:
 		return meaning
-	case len(v.Run.Telemetry) == 0:
+	case !v.HasTelemetry && len(v.Run.Telemetry) == 0:
 		return "This run has no telemetry."
 	}
 	for _, device := range v.Run.Identity.Devices {

@@ -10,11 +10,13 @@ import (
 
 // JSON writes a value as it reads, with the indent given. It also escapes what
 // encoding/json lets through and a terminal would obey, such as U+009B.
-func JSON(w io.Writer, value any, indent string) error {
+func JSON(w io.Writer, value any, indent string) error { return indentedJSON(w, value, "", indent) }
+
+func indentedJSON(w io.Writer, value any, margin, indent string) error {
 	var text bytes.Buffer
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", indent)
+	encoder.SetIndent(margin, indent)
 	if err := encoder.Encode(value); err != nil {
 		return err
 	}

@@ -42,9 +42,14 @@ func (r *Redactor) Set(set analysis.Set, leave LeaveOut) analysis.Set {
 	for i, experiment := range set.Experiments {
 		set.Experiments[i] = r.experiment(experiment, leave)
 	}
+	streamed := map[string]record.Events{}
 	for i, run := range set.Runs {
-		set.Runs[i] = r.run(run, leave)
+		set.Runs[i] = r.run(run, set.EventsOf(run), leave)
+		if events, ok := set.Streamed[run.ID]; ok {
+			streamed[run.ID] = r.events(events, leave)
+		}
 	}
+	set.Streamed = streamed
 	return set
 }
 
@@ -67,10 +72,8 @@ func (r *Redactor) experiment(experiment record.Experiment, leave LeaveOut) reco
 	return out
 }
 
-// run sets Stated on a request whose text changes or goes, so that every
-// number and gate derived from that text stays the same.
-func (r *Redactor) run(run record.Run, leave LeaveOut) record.Run {
-	quotes := !leave.Logs && logQuotes(run, leave)
+func (r *Redactor) run(run record.Run, events record.Events, leave LeaveOut) record.Run {
+	quotes := !leave.Logs && logQuotes(run.Log+run.Error, events, leave)
 	if quotes {
 		r.removed[QuotingLog]++
 	}
@@ -79,18 +82,42 @@ func (r *Redactor) run(run record.Run, leave LeaveOut) record.Run {
 	}
 	out := Value(r, run)
 	for i, original := range run.Requests {
-		request := &out.Requests[i]
-		if leave.Prompts {
-			clearPrompt(&request.Prompt)
-		}
-		if leave.Outputs {
-			request.Output, request.Reasoning, request.ToolCalls = "", "", nil
-		}
-		if !sameTexts(original, *request) {
-			request.Stated = new(analysis.ReadText(original))
-		}
+		out.Requests[i] = withheld(original, out.Requests[i], leave)
 	}
 	return out
+}
+
+// events redacts streamed events anew in every pass. The pass that it makes
+// itself settles the names and counts what goes; later ones count nothing.
+func (r *Redactor) events(events record.Events, leave LeaveOut) record.Events {
+	for request := range events.Requests {
+		Value(r, request)
+	}
+	for sample := range events.Samples {
+		Value(r, sample)
+	}
+	uncounted := *r
+	uncounted.removed = map[Kind]int{}
+	return events.Through(
+		func(request record.Request) record.Request {
+			return withheld(request, Value(&uncounted, request), leave)
+		},
+		func(sample record.Sample) record.Sample { return Value(&uncounted, sample) })
+}
+
+// withheld sets Stated on a request whose text changes or goes, so that every
+// number and gate derived from that text stays the same.
+func withheld(original, request record.Request, leave LeaveOut) record.Request {
+	if leave.Prompts {
+		clearPrompt(&request.Prompt)
+	}
+	if leave.Outputs {
+		request.Output, request.Reasoning, request.ToolCalls = "", "", nil
+	}
+	if !sameTexts(original, request) {
+		request.Stated = new(analysis.ReadText(original))
+	}
+	return request
 }
 
 func clearPrompt(prompt *record.Prompt) {
@@ -116,10 +143,16 @@ func withoutLog(failure string) string {
 var plainWords = regexp.MustCompile(`[\pL\pN][\pL\pN ,.]{13,39}`)
 
 // logQuotes says that a verbose engine logged a text that is to be left out.
-func logQuotes(run record.Run, leave LeaveOut) bool {
-	const enough = 200 // an engine that logs texts logs them all
-	log := run.Log + run.Error
-	for _, request := range slices.Concat(run.Requests[:min(enough, len(run.Requests))], run.Requests[max(0, len(run.Requests)-enough):]) {
+func logQuotes(log string, events record.Events, leave LeaveOut) bool {
+	if !leave.Outputs && !leave.Prompts {
+		return false
+	}
+	const enough = 200 // from each end: an engine that logs texts logs them all
+	place := 0
+	for request := range events.Requests {
+		if place++; place > enough && place <= events.Count-enough {
+			continue
+		}
 		var texts []string
 		if leave.Outputs {
 			texts = append(texts, request.Output, request.Reasoning)

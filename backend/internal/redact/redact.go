@@ -64,6 +64,8 @@ type Redactor struct {
 	names   map[string]string // each changed name's replacement
 	taken   map[string]bool   // the values of names
 	removed map[Kind]int
+
+	cleanBytes int // roughly what clean holds
 }
 
 // New returns a Redactor for the given private facts.
@@ -132,6 +134,10 @@ func (r *Redactor) Text(text string) string {
 	found := slices.Concat(r.findTerms(text, lower), findSecrets(text, lower), findPatterns(text, lower), r.findSerials(text, lower))
 	const shortText = 4 << 10
 	if len(found) == 0 && len(text) < shortText {
+		if r.cleanBytes += len(text) + 32; r.cleanBytes > 1<<20 { // a soak has no end of texts
+			clear(r.clean)
+			r.cleanBytes = 0
+		}
 		r.clean[text] = true
 	}
 	return r.replace(text, found)
