@@ -50,6 +50,7 @@ var (
 	curl     = client{name: "curl", run: (*bench).runCurl}
 	benchy   = client{name: "llama-benchy", run: (*bench).runBenchy, peer: true}
 	guidellm = client{name: "guidellm", run: (*bench).runGuidellm, peer: true}
+	aiperf   = client{name: "aiperf", run: (*bench).runAiperf, peer: true}
 )
 
 // withPeers adds the peers to clients, unless they are left out.
@@ -57,7 +58,7 @@ func (b *bench) withPeers(clients ...client) []client {
 	if b.peers == "" {
 		return clients
 	}
-	return append(clients, benchy, guidellm)
+	return append(clients, benchy, guidellm, aiperf)
 }
 
 func (b *bench) do(ctx context.Context, c client, j job) (_ result, err error) {

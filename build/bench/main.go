@@ -1,7 +1,7 @@
 //go:build linux
 
 // Command bench measures what Assay costs and how exact it is, beside curl,
-// llama-benchy and guidellm. It prints Markdown; docs/performance.md has the method.
+// llama-benchy, guidellm and aiperf. It prints Markdown; docs/performance.md has the method.
 package main
 
 import (
@@ -17,6 +17,8 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+
+	"github.com/samber/lo"
 
 	"assay/backend/model"
 	"assay/hardware"
@@ -52,6 +54,10 @@ var rows = []row{
 	{"engine", (*bench).realEngine},
 	{"llama-bench", (*bench).againstLlamaBench},
 	{"soak", (*bench).soak},
+	{"long-run", (*bench).longRun},
+	{"history", (*bench).longHistory},
+	{"workloads", (*bench).manyWorkloads},
+	{"imported", (*bench).importedPage},
 	{"starter", (*bench).starter},
 	{"change", (*bench).realChange},
 	{"twins", (*bench).twins},
@@ -70,8 +76,8 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	b := &bench{verdicts: table{{"what", "target", "measured", "met"}}}
-	selected := flag.String("rows", "cpu,error,streams,engine,llama-bench,soak,starter,change,twins,import", "what to measure")
-	flag.StringVar(&b.peers, "peers", filepath.Join(".tools", "peers"), "Python environment of llama-benchy and guidellm, made if missing; empty leaves them out")
+	selected := flag.String("rows", "cpu,error,streams,engine,llama-bench,soak,long-run,history,workloads,imported,starter,change,twins,import", "what to measure")
+	flag.StringVar(&b.peers, "peers", filepath.Join(".tools", "peers"), "Python environment of the peers, made if missing; empty leaves them out")
 	flag.StringVar(&b.tokenizer, "tokenizer", "", "folder with a tokenizer.json for the peers (default: one of three words, their lightest case)")
 	flag.StringVar(&b.assay, "assay", "", "the program to measure (default: built from this tree)")
 	flag.StringVar(&b.model, "model", model.StarterRef, "GGUF file or hf: reference for the real llama-server")
@@ -87,14 +93,18 @@ func run(ctx context.Context) (err error) {
 		}
 	}
 
-	if slices.Equal(names, []string{"llama-bench"}) {
-		b.peers = "" // it needs none
+	if !lo.Some(names, []string{"cpu", "error", "engine"}) {
+		b.peers = "" // the other rows need none
 	}
 
 	if b.work, err = os.MkdirTemp("", "assay-bench-"); err != nil {
 		return err
 	}
 	defer func() { _ = os.RemoveAll(b.work) }()
+	// Its runs wait for no other Assay's, and hold up none.
+	if err := os.Setenv("ASSAY_LOCK_DIR", b.work); err != nil {
+		return err
+	}
 	if err := b.prepare(ctx); err != nil {
 		return err
 	}

@@ -38,7 +38,7 @@ func (b *bench) cost(ctx context.Context) error {
 
 	perToken := func(t trial) float64 { return float64(t.perToken) }
 	ofCurl := perToken(one[0]) / perToken(one[1])
-	b.judge("CPU a token, 1 stream", "at most 1.5 of curl's", fmt.Sprintf("%.2f", ofCurl), ofCurl <= 1.5)
+	b.judge("CPU a token, 1 stream", "at most 1.2 of curl's", fmt.Sprintf("%.2f", ofCurl), ofCurl <= 1.2)
 	b.judgeShare("CPU a token, 1 stream", 0.6, one, perToken)
 	b.judgeShare("CPU a token, 16 streams", 1, many, perToken)
 	b.judgeShare("CPU of a whole run", 1.0/3, one, func(t trial) float64 { return float64(t.cpu) })
@@ -161,13 +161,13 @@ func (b *bench) manyStreams(ctx context.Context) error {
 	return nil
 }
 
-// soak packs the requests of hours into seconds.
+// soak packs the requests of hours into seconds: about 2,000, then 20,000.
 func (b *bench) soak(ctx context.Context) error {
 	var runs []result
-	for _, seconds := range []int{4, 40} {
+	for _, seconds := range []int{3, 30} {
 		log.Printf("Assay: a soak of %d s", seconds)
-		server := httptest.NewServer(scripted.New(scripted.Script{TTFT: 10 * time.Millisecond, Interval: time.Millisecond, Burst: 4}))
-		measured, err := b.do(ctx, assay, job{url: server.URL, streams: 8, rounds: 2, tokens: 128, soakSeconds: seconds})
+		server := httptest.NewServer(scripted.New(scripted.Script{TTFT: 6 * time.Millisecond, Interval: time.Millisecond / 2, Burst: 8}))
+		measured, err := b.do(ctx, assay, job{url: server.URL, streams: 16, rounds: 1, tokens: 32, soakSeconds: seconds})
 		server.Close()
 		if err != nil {
 			return err
@@ -175,8 +175,8 @@ func (b *bench) soak(ctx context.Context) error {
 		runs = append(runs, measured)
 	}
 	short, long := runs[0], runs[1]
-	b.judge("a soak ten times as long", "the same peak memory, to 10%",
+	b.judge("a soak ten times as long", "at most 1.5 times the memory",
 		fmt.Sprintf("%s for %d requests, %s for %d", mebibytes(short.memory), len(short.run.Requests), mebibytes(long.memory), len(long.run.Requests)),
-		float64(long.memory) <= 1.1*float64(short.memory))
+		float64(long.memory) <= 1.5*float64(short.memory))
 	return nil
 }

@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"os"
 	"os/exec"
@@ -17,7 +18,11 @@ import (
 )
 
 // meter watches one program and its descendants.
-type meter struct{ pid atomic.Int64 }
+type meter struct {
+	pid   atomic.Int64
+	every time.Duration // between readings of memory; 0 is 50 ms
+	alone bool          // it starts no others, so none are looked for
+}
 
 // usage is what a whole program cost.
 type usage struct {
@@ -32,6 +37,9 @@ func (m *meter) processes() []proc.ID {
 	root := proc.ID(m.pid.Load())
 	if root == 0 {
 		return nil
+	}
+	if m.alone {
+		return []proc.ID{root}
 	}
 	return append(root.Descendants(), root)
 }
@@ -51,7 +59,9 @@ func (m *meter) cpu() (total time.Duration) {
 // run returns the program's standard output and what it cost.
 func (m *meter) run(cmd *exec.Cmd) ([]byte, usage, error) {
 	var stdout, stderr bytes.Buffer
-	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	if cmd.Stderr = &stderr; cmd.Stdout == nil {
+		cmd.Stdout = &stdout
+	}
 	if err := cmd.Start(); err != nil {
 		return nil, usage{}, err
 	}
@@ -61,7 +71,7 @@ func (m *meter) run(cmd *exec.Cmd) ([]byte, usage, error) {
 	go func() { exited <- cmd.Wait() }()
 
 	var used usage
-	ticker := time.NewTicker(50 * time.Millisecond)
+	ticker := time.NewTicker(cmp.Or(m.every, 50*time.Millisecond))
 	defer ticker.Stop()
 	for {
 		select {

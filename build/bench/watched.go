@@ -36,7 +36,7 @@ func (b *bench) runWatched(ctx context.Context, j job) (result, error) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
 	defer cancel()
 	dir := home.Dir(filepath.Join(j.folder, "home"))
-	page, stop, err := b.serve(ctx, dir)
+	page, _, stop, err := b.serve(ctx, dir)
 	if err != nil {
 		return result{}, err
 	}
@@ -72,14 +72,14 @@ func (b *bench) runWatched(ctx context.Context, j job) (result, error) {
 	return result{}, err
 }
 
-func (b *bench) serve(ctx context.Context, dir home.Dir) (page *url.URL, stop func(), err error) {
+func (b *bench) serve(ctx context.Context, dir home.Dir) (page *url.URL, pid int, stop func(), err error) {
 	cmd := exec.CommandContext(ctx, b.assay, "serve", "--home", string(dir))
 	out, err := cmd.StdoutPipe()
 	if err != nil {
-		return nil, nil, err
+		return nil, 0, nil, err
 	}
 	if err := cmd.Start(); err != nil {
-		return nil, nil, err
+		return nil, 0, nil, err
 	}
 	stop = func() {
 		_ = cmd.Process.Signal(os.Interrupt)
@@ -91,7 +91,7 @@ func (b *bench) serve(ctx context.Context, dir home.Dir) (page *url.URL, stop fu
 	}
 	if err != nil {
 		stop()
-		return nil, nil, fmt.Errorf("assay serve printed no address: %w", err)
+		return nil, 0, nil, fmt.Errorf("assay serve printed no address: %w", err)
 	}
-	return page, stop, nil
+	return page, cmd.Process.Pid, stop, nil
 }
