@@ -30,7 +30,10 @@ func startWindowApp(t *testing.T) (*testApp, *fakeDesktop) {
 	return startAppWith(t, desktop), desktop
 }
 
-func startAppWith(t *testing.T, desktop Desktop) *testApp {
+func startAppWith(t *testing.T, desktop Desktop) *testApp { return startAppOn(t, desktop, "") }
+
+// startAppOn is startAppWith on the machine whose /sys and /proc are under root.
+func startAppOn(t *testing.T, desktop Desktop, root string) *testApp {
 	t.Helper()
 	dir := home.Dir(t.TempDir())
 	history, err := store.Open(dir)
@@ -38,6 +41,7 @@ func startAppWith(t *testing.T, desktop Desktop) *testApp {
 		t.Fatal(err)
 	}
 	runner := lab.New(dir, history)
+	runner.Root = root
 	server, err := Start(Config{Home: dir, Store: history, Lab: runner, Desktop: desktop})
 	if err != nil {
 		t.Fatal(err)

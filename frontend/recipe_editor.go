@@ -20,6 +20,7 @@ import (
 type recipeState struct {
 	service.Editing
 	Change edit.Change `json:"change"` // the action's argument
+	Fresh  bool        `json:"fresh"`  // nothing of this page's recipe is stored yet
 
 	next   string // the page to go on to
 	notice string
@@ -57,6 +58,9 @@ func (s *Server) act(w http.ResponseWriter, r *http.Request, action func(*recipe
 	state, err := readRecipeState(w, r)
 	if err != nil {
 		return err
+	}
+	if state.Fresh {
+		s.service.PlaceDraft(&state.Editing)
 	}
 	// The text is kept whether or not the action worked.
 	err = action(&state)

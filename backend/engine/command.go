@@ -24,6 +24,7 @@ type commandLine struct {
 	prepared []string // the part of settings that is left out of the identity
 	args     []string // the recipe's
 	env      map[string]string
+	models   []string
 }
 
 // CommandLine returns what Start would run, with {port} for the port, and the
@@ -54,6 +55,7 @@ func compose(l Launch, command []string) commandLine {
 		settings: unlessSet(own, added.Settings),
 		args:     l.Spec.Args,
 		env:      map[string]string{},
+		models:   []string{cmp.Or(l.ModelPath, l.Spec.Model), cmp.Or(l.DraftPath, l.Spec.DraftModel)},
 	}
 	if n := len(added.Subcommand); n > 0 && len(line.args) > 0 && line.args[0] == added.Subcommand[0] {
 		line.args = line.args[1:] // the recipe wrote "serve" itself
@@ -84,13 +86,16 @@ func FixedPort(spec record.EngineSpec) int {
 	return kind.Port(spec, kind.Settings(spec))
 }
 
-func (c commandLine) argv() []string { return slices.Concat(c.prefix, c.location, c.settings, c.args) }
+func (c commandLine) argv() []string {
+	return slices.Concat(c.supplied(), c.location, c.settings, c.args)
+}
 
 // fill returns the command to run on a port.
 func (c commandLine) fill(l Launch, port int) child.Command {
 	marks := strings.NewReplacer(adapter.PortMark, strconv.Itoa(port),
 		"{model}", cmp.Or(l.ModelPath, l.Spec.Model), "{draft_model}", cmp.Or(l.DraftPath, l.Spec.DraftModel))
-	command := child.Command{Env: os.Environ()}
+	c, cleanup := c.marked(port)
+	command := child.Command{Env: os.Environ(), Cleanup: cleanup}
 	if info, err := os.Stat(l.Spec.Dir); err == nil && info.IsDir() { // a bundle's recipe had a folder elsewhere
 		command.Dir = l.Spec.Dir
 	}

@@ -93,7 +93,7 @@ func findCommand(spec record.EngineSpec, h home.Dir) ([]string, error) {
 }
 
 func entersContainer(command []string) bool {
-	runners := []string{"docker", "podman", "toolbox", "distrobox", "distrobox-enter", "apptainer", "singularity", "flatpak", "ssh"}
+	runners := []string{"docker", "podman", "nerdctl", "toolbox", "distrobox", "distrobox-enter", "apptainer", "singularity", "flatpak", "ssh"}
 	return slices.ContainsFunc(command, func(word string) bool { return slices.Contains(runners, filepath.Base(word)) })
 }
 

@@ -27,6 +27,9 @@ type Lab struct {
 	// lock is hardware.Lock, except for tests, whose engines need no hardware.
 	lock func(context.Context, []record.Device, func(holder string)) (release func(), err error)
 
+	// Root is a captured /sys and /proc to probe in place of this machine's. Set it before the first use.
+	Root string
+
 	probing sync.Mutex
 	machine *hardware.Machine
 	probed  time.Time
@@ -56,7 +59,7 @@ func (l *Lab) Machine() *hardware.Machine {
 	l.probing.Lock()
 	defer l.probing.Unlock()
 	if l.machine == nil || (time.Since(l.probed) > fresh && !l.Busy()) {
-		l.machine, l.probed = hardware.Probe(""), time.Now()
+		l.machine, l.probed = hardware.Probe(l.Root), time.Now()
 	}
 	return l.machine
 }

@@ -29,6 +29,14 @@ func (e *Editing) Apply(change edit.Change) error {
 	return err
 }
 
+// PlaceDraft finds a free path for a recipe that has neither a file nor a draft yet.
+// Another page may have taken the one that it started with.
+func (s *Service) PlaceDraft(e *Editing) {
+	if e.Base == "" {
+		e.Path = s.newDraft(filepath.Dir(e.Path), e.Source).Path
+	}
+}
+
 // KeepDraft stores changes that are not saved, so that they outlive the page.
 func (s *Service) KeepDraft(e Editing) error {
 	if !e.Touched {
@@ -96,7 +104,11 @@ func (s *Service) ReplaceRecipe(e *Editing, path string) error {
 
 // WriteRecipe saves over that revision of the file, and over no later one.
 func (s *Service) WriteRecipe(e *Editing, path, revision string) error {
-	err := edit.Write(path, e.Source, revision, recipe.MaxBytes)
+	source := e.Source
+	if from := filepath.Dir(e.Path); from != filepath.Dir(path) {
+		source = edit.Moved(source, from)
+	}
+	err := edit.Write(path, source, revision, recipe.MaxBytes)
 	if errors.Is(err, edit.ErrChanged) {
 		return &fault.Input{
 			File: path, Problem: "the file was changed outside Assay, so it was not overwritten",

@@ -19,12 +19,26 @@ function onHtmx(name, listener) {
   document.addEventListener(`htmx:${name}`, (event) => listener(/** @type {CustomEvent} */ (event).detail, event));
 }
 
+// What acts must act once: on a double click, and on a request that waited behind one that leaves the page.
+const leavingMs = 2000;
+let leavingUntil = 0;
+onHtmx("beforeRequest", ({ requestConfig }, event) => {
+  if (requestConfig.verb !== "get" && performance.now() < leavingUntil) event.preventDefault();
+});
+const acting = "button[hx-post], button[data-action], button[data-op^=drop-], form:is([hx-post], [method=post]) button:not([type=button])";
+document.addEventListener("click", (event) => {
+  if (event.detail < 2 || !(event.target instanceof Element) || !event.target.closest(acting)) return;
+  event.preventDefault();
+  event.stopPropagation();
+}, { capture: true });
+
 onHtmx("responseError", ({ xhr }) => toast(xhr.responseText, "bad"));
 onHtmx("sendError", () => toast(unreachable, "bad"));
 onHtmx("beforeOnLoad", ({ xhr }) => {
   const notice = xhr.getResponseHeader(noticeHeader);
-  if (!notice) return;
   const leaving = xhr.getResponseHeader("HX-Redirect") ?? xhr.getResponseHeader("HX-Refresh");
+  if (leaving) leavingUntil = performance.now() + leavingMs;
+  if (!notice) return;
   if (leaving) sessionStorage.setItem(noticeHeader, decodeURIComponent(notice));
   else toast(decodeURIComponent(notice));
 });

@@ -23,11 +23,17 @@ let queued = 0;
 /** @type {{timer: number, send: () => void} | null} */
 let typing = null;
 let watch = new AbortController();
+/** What the controls show and the source does not hold yet. @type {Map<HTMLElement, Change>} */
+const unsent = new Map();
+let answering = true;
+let saving = false;
+let drawnBadge = { textContent: "", className: "" };
 
 /** @param {string} url @param {Change} change @param {RequestInit} [init] */
 async function post(url, change, init) {
   const { path, base, experiment, touched } = state;
-  const body = JSON.stringify({ path, base, experiment, touched, source: source.value, change });
+  const fresh = location.pathname !== "/recipes/edit";
+  const body = JSON.stringify({ path, base, experiment, touched, fresh, source: source.value, change });
   return (await request(url, { method: "POST", headers: { "Content-Type": "application/json" }, body, ...init }))?.json() ?? null;
 }
 
@@ -41,8 +47,35 @@ function act(action, change = {}, by = null) {
   finishTyping();
   queued++;
   editor.ariaBusy = "true";
-  queue = queue.then(() => perform(action, change, by)).catch(() => false).finally(() => (editor.ariaBusy = String(--queued > 0)));
+  queue = queue.then(() => perform(action, change, by)).catch(() => false).finally(() => {
+    editor.ariaBusy = String(--queued > 0);
+    showUnsent();
+  });
   return queue;
+}
+
+/**
+ * Runs an action that saves: after all that the form shows has reached the source, and not twice at once.
+ * @param {string} action @param {Change} [change] @param {Element | null} [by]
+ */
+async function save(action, change, by) {
+  if (saving) return false;
+  saving = true;
+  finishTyping();
+  let done = queued === 0 || (await queue);
+  await new Promise((resolve) => setTimeout(resolve)); // for the senders of those changes to see their answers
+  for (const [control, waiting] of [...unsent]) done &&= await send(control, waiting);
+  done &&= await act(action, change, by);
+  saving = done && (action === "run" || action === "tune"); // the page is leaving
+  return done;
+}
+
+const hasUnsent = () => unsent.size > 0 || source.value !== state.source;
+
+/** The server's badge knows only of what reached it. */
+function showUnsent() {
+  const textContent = answering ? "unsaved changes" : "not saved: Assay is not answering";
+  Object.assign(find("#save-state", HTMLElement), hasUnsent() ? { textContent, className: "badge warn" } : drawnBadge);
 }
 
 /** @param {string} action @param {Change} change @param {Element | null} by @returns {Promise<boolean>} */
@@ -50,6 +83,7 @@ async function perform(action, change, by) {
   const sent = source.value;
   /** @type {Reply | null} */
   const reply = await post(`/recipes/editor/${action}`, change);
+  if (reply || action === "check") answering = reply !== null;
   if (!reply) return action !== "check" && perform("check", {}, null).then(() => false);
   // What was typed in the source meanwhile wins, and the change is made again on top of it.
   if (source.value !== sent && reply.source !== sent) return perform(action === "change" ? action : "check", change, by);
@@ -61,6 +95,7 @@ async function perform(action, change, by) {
   if (reply.next) location.assign(reply.next);
   // A later change would be drawn over with a value that is already out of date.
   else if (queued === 1 && !typing) redraw(reply.html, by);
+  else if (reply.source !== sent) drawnBadge = { textContent: "unsaved changes", className: "badge warn" };
   return true;
 }
 
@@ -80,6 +115,8 @@ function redraw(html, by) {
 }
 
 function settle() {
+  const { textContent, className } = find("#save-state", HTMLElement);
+  drawnBadge = { textContent, className };
   markBadLines(state.badLines);
   undoButton.disabled = earlier.length === 0;
   const table = editor.dataset.awaitsFlags;
@@ -122,19 +159,32 @@ function isTyped(control) {
   return control instanceof HTMLElement && control.matches(":is([type=text], textarea)[data-op]:not([data-adds])");
 }
 
-/** @param {HTMLInputElement} adder */
-async function add(adder) {
-  const change = changeOf(adder);
-  if (!change.value?.trim()) return;
-  adder.value = "";
-  if (!(await act("change", change, adder))) adder.value ||= change.value;
+/**
+ * A change stays unsent until the server has answered. One that it refuses stays only in an adder.
+ * @param {HTMLElement} control @param {Change} change
+ */
+async function send(control, change) {
+  const adder = control instanceof HTMLInputElement && "adds" in control.dataset ? control : null;
+  if (adder && !change.value?.trim()) return true;
+  if (adder) adder.value = "";
+  unsent.set(control, change);
+  const done = await act("change", change, control);
+  if (adder && !done) adder.value ||= change.value ?? "";
+  else if (answering && unsent.get(control) === change) unsent.delete(control);
+  showUnsent();
+  return done;
+}
+
+function forgetUnsent() {
+  for (const control of unsent.keys()) {
+    if (control instanceof HTMLInputElement && "adds" in control.dataset) control.value = "";
+  }
+  unsent.clear();
 }
 
 /** @param {EventTarget | null} control */
 function commit(control) {
-  if (!(control instanceof HTMLElement) || !control.dataset.op) return;
-  if (control instanceof HTMLInputElement && "adds" in control.dataset) void add(control);
-  else void act("change", changeOf(control), control);
+  if (control instanceof HTMLElement && control.dataset.op) void send(control, changeOf(control));
 }
 
 /** @param {HTMLButtonElement} button */
@@ -142,6 +192,8 @@ async function press(button) {
   const { action, op, showLine: line, ask: question } = button.dataset;
   if (line) editLine(Number(line));
   if (button.disabled || (question && !(await ask(question)))) return;
+  if (action && ["save", "save-as", "overwrite", "run", "tune"].includes(action)) return void save(action, changeOf(button), button);
+  if (action === "revert") forgetUnsent();
   if (op || action) await act(action ?? "change", changeOf(button), button);
 }
 
@@ -149,6 +201,7 @@ const undoButton = find("#undo", HTMLButtonElement);
 async function undo() {
   finishTyping();
   await queue;
+  forgetUnsent();
   const step = earlier.pop();
   if (!step) return;
   setSource(step.text);
@@ -164,7 +217,12 @@ editor.addEventListener("input", ({ target }) => {
   } else if (isTyped(target)) {
     // A field that is emptied on the way to another value must not lose its line in the source.
     afterPause(() => void (changeOf(target).value?.trim() && commit(target)));
+    unsent.set(target, changeOf(target));
+  } else if (target instanceof HTMLInputElement && "adds" in target.dataset) {
+    if (target.value.trim()) unsent.set(target, changeOf(target));
+    else unsent.delete(target);
   }
+  showUnsent();
 });
 editor.addEventListener("change", ({ target }) => {
   if (target instanceof HTMLElement && target.isConnected && !target.hasAttribute("data-adds")) commit(target);
@@ -182,7 +240,7 @@ editor.addEventListener("submit", async (event) => {
   const form = event.target;
   if (!(form instanceof HTMLFormElement) || !form.dataset.action) return;
   event.preventDefault();
-  const done = await act(form.dataset.action, { value: String(new FormData(form).get("value")) });
+  const done = await (form.dataset.action === "save-as" ? save : act)(form.dataset.action, { value: String(new FormData(form).get("value")) });
   // A message would lie behind the dialog.
   if (!done || "closes" in form.dataset) form.closest("dialog")?.close();
   else form.reset();
@@ -190,17 +248,21 @@ editor.addEventListener("submit", async (event) => {
 document.addEventListener("keydown", (event) => {
   const command = event.ctrlKey || event.metaKey;
   const inField = event.target instanceof Element && event.target.matches("input[type=text], textarea");
-  if (command && event.key === "s") void act("save");
+  if (command && event.key === "s") void save("save");
   else if (command && event.key === "Enter") void press(find("#run", HTMLButtonElement));
   else if (command && event.key === "z" && !inField) void undo();
   else return void (event.key === "Enter" && inField && event.target instanceof HTMLInputElement && !event.defaultPrevented && commit(event.target));
   event.preventDefault();
 });
 document.addEventListener("visibilitychange", watchFile);
+addEventListener("pageshow", () => (saving = false));
+addEventListener("beforeunload", (event) => {
+  if (!answering && hasUnsent()) event.preventDefault();
+});
 addEventListener("pagehide", () => {
   const field = document.activeElement;
-  const change = isTyped(field) ? changeOf(field) : null;
-  if (typing) void post(`/recipes/editor/${change ? "change" : "check"}`, change ?? {}, { keepalive: true });
+  const change = isTyped(field) ? changeOf(field) : [...unsent.values()].at(-1);
+  if (typing || unsent.size > 0) void post(`/recipes/editor/${change ? "change" : "check"}`, change ?? {}, { keepalive: true });
 });
 
 offerChoices((field) => post(`/recipes/choices/${field.dataset.choices}`, { table: field.dataset.table }));

@@ -84,9 +84,9 @@ func (e RecipeEditor) anyProblem(table string, fields []recipeField) bool {
 	return slices.ContainsFunc(fields, func(field recipeField) bool { return len(e.problemsAt(table, field.key)) > 0 })
 }
 
-// flagNote returns a flag's entry in its engine's help, or a warning if that lacks it.
-func (e RecipeEditor) flagNote(table, name string) (flag engine.Flag, warning string) {
-	dialect := flags.Dialect{}
+// flagNote returns a flag's entry in its engine's help, and a warning if that lacks it or its value does not suit.
+func (e RecipeEditor) flagNote(table string, given edit.Flag) (flag engine.Flag, warning string) {
+	name, dialect := given.Name, flags.Dialect{}
 	var known []string
 	for _, flag := range e.Help[table].Flags {
 		if slices.ContainsFunc(flag.Names, func(listed string) bool {
@@ -96,7 +96,7 @@ func (e RecipeEditor) flagNote(table, name string) (flag engine.Flag, warning st
 			if strings.Contains(flag.Help, "has been removed") {
 				return flag, recipeSentence(flag.Help)
 			}
-			return flag, ""
+			return flag, valueWarning(flag, given)
 		}
 		known = append(known, flag.Names...)
 	}
@@ -108,6 +108,22 @@ func (e RecipeEditor) flagNote(table, name string) (flag engine.Flag, warning st
 		warning += " Did you mean " + meant + "?"
 	}
 	return engine.Flag{}, warning
+}
+
+// valueWarning goes by what the help says that a flag takes. A number's help may name words too, such as 'auto'.
+func valueWarning(listed engine.Flag, given edit.Flag) string {
+	takes := listed.Value
+	optional := strings.HasPrefix(takes, "[") && !strings.Contains(takes, "|")
+	switch {
+	case takes == "" || optional:
+	case given.Value == "":
+		return fmt.Sprintf("%s needs a value: %s.", given.Name, takes)
+	case takes == "N" && strings.Trim(given.Value, "0123456789+-.,e ") != "" && !strings.Contains(listed.Help, "'"+given.Value+"'"):
+		return fmt.Sprintf("%s takes a number, not %q.", given.Name, given.Value)
+	case takes[0] == '{' && !strings.Contains(takes, "..") && !slices.Contains(strings.Split(strings.Trim(takes, "{}"), ","), given.Value):
+		return fmt.Sprintf("%s takes one of %s, not %q.", given.Name, strings.Trim(takes, "{}"), given.Value)
+	}
+	return ""
 }
 
 // recipeSentence starts a message with a capital, unless it starts with a key or a path, and ends it.

@@ -337,7 +337,7 @@ func recipeBar(e RecipeEditor) templ.Component {
 			return templ_7745c5c3_Err
 		}
 		if e.Desktop {
-			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "<button type=\"button\" class=\"quiet\" data-action=\"save-as\">Save as…</button> ")
+			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 26, "<button type=\"button\" class=\"quiet\" data-action=\"save-as\" accesskey=\"s\">Save as…</button> ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

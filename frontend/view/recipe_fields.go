@@ -1,6 +1,7 @@
 package view
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -37,6 +38,7 @@ var (
 	recipeDraft    = recipeField{key: "draft_model", label: "Draft model", placeholder: "None", choices: "models", wide: true}
 	recipeAddress  = recipeField{key: "url", label: "Attach to a running server", placeholder: "http://127.0.0.1:8080", wide: true}
 	recipeSuite    = recipeField{key: "suite", label: "Suite", placeholder: "everyday", choices: "suites", wide: true}
+	recipeSlots    = recipeField{key: "slots", label: "Slots", hint: "Commas part the replicas; + joins the devices that one is split over.", wide: true}
 
 	recipeEngineMore = []recipeField{
 		recipeDraft,
@@ -73,6 +75,7 @@ var recipeLaneKeys = map[string]recipeField{
 	"take_turns":     {label: "Taking turns", placeholder: "1", hint: "Conversations that alternate."},
 	"new_tokens":     {label: "New prompt tokens", placeholder: "512"},
 	"answer_tokens":  {label: "Answer tokens", placeholder: "128"},
+	"together":       {label: "Prompt + answer together", placeholder: "None", hint: "Such as 512 + 128."},
 }
 
 func recipeLaneFields(name string) []recipeField {
@@ -80,11 +83,8 @@ func recipeLaneFields(name string) []recipeField {
 	fields := []recipeField{{key: "max_tokens", label: "Token cap", placeholder: "512"}}
 	defaults := map[string][]int{"depths": lane.Depths, "concurrency": lane.Concurrency}
 	for _, key := range lane.Keys {
-		field, fits := recipeLaneKeys[key]
-		if !fits {
-			continue // a list of lists is edited in the source
-		}
-		field.key = key
+		field := recipeLaneKeys[key]
+		field.key, field.label = key, cmp.Or(field.label, key)
 		if levels := defaults[key]; levels != nil {
 			field.placeholder = strings.ReplaceAll(strings.Trim(fmt.Sprint(levels), "[]"), " ", ", ")
 		}
@@ -116,6 +116,7 @@ func (e RecipeEditor) experimentFields() []recipeField {
 		{key: "margin_pct", label: "Margin, %", placeholder: "1", hint: "Counts as no change."},
 		{key: "cool_to_c", label: "Cool to, °C", hint: "Each launch waits for its devices."},
 		{key: "idle_pct", label: "Idle below, %", hint: "Each launch waits for the machine."},
+		{key: "max_wait_s", label: "Longest wait", hint: "For those two. Seconds, or 10m."},
 	}
 }
 

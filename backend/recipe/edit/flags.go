@@ -53,13 +53,21 @@ func (r *Recipe) spliceFlag(table string, index int, args []string) {
 	r.doc.SetItems(r.place(table, "args"), start, count, true, encodeAll(args, encodeText)...)
 }
 
+// addingUp are the flags that may be given several times, each adding a value.
+var addingUp = strings.Fields(`--override-tensor --spec-draft-override-tensor --override-kv --lora --lora-scaled
+	--control-vector --control-vector-scaled --logit-bias --dry-sequence-breaker --reverse-prompt --middleware`)
+
 // addFlag takes a flag, or a whole run of them with their values. One that the
-// table already has is replaced, and a bare one takes the engine's value.
+// table already has is replaced, unless its values add up. A bare one takes the engine's value.
 func (r *Recipe) addFlag(c Change) error {
 	dialect := adapter.For(r.Kind(c.Table)).Flags
 	for _, flag := range flags.Split(words(c.Value)) {
 		if flag.Name == "" && !adapter.For(r.Kind(c.Table)).Generic() {
 			return &fault.Input{Problem: fmt.Sprintf("%q is not a flag", flag.Values[0]), Fix: "start it with - or --, or choose one from the list"}
+		}
+		if slices.Contains(addingUp, dialect.Canonical(flag.Name)) {
+			r.repeatFlag(c.Table, flag, dialect)
+			continue
 		}
 		if inherited, ok := dialect.Find(r.List("engine", "args"), flag.Name); ok && flag.Values == nil {
 			flag.Values = inherited.Values
@@ -74,6 +82,21 @@ func (r *Recipe) addFlag(c Change) error {
 		r.spliceFlag(c.Table, at, flag.Args())
 	}
 	return nil
+}
+
+// repeatFlag appends a flag. An arm's first takes the place of all the engine's, so a bare one starts from those.
+func (r *Recipe) repeatFlag(table string, flag flags.Flag, dialect flags.Dialect) {
+	added := []flags.Flag{flag}
+	_, has := dialect.Find(r.List(table, "args"), flag.Name)
+	inherited := slices.DeleteFunc(r.flags("engine"), func(f flags.Flag) bool {
+		return dialect.Canonical(f.Name) != dialect.Canonical(flag.Name)
+	})
+	if !has && flag.Values == nil && len(inherited) > 0 {
+		added = inherited
+	}
+	for _, flag := range added {
+		r.spliceFlag(table, len(r.flags(table)), flag.Args())
+	}
 }
 
 func (r *Recipe) flagAt(c Change) (flags.Flag, error) {
@@ -112,6 +135,9 @@ func (r *Recipe) dropFlag(c Change) error {
 	r.spliceFlag(c.Table, c.Index, nil)
 	r.removeIfEmpty(c.Table, "args")
 	dialect := adapter.For(r.Kind(c.Table)).Flags
+	if _, remains := dialect.Find(r.List(c.Table, "args"), c.Name); remains {
+		return nil
+	}
 	r.forgetUnset(c.Table, func(name string) bool { return dialect.Canonical(name) == dialect.Canonical(c.Name) })
 	return nil
 }

@@ -2,6 +2,7 @@ package edit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -14,6 +15,7 @@ import (
 
 	"assay/backend/adapter"
 	"assay/backend/record"
+	"assay/internal/container"
 	"assay/internal/fault"
 	"assay/internal/flags"
 	"assay/internal/home"
@@ -21,118 +23,267 @@ import (
 	"assay/internal/tomldoc"
 )
 
-const pasteExample = "paste a line such as: llama-server -m model.gguf -ngl 99, or: vllm serve MODEL"
+const (
+	pasteExample = "paste a line such as: llama-server -m model.gguf -ngl 99, or: vllm serve MODEL"
+	// maxShells bounds the shells and containers inside one another that are read.
+	maxShells = 16
+)
 
-// windowsPath would lose its backslashes to the shell's rules.
-var windowsPath = regexp.MustCompile(`\b[A-Za-z]:(?:\\[^\s\\]+)+`)
+// launch is the engine that a pasted text starts.
+type launch struct {
+	Spec  record.EngineSpec
+	Env   map[string]string
+	notes notes
+	// published says that the engine has a network of its own, from which its port is passed on.
+	published bool
+}
 
 // FromCommand writes a recipe for a pasted llama-server or vllm serve command,
 // with the variables that are set before it. What it leaves out, it says in comments.
 func FromCommand(pasted string) (string, error) {
-	s, err := readScript(windowsPath.ReplaceAllStringFunc(pasted, func(path string) string { return strings.ReplaceAll(path, `\`, "/") }))
+	found, err := new(search).inScript(pasted, command{})
 	if err != nil {
 		return "", &fault.Input{Problem: "cannot read the command: " + err.Error(), Fix: pasteExample}
 	}
-	for _, command := range s.commands {
-		if spec, ok := s.findEngine(s.withoutLaunchers(command)); ok {
-			s.dropOwnFlags(&spec)
-			return s.recipe(spec), nil
+	if found == nil {
+		return "", &fault.Input{Problem: "the text starts neither llama-server nor vLLM", Fix: pasteExample}
+	}
+	found.dropOwnFlags()
+	found.dropSecrets()
+	found.dropPlaceholders()
+	return found.recipe(), nil
+}
+
+// search looks for an engine. Its methods return nil where there is none.
+type search struct{ shells int }
+
+// inScript prefers the first command that has a model, since others build or stop the engine by its name.
+func (s *search) inScript(text string, from command) (best *launch, _ error) {
+	read, err := readScript(text, from)
+	if err != nil {
+		return nil, err
+	}
+	var entered []string
+	for _, c := range read.commands {
+		if way := toolboxEntered(c.words); way != nil {
+			entered = way
+			continue
+		}
+		c.words = slices.Concat(entered, c.words)
+		found, err := s.inCommand(c)
+		switch {
+		case err != nil:
+			return nil, err
+		case found == nil:
+		case best == nil || best.Spec.Model == "" && (found.Spec.Model != "" || len(best.Spec.Args) == 0):
+			best = found
+			best.notes.add(read.notes...)
+		case found.Spec.Model != "":
+			best.notes.add("The text starts more than one engine. This is the first.")
 		}
 	}
-	return "", &fault.Input{Problem: "the text starts neither llama-server nor vLLM", Fix: pasteExample}
+	return best, nil
+}
+
+func (s *search) inCommand(c command) (*launch, error) {
+	c = c.withoutLaunchers()
+	box, enters := container.Parse(c.words)
+	text, inner := c.shellText()
+	if !enters && text == "" {
+		return c.engine(), nil
+	}
+	if s.shells++; s.shells > maxShells {
+		return nil, errors.New("it starts too many shells or containers")
+	}
+	if text != "" {
+		return s.inScript(text, inner)
+	}
+	return s.inContainer(c, box)
 }
 
 // withoutLaunchers drops the words that only start the rest.
-func (s *script) withoutLaunchers(command []string) []string {
-	for len(command) > 1 {
-		if name, value, isSetting := strings.Cut(command[0], "="); isSetting {
-			s.env[name] = value
-		} else if !slices.Contains([]string{"env", "nohup", "exec"}, filepath.Base(command[0])) || flags.IsName(command[1]) {
+func (c command) withoutLaunchers() command {
+	for len(c.words) > 1 {
+		if name, value, isSetting := strings.Cut(c.words[0], "="); isSetting && !flags.IsName(name) {
+			c.env[name] = value
+		} else if !slices.Contains([]string{"env", "nohup", "exec"}, filepath.Base(c.words[0])) || flags.IsName(c.words[1]) {
 			break
 		}
-		command = command[1:]
+		c.words = c.words[1:]
 	}
-	return command
+	return c
 }
 
-// findEngine asks each engine whether a command starts it.
-func (s *script) findEngine(command []string) (record.EngineSpec, bool) {
+// shellText returns the script of a command such as bash -lc '...', and how its shell starts.
+func (c command) shellText() (text string, from command) {
+	if len(c.words) == 0 || !slices.Contains([]string{"sh", "bash", "zsh"}, filepath.Base(c.words[0])) {
+		return "", c
+	}
+	for i := 1; i+1 < len(c.words) && flags.IsName(c.words[i]); i++ {
+		option := c.words[i]
+		isShort := option[1] != '-'
+		c.login = c.login || option == "--login" || isShort && strings.Contains(option, "l")
+		if isShort && strings.Contains(option, "c") {
+			text, c.words = c.words[i+1], c.words[min(i+3, len(c.words)):] // the first word after it is $0
+			break
+		}
+	}
+	return text, c
+}
+
+// engine asks each engine whether the command starts it.
+func (c command) engine() *launch {
 	for _, engine := range adapter.All {
-		pasted := adapter.Pasted{Words: command, Env: s.env, Spec: record.EngineSpec{Kind: engine.Kind}}
+		pasted := adapter.Pasted{Words: c.words, Env: c.env, Spec: record.EngineSpec{Kind: engine.Kind}}
 		if engine.Paste(&pasted) {
-			for _, note := range pasted.Notes {
-				s.note(note)
-			}
-			s.placeModels(&pasted.Spec, engine.Models == adapter.ModelFiles)
-			return pasted.Spec, true
+			found := &launch{Spec: pasted.Spec, Env: c.env, notes: pasted.Notes}
+			found.placePaths(c, engine.Models == adapter.ModelFiles)
+			found.Spec.Command = c.asStarted(found.Spec.Command)
+			return found
 		}
 	}
-	return record.EngineSpec{}, false
+	return nil
 }
 
-// placeModels resolves the models that are paths: all of them for an engine that takes only files.
-func (s *script) placeModels(spec *record.EngineSpec, onlyFiles bool) {
-	spec.Model, spec.DraftModel = hubRef(spec.Model), s.fromDir(spec.DraftModel)
-	elsewhere := strings.HasPrefix(spec.Model, "hf:") || strings.Contains(spec.Model, "://")
-	if elsewhere || spec.Model == "" || !onlyFiles && !strings.HasPrefix(spec.Model, ".") {
-		return
-	}
-	if spec.Model = s.fromDir(spec.Model); onlyFiles && !filepath.IsAbs(spec.Model) {
-		s.note("Relative paths start at this recipe's folder.")
-	}
+var (
+	pathFlag  = regexp.MustCompile(`-(file|path|dir)$`)
+	pathValue = regexp.MustCompile(`^\.\.?(/|$)|^[^\s{=]+\.(gguf|jinja2?|j2|json|gbnf|txt|log|ya?ml|bin)(:[\d.]+)?$`)
+)
+
+func isRemote(model string) bool {
+	return strings.HasPrefix(model, "hf:") || strings.Contains(model, "://")
 }
 
-// dropOwnFlags removes what Assay sets itself, and secrets, since recipes are shared.
-func (s *script) dropOwnFlags(spec *record.EngineSpec) {
-	for _, flag := range flags.Split(spec.Args) {
-		switch name := adapter.For(spec.Kind).Flags.Canonical(flag.Name); {
-		case name == "--host" || name == "--port":
-			s.note("--host and --port were left out: each launch gets a free loopback port.")
-		case secret.IsName(name):
-			s.note(flag.Name + " was left out, since recipes are shared.")
-		default:
-			continue
-		}
-		spec.Args = adapter.For(spec.Kind).Flags.Without(spec.Args, flag.Name)
+// placePaths resolves what is a path against the script's folder: every model, for an engine that takes only files.
+func (l *launch) placePaths(c command, onlyFiles bool) {
+	spec := &l.Spec
+	spec.Model, spec.DraftModel = hubRef(spec.Model), c.fromDir(spec.DraftModel)
+	if !isRemote(spec.Model) && (onlyFiles || strings.HasPrefix(spec.Model, ".") || c.has(spec.Model)) {
+		spec.Model = c.fromDir(spec.Model)
 	}
-	for _, name := range slices.Sorted(maps.Keys(s.env)) {
-		if secret.IsName(name) {
-			s.note(name + " was left out, since recipes are shared. Export it before starting Assay.")
-			delete(s.env, name)
+	all := flags.Split(spec.Args)
+	for _, flag := range all {
+		for i, value := range flag.Values {
+			flag.Values[i] = strings.Join(encodeAll(strings.Split(value, ","), func(part string) string {
+				isPath := pathFlag.MatchString(flag.Name) || pathValue.MatchString(part) || strings.Contains(part, "/") && c.has(part)
+				if isPath && !isRemote(part) {
+					return c.fromDir(part)
+				}
+				return part
+			}), ",")
 		}
 	}
-}
-
-// fromDir resolves a path against the folder that the script changed to.
-func (s *script) fromDir(path string) string {
-	if path == "" || s.dir == "" || filepath.IsAbs(path) {
-		return path
-	}
-	return filepath.Join(s.dir, path)
-}
-
-func (s *script) command(launch []string) []string {
-	launch = slices.Clone(launch)
-	for _, i := range lo.Uniq([]int{0, len(launch) - 1}) {
-		if strings.Contains(launch[i], "/") {
-			launch[i] = home.Abbreviate(s.fromDir(launch[i]))
+	spec.Args = flags.Join(all)
+	for name, value := range l.Env {
+		if strings.HasPrefix(value, "./") || strings.HasPrefix(value, "../") {
+			l.Env[name] = c.fromDir(value)
 		}
 	}
-	if len(s.sourced) == 0 {
-		return launch
+}
+
+func (c command) has(path string) bool { return c.dir != "" && exists(c.fromDir(path)) }
+
+// asStarted returns a program's words as a recipe's command, behind the shell that its environment needs.
+func (c command) asStarted(program []string) []string {
+	program = slices.Clone(program)
+	for _, i := range lo.Uniq([]int{0, len(program) - 1}) {
+		if strings.Contains(program[i], "/") {
+			program[i] = home.Abbreviate(c.fromDir(program[i]))
+		}
+	}
+	if len(c.sourced) == 0 && !c.login {
+		return program
 	}
 	// A sourced script would take the engine's arguments for its own, so they are put aside.
-	steps := []string{`engine=("$@")`, "set --"}
-	for _, source := range s.sourced {
+	steps, option := []string{`engine=("$@")`, "set --"}, "-c"
+	for _, source := range c.sourced {
 		steps = append(steps, shellquote.Join(source...))
 	}
-	return append([]string{"bash", "-c", strings.Join(steps, "; ") + `; exec "${engine[@]}"`, "bash"}, launch...)
+	if c.login {
+		option = "-lc"
+	}
+	return append([]string{"bash", option, strings.Join(steps, "; ") + `; exec "${engine[@]}"`, "bash"}, program...)
 }
 
-func (s *script) recipe(spec record.EngineSpec) string {
+// dropOwnFlags removes what Assay sets itself.
+func (l *launch) dropOwnFlags() {
+	without := adapter.For(l.Spec.Kind).Flags.Without(l.Spec.Args, "--host", "--port")
+	if l.published {
+		without = append(without, "--host", "0.0.0.0")
+		l.notes.add("Each launch gets a free port, published on loopback only. --host is the address inside the container.")
+	} else if len(without) < len(l.Spec.Args) {
+		l.notes.add("--host and --port were left out: each launch gets a free loopback port.")
+	}
+	l.Spec.Args = without
+}
+
+func (l *launch) noteSecret(variable string) {
+	l.notes.add(variable + " was left out, since recipes are shared. Export it before starting Assay.")
+}
+
+func (l *launch) dropSecrets() {
+	dialect := adapter.For(l.Spec.Kind).Flags
+	for _, flag := range flags.Split(l.Spec.Args) {
+		if secret.IsName(dialect.Canonical(flag.Name)) {
+			l.notes.add(flag.Name + " was left out, since recipes are shared.")
+			l.Spec.Args = dialect.Without(l.Spec.Args, flag.Name)
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(l.Env)) {
+		if secret.IsName(name) {
+			l.noteSecret(name)
+			delete(l.Env, name)
+		}
+	}
+	l.Spec.Command = slices.DeleteFunc(l.Spec.Command, func(word string) bool {
+		name, _, isSetting := strings.Cut(word, "=")
+		if isSetting = isSetting && !strings.Contains(name, " ") && secret.IsName(name); isSetting {
+			l.noteSecret(name)
+		}
+		return isSetting
+	})
+}
+
+// dropPlaceholders empties what the text left to its reader, so that the form asks for it.
+func (l *launch) dropPlaceholders() {
+	ask := func(what, text string) bool {
+		_, name, marked := strings.Cut(text, placeholderMark)
+		if marked {
+			l.notes.add(fmt.Sprintf("Fill in %s: the command had %s there.", what, strings.ReplaceAll(name, placeholderMark, "")))
+		}
+		return marked
+	}
+	for _, model := range []*string{&l.Spec.Model, &l.Spec.DraftModel} {
+		if ask("the model", *model) {
+			*model = ""
+		}
+	}
+	if model := l.Spec.Model; model != "" && !isRemote(model) && !filepath.IsAbs(model) &&
+		adapter.For(l.Spec.Kind).Models == adapter.ModelFiles {
+		l.notes.add("Relative paths start at this recipe's folder.")
+	}
+	all := flags.Split(l.Spec.Args)
+	for i, flag := range all {
+		all[i].Values = slices.DeleteFunc(flag.Values, func(value string) bool { return ask(cmp.Or(flag.Name, "the flags"), value) })
+	}
+	l.Spec.Args = flags.Join(all)
+	for _, name := range slices.Sorted(maps.Keys(l.Env)) {
+		if ask(name, l.Env[name]) {
+			l.Env[name] = ""
+		}
+	}
+	for i, word := range l.Spec.Command {
+		if ask("the program", word) {
+			l.Spec.Command[i] = strings.ReplaceAll(word, placeholderMark, "")
+		}
+	}
+}
+
+func (l *launch) recipe() string {
+	spec := l.Spec
 	name := strings.TrimSuffix(filepath.Base(cmp.Or(spec.Model, "A model")), ".gguf") + " on " + string(spec.Kind)
 	var text strings.Builder
-	for _, note := range s.notes {
+	for _, note := range l.notes {
 		text.WriteString("# " + strings.Join(strings.FieldsFunc(note, func(r rune) bool { return r <= ' ' || r == 0x7f }), " ") + "\n")
 	}
 	fmt.Fprintf(&text, "version = 1\nname = %s\n\n[engine]\nkind = %s\nmodel = %s\n",
@@ -140,7 +291,7 @@ func (s *script) recipe(spec record.EngineSpec) string {
 	if spec.DraftModel != "" {
 		fmt.Fprintf(&text, "draft_model = %s\n", encodeText(home.Abbreviate(spec.DraftModel)))
 	}
-	if command := joinWords(s.command(spec.Command)); !slices.Contains(adapter.For(spec.Kind).Programs, command) {
+	if command := joinWords(spec.Command); !slices.Contains(adapter.For(spec.Kind).Programs, command) {
 		fmt.Fprintf(&text, "command = %s\n", encodeCommand(command))
 	}
 	if len(spec.Args) > 0 {
@@ -150,8 +301,8 @@ func (s *script) recipe(spec record.EngineSpec) string {
 		}
 		text.WriteString("]\n")
 	}
-	if len(s.env) > 0 {
-		fmt.Fprintf(&text, "env = %s\n", tomldoc.Encode(s.env))
+	if len(l.Env) > 0 {
+		fmt.Fprintf(&text, "env = %s\n", tomldoc.Encode(l.Env))
 	}
 	return text.String() + blankWorkload
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/adapter"
+	"assay/internal/fault"
 	"assay/internal/suggest"
 	"assay/internal/tomldoc"
 )
@@ -117,5 +118,49 @@ func (r *Recipe) dropAxis(c Change) error {
 	}
 	r.removeIfEmpty("sweep", "exclude")
 	r.removeIfEmpty("", "sweep")
+	return nil
+}
+
+// Exclusions returns the combinations that the sweep leaves out, each as "-ub=1024, -fa=off | auto".
+func (r *Recipe) Exclusions() []string {
+	return lo.Map(r.at("sweep", "exclude").Items(), func(exclusion *tomldoc.Node, _ int) string {
+		return strings.Join(lo.Map(exclusion.Entries(), func(entry *tomldoc.Node, _ int) string {
+			values := strings.Join(entry.Strings(), " | ")
+			if strings.Contains(values, ",") {
+				values = "'" + values + "'"
+			}
+			return entry.Key + "=" + values
+		}), ", ")
+	})
+}
+
+func (r *Recipe) addExclusion(c Change) error {
+	c.Index = len(r.Exclusions())
+	return r.setExclusion(c)
+}
+
+// setExclusion replaces the exclusion at an index, or removes it for an empty value.
+func (r *Recipe) setExclusion(c Change) error {
+	count := len(r.Exclusions())
+	if c.Index < 0 || c.Index > count {
+		return &fault.Input{Problem: "that exclusion has moved or gone", Fix: "try again"}
+	}
+	var entries, encoded []string
+	for _, setting := range axisValues(c.Value) {
+		name, text := setting, ""
+		if at := strings.IndexAny(setting, "= "); at >= 0 {
+			name, text = setting[:at], strings.Trim(setting[at:], "=' ")
+		}
+		values := encodeAll(strings.Split(text, " | "), encodeLoosely)
+		if text = values[0]; len(values) > 1 {
+			text = list(values)
+		}
+		entries = append(entries, tomldoc.Key(name)+" = "+text)
+	}
+	if entries != nil {
+		encoded = []string{"{ " + strings.Join(entries, ", ") + " }"}
+	}
+	r.doc.SetItems(r.place("sweep", "exclude"), c.Index, min(1, count-c.Index), true, encoded...)
+	r.removeIfEmpty("sweep", "exclude")
 	return nil
 }

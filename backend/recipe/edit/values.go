@@ -9,7 +9,6 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/kballard/go-shellquote"
 	"github.com/samber/lo"
 
 	"assay/backend/adapter"
@@ -26,10 +25,12 @@ import (
 var (
 	numberKeys = strings.Fields(`max_tokens requests_per_level duration_s temperature top_p top_k seed ttft_target_ms tpot_target_ms
 		stall_timeout_s first_token_timeout_s start_timeout_s telemetry_hz canary_repeats waves max_waves margin_pct max_loss_pct
-		context take_turns hold_out_pct hold_out_seed`)
+		context take_turns hold_out_pct hold_out_seed cool_to_c idle_pct max_wait_s`)
 	numberListKeys = []string{"concurrency", "arrival_rates", "depths", "new_tokens", "answer_tokens"}
 	textListKeys   = []string{"tags", "devices"}
 	boolKeys       = []string{"ignore_eos", "skip_held_out", "quick"}
+	// groupKeys hold lists of lists, which a field shows as "a + b, c + d".
+	groupKeys = []string{"slots", "together"}
 )
 
 var plainNumber = regexp.MustCompile(`^-?(0|[1-9]\d{0,14})(\.\d+)?$`)
@@ -51,22 +52,13 @@ func encodeText(text string) string { return tomldoc.Encode(text) }
 
 func list(encoded []string) string { return "[" + strings.Join(encoded, ", ") + "]" }
 
-// words splits text as a shell would, or at blanks while a quote is still open.
-func words(text string) []string {
-	split, err := shellquote.Split(text)
-	if err != nil {
-		return strings.Fields(text)
-	}
-	return split
-}
-
 // joinWords undoes words. It quotes less than a shell needs, so ~ and * stay readable.
 func joinWords(all []string) string {
 	return strings.Join(encodeAll(all, func(word string) string {
 		if word != "" && !strings.ContainsAny(word, " \t\n'\"\\") {
 			return word
 		}
-		return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		return singleQuoted(word)
 	}), " ")
 }
 
@@ -93,6 +85,14 @@ func encodeValue(key, text string) string {
 		return list(encodeAll(items, encodeLoosely))
 	case slices.Contains(textListKeys, key):
 		return tomldoc.Encode(commaList(text))
+	case slices.Contains(groupKeys, key):
+		encode := encodeLoosely
+		if key == "slots" {
+			encode = encodeText
+		}
+		return list(encodeAll(commaList(text), func(group string) string {
+			return list(encodeAll(strings.Fields(strings.ReplaceAll(group, "+", " ")), encode))
+		}))
 	case key == "command":
 		return encodeCommand(text)
 	case key == "model" || key == "draft_model":
@@ -132,12 +132,20 @@ func (r *Recipe) Text(table, key string) string {
 	if key == "command" {
 		return joinWords(r.List(table, key))
 	}
+	if slices.Contains(groupKeys, key) {
+		return strings.Join(lo.Map(r.at(table, key).Items(), func(group *tomldoc.Node, _ int) string {
+			return strings.Join(group.Strings(), " + ")
+		}), ", ")
+	}
 	return strings.Join(r.List(table, key), ", ")
 }
 
 // set writes a field. An empty one gives the key back its default.
 func (r *Recipe) set(c Change) error {
 	required := c.Key == "name" || c.Table == "engine" && c.Key == "model"
+	if strings.TrimSpace(c.Value) == "" && c.Key == "slots" {
+		return r.setCrossover(Change{})
+	}
 	if strings.TrimSpace(c.Value) == "" && !required {
 		r.remove(c.Table, c.Key)
 		r.forgetUnset(c.Table, func(name string) bool { return name == c.Key })
@@ -192,59 +200,6 @@ func (r *Recipe) setKind(c Change) error {
 		r.remove(c.Table, "command")
 	}
 	return r.set(Change{Table: c.Table, Key: "kind", Value: c.Value})
-}
-
-// Devices returns the devices that a table uses. Those of [engine] include the slots'.
-func (r *Recipe) Devices(table string) []string {
-	devices := r.List(table, "devices")
-	if table == "engine" {
-		for _, slot := range r.at("experiment", "slots").Items() {
-			devices = append(devices, slot.Strings()...)
-		}
-	}
-	return devices
-}
-
-func (r *Recipe) toggleDevice(c Change) error {
-	if c.Table != "engine" || !r.Has("experiment", "slots") {
-		c.Key = "devices"
-		return r.toggle(c)
-	}
-	devices := lo.Without(r.Devices(c.Table), c.Name)
-	if c.Value == "true" {
-		devices = append(devices, c.Name)
-	}
-	r.placeDevices(devices, len(devices) > 1)
-	return nil
-}
-
-// setCrossover chooses between one replica on each device and one model split over all.
-func (r *Recipe) setCrossover(c Change) error {
-	r.placeDevices(r.Devices("engine"), c.Value == "true")
-	return nil
-}
-
-func (r *Recipe) placeDevices(devices []string, asSlots bool) {
-	if asSlots {
-		r.remove("engine", "devices")
-		r.put("experiment", "slots", tomldoc.Encode(lo.Chunk(devices, 1)))
-		return
-	}
-	if r.remove("experiment", "slots"); len(devices) > 0 {
-		r.put("engine", "devices", tomldoc.Encode(devices))
-	}
-}
-
-// WithDevices returns a template's source for the given devices of this machine.
-func WithDevices(source string, devices []string) string {
-	r, err := Open(source)
-	// Where the model's name says the device, arms choose their own.
-	if err != nil || len(devices) == 0 || adapter.For(r.Kind("engine")).Models == adapter.OwnNames {
-		return source
-	}
-	r.placeDevices(devices, r.Has("experiment", "slots"))
-	placed, _ := r.doc.Source() // after a failed edit it is still a template
-	return placed
 }
 
 // Pair is an entry of env, options or pins.

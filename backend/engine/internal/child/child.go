@@ -7,7 +7,9 @@
 package child
 
 import (
+	"context"
 	"io"
+	"os/exec"
 	"sync"
 	"time"
 )
@@ -20,6 +22,20 @@ type Command struct {
 	Args []string
 	Env  []string
 	Dir  string
+	// Cleanup is run once the program has gone, to end what it left with a daemon.
+	Cleanup []string
+}
+
+func (c Command) cleanUp() {
+	const patience = 30 * time.Second
+	if len(c.Cleanup) == 0 {
+		return
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), patience)
+	defer cancel()
+	cmd := exec.CommandContext(ctx, c.Cleanup[0], c.Cleanup[1:]...)
+	cmd.Env, cmd.Dir = c.Env, c.Dir
+	_ = cmd.Run() // it fails where nothing was left
 }
 
 // Process is a running program, with all that it started.

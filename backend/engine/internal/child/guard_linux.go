@@ -45,18 +45,20 @@ func guard() {
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 
-	pid, err := launch(orders)
+	var command Command
+	pid, err := launch(orders, &command)
 	if err != nil {
 		_ = reports.Encode(report{Failure: err.Error()})
 		return
 	}
 	_ = reports.Encode(report{PID: pid}) // if nobody reads it, orders is closed too
-	_ = reports.Encode(report{Failure: supervise(pid, orders, signals)})
+	failure := supervise(pid, orders, signals)
+	command.cleanUp()
+	_ = reports.Encode(report{Failure: failure})
 }
 
-func launch(orders io.Reader) (pid int, err error) {
-	var command Command
-	if err := gob.NewDecoder(orders).Decode(&command); err != nil {
+func launch(orders io.Reader, command *Command) (pid int, err error) {
+	if err := gob.NewDecoder(orders).Decode(command); err != nil {
 		return 0, err
 	}
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {

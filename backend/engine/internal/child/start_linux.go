@@ -58,6 +58,7 @@ func (p *Process) start(command Command, output io.Writer) error {
 		if decoder.Decode(&ended) != nil && started.PID > 0 {
 			ended.Failure = "its guard was killed"
 			_ = syscall.Kill(-started.PID, syscall.SIGKILL)
+			command.cleanUp()
 		}
 		p.err = ended.err()
 		_ = guard.Wait()

@@ -25,6 +25,7 @@ func (p *Process) start(command Command, output io.Writer) error {
 	go func() {
 		p.err = cmd.Wait()
 		cancel()
+		command.cleanUp()
 		close(p.exited)
 	}()
 	return nil
