@@ -13,8 +13,9 @@ import (
 // tick is one moment of sampling.
 type tick struct {
 	now    time.Duration
-	slow   bool  // the slow sensors are due
-	engine []int // the engine's processes
+	since  time.Duration // when sampling began, or was last resumed
+	slow   bool          // the slow sensors are due
+	engine []int         // the engine's processes
 }
 
 // sensor writes its own fields of a reading, each as a new value or nil, so

@@ -179,6 +179,13 @@ func (n nvmlDevice) state(_ tick, r *record.Reading) {
 	r.Throttle = nvidiaThrottle(bits, r.BusyPct)
 }
 
+const (
+	// loadWindow is how far back the load of other processes is asked for.
+	loadWindow = time.Second
+	// loadSettles allows for the driver's own sampling, which lags.
+	loadSettles = loadWindow + 500*time.Millisecond
+)
+
 // use is a sensor for the engine's memory and the load of others, which takes milliseconds to read.
 func (n nvmlDevice) use() sensor {
 	var due time.Duration
@@ -193,6 +200,8 @@ func (n nvmlDevice) use() sensor {
 		case r.EngineMemoryBytes == nil: // in a container the driver may know the engine by another number
 		case !slices.ContainsFunc(processes, func(p process) bool { return !slices.Contains(t.engine, p.PID) }):
 			r.OthersBusyPct = new(0.0)
+		case t.now < t.since+loadSettles: // the driver would still tell of the time before, such as another arm's turn
+			due = t.since + loadSettles
 		case n.usage:
 			r.OthersBusyPct = n.othersLoad(t.engine)
 		}
@@ -200,7 +209,7 @@ func (n nvmlDevice) use() sensor {
 }
 
 func (n nvmlDevice) othersLoad(engine []int) *float64 {
-	samples, status := n.handle.GetProcessUtilization(uint64(time.Now().Add(-time.Second).UnixMicro()))
+	samples, status := n.handle.GetProcessUtilization(uint64(time.Now().Add(-loadWindow).UnixMicro()))
 	if status != nvml.SUCCESS {
 		return nil
 	}

@@ -4,6 +4,7 @@ package hardware
 
 import (
 	"testing"
+	"time"
 
 	"github.com/NVIDIA/go-nvml/pkg/nvml"
 
@@ -43,6 +44,27 @@ func TestPascalsEnergyIsIntegratedFromItsPower(t *testing.T) {
 		PowerW: new(149.5), EnergyJ: new(29.9), ClockMHz: new(1850.0), BusyPct: new(97.0), Throttle: []string{"power limit"},
 		MemoryUsedBytes: new(uint64(7 << 30)), EngineMemoryBytes: new(uint64(6 << 30)), OthersBusyPct: new(0.0),
 	})
+}
+
+// shared is a card on which process 41 was at work within the last second.
+type shared struct{ pascal }
+
+func (shared) GetGraphicsRunningProcesses() ([]nvml.ProcessInfo, nvml.Return) {
+	return []nvml.ProcessInfo{{Pid: 41, UsedGpuMemory: 1 << 30}}, nvml.SUCCESS
+}
+func (shared) GetProcessUtilization(uint64) ([]nvml.ProcessUtilizationSample, nvml.Return) {
+	return []nvml.ProcessUtilizationSample{{Pid: 40, SmUtil: 50}, {Pid: 41, SmUtil: 18}}, nvml.SUCCESS
+}
+
+func TestTheTurnBeforeIsNotChargedToOtherProcesses(t *testing.T) {
+	m := &meter{}
+	newNVMLDevice(shared{}, func(symbol string) bool { return symbol == "nvmlDeviceGetProcessUtilization" }).wire(m)
+	load := func(now time.Duration) *float64 {
+		return m.read(tick{now: now, since: 100 * tenth, slow: true, engine: []int{40}}).OthersBusyPct
+	}
+	equal(t, "as the turn begins", load(100*tenth), nil)
+	equal(t, "a second into it", load(110*tenth), nil)
+	equal(t, "two seconds into it", load(120*tenth), new(18.0))
 }
 
 func TestNVMLAgreesWithNvidiaSMIOnARealCard(t *testing.T) {

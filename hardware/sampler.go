@@ -20,8 +20,9 @@ type Sampler struct {
 	meters   []*meter
 	clients  *clientWatch
 	nextSlow time.Duration
-	resumed  bool // the next sample ends a pause
-	explain  bool // for a probe: every tick is slow, and reasons are kept
+	since    *time.Duration // nil before the first sample
+	resumed  bool           // the next sample ends a pause
+	explain  bool           // for a probe: every tick is slow, and reasons are kept
 }
 
 // Sampler returns a sampler for the named devices and, last, the host. It
@@ -50,6 +51,10 @@ func newSampler(t tree, devices []*device, clock record.Clock) *Sampler {
 // memory from those of others; without them both stay unknown.
 func (s *Sampler) Sample(enginePIDs []int) []record.Sample {
 	t := tick{now: s.now(), engine: enginePIDs}
+	if s.since == nil || s.resumed {
+		s.since = new(t.now)
+	}
+	t.since = *s.since
 	if t.slow = s.explain || t.now >= s.nextSlow; t.slow {
 		s.nextSlow = t.now + slowEvery
 		engines.set(s, enginePIDs)

@@ -1,7 +1,7 @@
 package adapter
 
 import (
-	"fmt"
+	"os"
 	"strings"
 	"testing"
 
@@ -53,26 +53,33 @@ func FuzzEngineText(f *testing.F) {
 	})
 }
 
+// The logs are excerpts of b9222's on an H100, each with the passes in which --fit only estimates.
 func TestWhereLlamaServerPutTheWeights(t *testing.T) {
-	load := func(layers int, onCard string) string {
-		return fmt.Sprintf("llama_model_loader: loaded meta data\nload_tensors: offloaded %d/33 layers to GPU\n"+
-			"load_tensors: CPU_Mapped model buffer size = 0.00 MiB\nload_tensors: CUDA0 model buffer size = %s MiB\n", layers, onCard)
+	logged := func(name string) string {
+		return string(lo.Must(os.ReadFile("testdata/b9222-vulkan-" + name + ".log")))
 	}
-	estimate, draft := load(33, "0.00"), load(33, "9.00")
+	whole, half, fitted := logged("whole"), logged("ngl-8"), logged("fit")
 	for _, c := range []struct {
-		name, log, args string
-		partial, asked  bool
+		name, log, args   string
+		layers, mebibytes int
+		partial, asked    bool
 	}{
-		{"whole", estimate + load(33, "2048.00") + load(1, "9.00"), "", false, false},
-		{"by --fit", estimate + load(17, "2048.00") + draft, "", true, false},
-		{"experts by --fit", "fit: - CUDA0: 33 layers (12 overflowing), 2048 MiB used\n" + load(33, "2048.00"), "", true, false},
-		{"by -ngl", load(17, "2048.00"), "-ngl 17", true, true},
-		{"experts by hand", load(33, "2048.00"), "-ncmoe 12", true, true},
+		{"whole", whole, "", 17, 576, false, false},
+		{"whole, then a draft model", whole + half, "", 17, 576, false, false},
+		{"by -ngl", half, "-ngl 8", 8, 282, true, true},
+		{"by --fit", fitted + whole, "", 9, 315, true, false},
+		{"experts by --fit", "fit: - Vulkan0: 17 layers (12 overflowing), 576 MiB used\n" + whole, "", 17, 576, true, false},
+		{"experts by hand", whole, "-ncmoe 12", 17, 576, true, true},
 	} {
-		split := llamaObserve(&Server{}, Program{Settings: Settings{Args: strings.Fields(c.args), Dialect: llamaFlags}}, c.log).Split
-		if split == nil || split.Partial != c.partial || split.Asked != c.asked || split.Held["CUDA0"] != 2<<30 {
-			t.Errorf("%s: %+v", c.name, split)
+		seen := llamaObserve(&Server{}, Program{Settings: Settings{Args: strings.Fields(c.args), Dialect: llamaFlags}}, c.log)
+		split := lo.FromPtr(seen.Split)
+		if seen.Backend != "vulkan" || split.GPULayers != c.layers || split.Layers != 17 ||
+			split.Held["Vulkan0"]>>20 != int64(c.mebibytes) || split.Partial != c.partial || split.Asked != c.asked {
+			t.Errorf("%s: %s, %+v", c.name, seen.Backend, split)
 		}
+	}
+	if seen := readPlacement(logged("ngl-0")); !lo.FromPtr(seen.OnCPU) {
+		t.Errorf("-ngl 0 beside a card: %+v", seen)
 	}
 }
 

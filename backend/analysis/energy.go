@@ -15,6 +15,9 @@ const (
 	minCoverage = 0.5
 	// maxPowerGap is the longest silence across which power readings are joined.
 	maxPowerGap = 15 * time.Second
+	// minPowerStretch is the shortest request with a power of its own. A card's sensor
+	// steps about every 100 ms, so a shorter one would get the power of what came before.
+	minPowerStretch = 200 * time.Millisecond
 )
 
 // spending is the energy seen during the covered part of a stretch.
@@ -100,7 +103,7 @@ func (s *sensors) shareEnergy() (joulesPerToken, meanPowerW *float64) {
 		if cost := ratio(joules, answered.tokens()); cost != nil && len(answered) == len(stretch.requests) {
 			productive, tokens = productive+joules, tokens+answered.tokens()
 			for _, o := range answered {
-				if o.Level.Sized() {
+				if o.Level.Sized() && stretch.to-stretch.from >= minPowerStretch {
 					o.PowerW = ratio(joules, seconds)
 				}
 				if !onlyReads(o.Level, o.Workload) {

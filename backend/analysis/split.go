@@ -13,7 +13,10 @@ import (
 	"assay/internal/format"
 )
 
-const limitPartialOffload = "partial-offload"
+const (
+	limitPartialOffload = "partial-offload"
+	limitGPUAssisted    = "gpu-assisted"
+)
 
 func (e *evidence) split() record.Offload { return lo.FromPtr(e.run.Placement.Split) }
 
@@ -44,6 +47,10 @@ func (e *evidence) splitLimits(s Summary) limitList {
 		limits.add(limitPartialOffload, "Part of the model ran on the CPU%s: %s, of %s in all.%s",
 			when(!split.Asked, ", though the recipe does not ask for that"), e.splitPhrase(), format.Bytes(cmp.Or(split.Bytes, weights)),
 			when(!split.Asked, " This is a common cause of a slow run: free memory on the GPU, shorten the context, or choose the split yourself."))
+	case lo.FromPtr(e.run.Placement.OnCPU) && len(e.run.Placement.Landed) > 0:
+		limits.add(limitGPUAssisted, "The weights are on the CPU, but the engine also holds memory on %s, whose energy is "+
+			"not counted. llama.cpp can read prompts there even with -ngl 0; -dev none measures the CPU alone.",
+			list(e.run.Placement.Landed))
 	case e.run.Placement.Split == nil && len(e.run.Placement.Landed) > 0 && !lo.FromPtr(e.run.Placement.OnCPU) && s.Telemetry != nil:
 		if held := lo.FromPtr(s.Telemetry.PeakMemoryBytes); held > 0 && float64(held) < slack*float64(weights) {
 			limits.add(limitPartialOffload, "The engine held at most %s on its accelerators, less than the model's %s: "+

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+
+	"assay/backend/record"
 )
 
 // unmeasured gives the reason for each null that no other limit explains.
@@ -21,13 +23,16 @@ func (e *evidence) unmeasured(s Summary, sensors *sensors) limitList {
 		}
 	}
 	note(len(e.timed.scope(false)) == 0, "development figures (every prompt was held out)")
-	note(slices.ContainsFunc(answered, func(o *observation) bool { return o.TTFTMs == nil && o.tokens >= windowTokens }),
-		"times (the engine counted tokens that it did not stream)")
+	unstreamed := func(o *observation) bool { return o.TTFTMs == nil && o.WallTokS == nil && o.tokens >= windowTokens }
+	note(slices.ContainsFunc(answered, unstreamed), "times (the engine counted tokens that it did not stream)")
 	note(slices.ContainsFunc(answered, func(o *observation) bool { return o.TTFTMs != nil && o.PrefillTokS == nil && o.hidden+o.notes == 0 }),
 		"prefill rate (the engine counted no uncached prompt tokens)")
 	note(s.EngineDecodeTokS == nil && s.Metrics[Decode].N > 0, "the engine's own rate (it reports no timings)")
 	note(e.run.Load == nil && e.run.Identity.Engine.Attached, "load time (Assay attached to a running server)")
 	note(s.Soak != nil && s.Soak.DriftPct == nil, fmt.Sprintf("drift (it takes %d answers)", minDriftRequests))
+	note(lo.FromPtr(s.Telemetry).MeanPowerW != nil && slices.ContainsFunc(answered, func(o *observation) bool {
+		return o.Level.Sized() && o.PowerW == nil
+	}), fmt.Sprintf("the power of a request under %s (the sensor lags)", minPowerStretch))
 	missing := sensors.missing(s)
 	note(missing != "", missing)
 	var limits limitList
@@ -54,6 +59,9 @@ func (s *sensors) missing(summary Summary) string {
 	})
 	if len(absent) == 0 {
 		return ""
+	}
+	if host := s.find(record.HostDevice); host != nil && host.metered && host.meter.spent == nil {
+		return list(absent) + " (part of the model ran on the CPU, which gave no reading of power)"
 	}
 	return list(absent) + " (the devices gave too few readings, or none)"
 }

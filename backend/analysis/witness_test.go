@@ -27,8 +27,21 @@ func TestAPartOfTheModelOnTheCPUIsShown(t *testing.T) {
 			t.Errorf("asked %t: %s, %q", asked, s.Status, text)
 		}
 		near(t, "joules from the card alone", s.Telemetry.JoulesPerToken, unknown)
+		if text := limitText(s.Limits, limitUnmeasured); !strings.Contains(text, "on the CPU, which gave no reading") {
+			t.Errorf("the reason is missing: %q", text)
+		}
 		watts(record.HostDevice, 50)
 		near(t, "the power of both", Summarize(run).Telemetry.MeanPowerW, 150)
+	}
+}
+
+func TestACardThatHelpsTheCPUIsShown(t *testing.T) {
+	for _, landed := range [][]string{nil, {card.ID}} {
+		run := validRun(atRate("p", "chat", 11))
+		run.Placement = record.Placement{Landed: landed, OnCPU: new(true)}
+		if text := limitText(Summarize(run).Limits, limitGPUAssisted); (text == "") != (landed == nil) {
+			t.Errorf("with memory on %v: %q", landed, text)
+		}
 	}
 }
 

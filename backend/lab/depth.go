@@ -29,6 +29,8 @@ type depthRun struct {
 	depth     int // filled so far
 	questions int
 	salt      string // keeps vLLM's cache to this launch
+	// rehearsed is the depth and the number of new tokens of the last rehearsal.
+	rehearsed [2]int
 }
 
 // newDepthRun writes in the engine's own tokens where it can, which makes every length exact.
@@ -60,12 +62,29 @@ func (l *launch) newDepthRun(ctx context.Context, batches []recipe.Batch) (*dept
 }
 
 func (l *launch) fill(ctx context.Context, run *depthRun, depth int) error {
+	return l.readUntimed(ctx, run, fmt.Sprintf("fill.d%d", depth), depth, false)
+}
+
+// rehearse reads as many new tokens as a test will, once, where the model is on an accelerator. Vulkan
+// compiles the shaders for a size of batch at its first use, which takes seconds. A CPU has nothing to prepare.
+func (l *launch) rehearse(ctx context.Context, run *depthRun, level record.Level) error {
+	size := [2]int{level.Depth, level.NewTokens}
+	if len(l.record.Placement.Landed) == 0 || size == run.rehearsed {
+		return nil
+	}
+	run.rehearsed = size
+	name := "rehearsal." + level.TestName(record.PrefillTest)
+	return l.readUntimed(ctx, run, name, level.Depth+level.NewTokens, level.Depth == 0)
+}
+
+// readUntimed has the engine read the text of a depth.
+func (l *launch) readUntimed(ctx context.Context, run *depthRun, id string, depth int, cold bool) error {
 	call, err := run.writer.fill(ctx, depth)
 	if err != nil {
 		return fmt.Errorf("writing a text of %d tokens: %w", depth, err)
 	}
-	call.Prompt.ID, call.Prompt.Workload, call.MaxTokens = fmt.Sprintf("fill.d%d", depth), "fill", 1
-	call.Salt = run.salt
+	call.Prompt.ID, call.Prompt.Workload, call.MaxTokens = id, "fill", 1
+	call.Salt, call.Cold = run.salt, cold
 	l.sendCall(ctx, record.Warmup, record.Level{}, call, func(request *record.Request) {
 		if run.writer.filled(*request); request.Error != "" {
 			err = fmt.Errorf("filling a depth of %d tokens: %s", depth, request.Error)
@@ -89,6 +108,11 @@ func (l *launch) sendAtDepth(ctx context.Context, run *depthRun, batch recipe.Ba
 		newTokens, answerTokens, question := level.NewTokens, 1, ""
 		if prompt.Workload == record.DecodeTest {
 			newTokens = 0
+		}
+		if newTokens > 0 {
+			if err := l.rehearse(ctx, run, level); err != nil {
+				return err
+			}
 		}
 		if prompt.Workload != record.PrefillTest {
 			answerTokens, question = level.AnswerTokens, suite.Question(run.questions)

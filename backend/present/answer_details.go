@@ -75,7 +75,7 @@ func costFacts(r run) doc.Facts {
 	list := facts("Engine's own decode rate", withUnit(r.EngineDecodeTokS, "tok/s"),
 		"Load time", withUnit(r.LoadMs, "ms"), "TTFT before warm-up", withUnit(r.FirstTTFTMs, "ms"))
 	if t := r.Telemetry; t != nil {
-		list = append(list, facts("Energy", strings.TrimSpace(withUnit(t.JoulesPerToken, "J a token")+" "+t.PowerScope),
+		list = append(list, facts("Energy", dotted(withUnit(t.JoulesPerToken, "J a token"), t.PowerScope),
 			"Power, mean and peak", withUnit(t.MeanPowerW, "W")+", "+withUnit(t.PeakPowerW, "W"),
 			"Peak temperature", withUnit(t.PeakTemperatureC, "°C"), "Peak memory", size(t.PeakMemoryBytes).String())...)
 	}

@@ -50,7 +50,7 @@ type trialColumn struct {
 	cell  func(trial) string
 }
 
-// columns shows power only where the first row has it.
+// columns shows power only where the first row's run has it.
 func (t *TrialTable) columns() []trialColumn {
 	arm := "model"
 	if t.several {
@@ -64,11 +64,18 @@ func (t *TrialTable) columns() []trialColumn {
 	if t.several {
 		all = append(all, trialColumn{doc.Column{Title: "change", Numeric: true}, len("+100.0%"), t.change})
 	}
-	if t.earlier[0].PowerW != nil {
+	if first := t.earlier[0]; first.PowerW != nil || slices.ContainsFunc(first.Runs, hasPower) {
 		watts := func(row trial) string { return format.Number(row.PowerW) }
 		all = append(all, trialColumn{doc.Column{Title: "watts", Numeric: true}, len(format.Unknown), watts})
 	}
 	return all
+}
+
+// hasPower also trusts a card's meter before its first readings are stored.
+func hasPower(r run) bool {
+	unmetered := func(d record.Device) bool { return d.Kind == record.CPU || d.PowerScope == "" }
+	devices := r.Identity.Devices
+	return lo.FromPtr(r.Telemetry).MeanPowerW != nil || len(devices) > 0 && !slices.ContainsFunc(devices, unmetered)
 }
 
 func rateWithSpread(row trial) string {
@@ -191,6 +198,9 @@ func costAndOutput(launches []run) doc.Text {
 		output = doc.Words("no output to check")
 	}
 	held, drawn := "memory unknown (no reading)", "power unknown (no reading)"
+	if slices.ContainsFunc(launches[0].Limits, func(l analysis.Limit) bool { return l.Code == "partial-offload" }) {
+		drawn = "power unknown (it takes a reading of both the card and the CPU)"
+	}
 	if len(memory) > 0 {
 		held = "peak memory " + format.Bytes(slices.Max(memory))
 	}
