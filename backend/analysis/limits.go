@@ -81,7 +81,7 @@ func (e *evidence) limits(s Summary, sensors *sensors) []Limit {
 	limits := slices.Concat(
 		e.gateLimits(s), e.splitLimits(s), e.draftLimits(), e.requestLimits(e.timed), e.queueLimits(s.Levels), sensors.limits(),
 		setupLimits(e.run.Workload, e.run.Identity), e.engineLimits(s.Ceiling), e.unmeasured(s, sensors),
-		e.lengthLimits(), sharingLimits(e.run.Turns),
+		e.lengthLimits(), sharingLimits(e.run.Turns), e.stallLimits(), e.statedLimits(),
 	)
 	return append(limits, e.standingLimits(s)...)
 }

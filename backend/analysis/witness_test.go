@@ -45,6 +45,17 @@ func TestACardThatHelpsTheCPUIsShown(t *testing.T) {
 	}
 }
 
+func TestAStallIsNamedAndALongPromptIsNot(t *testing.T) {
+	for promptTokens, stalled := range map[int]bool{50: true, 2500: false} {
+		slow := answer(5*time.Second, time.Second, 1, 100)
+		slow.PromptTokens = &promptTokens
+		run := validRun(slow, atRate("a", "chat", 100), atRate("b", "chat", 100))
+		if text := limitText(Summarize(run).Limits, limitStalled); (text != "") != stalled {
+			t.Errorf("5 s for %d tokens, where others took 100 ms for 50: %q", promptTokens, text)
+		}
+	}
+}
+
 func TestSpeculationThatDraftsNothingSaysSo(t *testing.T) {
 	run := validRun(atRate("p", "chat", 50))
 	run.Identity.Draft = &record.Model{Name: "draft.gguf"}

@@ -39,7 +39,15 @@ const (
 	requestsFile  = "requests.jsonl"
 	telemetryFile = "telemetry.jsonl"
 	logFile       = "engine.log"
+	diffFile      = "engine.diff"
 )
+
+var notInAName = regexp.MustCompile(`[^A-Za-z0-9-]+`)
+
+// attachedFile ends in .txt whatever the file was, so that opening one runs nothing.
+func attachedFile(index int, name string) string {
+	return fmt.Sprintf("attached/%d-%.60s.txt", index+1, notInAName.ReplaceAllString(name, "_"))
+}
 
 func experimentPath(id, file string) string { return "experiments/" + id + "/" + file }
 func runPath(id, file string) string        { return "runs/" + id + "/" + file }

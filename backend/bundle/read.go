@@ -149,12 +149,14 @@ func (a *archive) run(id string) (run record.Run, err error) {
 		return run, err
 	}
 	run.Requests, run.Telemetry = nil, nil // they have files of their own
-	if path := runPath(id, logFile); a.files[path] != nil {
-		log, err := a.read(path)
-		if err != nil {
-			return run, err
+	for name, text := range map[string]*string{logFile: &run.Log, diffFile: &run.Diff} {
+		if path := runPath(id, name); a.files[path] != nil {
+			raw, err := a.read(path)
+			if err != nil {
+				return run, err
+			}
+			*text = string(raw)
 		}
-		run.Log = string(log)
 	}
 	if problem := runProblem(run, id); problem != "" {
 		return run, a.malformed("runs/"+id, problem)

@@ -214,7 +214,7 @@ func (c *checker) compareFile(name string, claimed, recomputed []byte) {
 		c.comparePage(claimed, recomputed)
 	default:
 		if !bytes.Equal(claimed, recomputed) {
-			c.broken(name, firstDifference(claimed, recomputed).Place, "it is not the recipe that "+planFile+" records")
+			c.broken(name, firstDifference(claimed, recomputed).Place, "it is not the text that "+planFile+" records")
 		}
 	}
 }

@@ -122,13 +122,16 @@ func recordFiles(set analysis.Set) []file {
 	}
 	for _, run := range set.Runs {
 		head := run
-		head.Requests, head.Telemetry, head.Log = nil, nil, ""
+		head.Requests, head.Telemetry, head.Log, head.Diff = nil, nil, "", ""
 		files = append(files,
 			file{runPath(run.ID, runFile), indented(head)},
 			file{runPath(run.ID, requestsFile), lines(set.EventsOf(run).Requests)},
 			file{runPath(run.ID, telemetryFile), lines(set.EventsOf(run).Samples)})
 		if run.Log != "" {
 			files = append(files, file{runPath(run.ID, logFile), plain(run.Log)})
+		}
+		if run.Diff != "" {
+			files = append(files, file{runPath(run.ID, diffFile), plain(run.Diff)})
 		}
 	}
 	return files
@@ -147,6 +150,9 @@ func derivedFiles(set analysis.Set, results analysis.Results, m Manifest) []file
 			if !m.LeftOut.Prompts && len(plan.Suite.Prompts) > 0 {
 				files = append(files, file{experimentPath(experiment.ID, suiteFile), suiteLines(plan.Suite)})
 			}
+		}
+		for i, attached := range experiment.Plan.Attached {
+			files = append(files, file{experimentPath(experiment.ID, attachedFile(i, attached.Name)), plain(attached.Text)})
 		}
 	}
 	return append(files, file{pageFile, func(w io.Writer) error {

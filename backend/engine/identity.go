@@ -39,7 +39,7 @@ func (s *Server) Identify(ctx context.Context) (record.Engine, record.Model) {
 	}
 	main := s.mainProcess()
 	if engine.Attached {
-		engine.URL = s.api.Endpoint.String()
+		engine.URL = s.api.String()
 		engine.Process = digest(engine.URL)
 		if s.listener != 0 {
 			engine.Process = digest(cmp.Or(main, s.listener).Birth())

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 
 	"assay/backend/engine"
+	"assay/backend/lab/internal/checkout"
 	"assay/backend/model"
 	"assay/backend/record"
 	"assay/internal/secret"
@@ -20,6 +21,7 @@ func (l *launch) identify(ctx context.Context) error {
 	programs := identity.Engine.Programs
 	identity.Engine, served = l.server.Identify(ctx)
 	identity.Engine.Programs = programs
+	identity.Engine.Checkout, l.record.Diff = checkout.Of(ctx, identity.Engine)
 	if identity.Engine.Remote {
 		identity.Host = record.Host{}
 	}

@@ -50,7 +50,7 @@ func (e *experiment) newLaunch(step recipe.Step, planned recipe.Launch, place *s
 			Experiment: e.ID, Name: plan.Name, Arm: arm.Name, Wave: step.Wave, Slot: planned.Slot,
 			Control: arm.Name == plan.Arms[0].Name, Setup: setupKey(plan, arm.Arm), State: record.Running,
 			Workload: plan.Workload, Gates: plan.Gates, Planned: plannedRequests(plan, e.batches),
-			Curation: record.Curation{Tags: plan.Tags},
+			Limits: plan.Limits, Curation: record.Curation{Tags: plan.Tags},
 			Identity: record.Identity{
 				Model: arm.model, Draft: arm.draft, Suite: plan.Suite.SuiteID,
 				Pins: plan.Pins, Notes: plan.Notes, Assay: version.String(),

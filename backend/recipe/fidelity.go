@@ -15,6 +15,7 @@ import (
 	"assay/internal/fault"
 	"assay/internal/suggest"
 	"assay/internal/tomldoc"
+	"assay/internal/userfile"
 )
 
 // FidelityTokens is the number of positions that are scored unless the recipe says otherwise.
@@ -40,7 +41,7 @@ func (r *reader) fidelity(top table, arms []record.Arm) *record.Fidelity {
 	case slices.Contains(names, written):
 	case written == controlName:
 		asked.Reference = names[0]
-	case !strings.ContainsAny(written, `/\:`) && !strings.EqualFold(filepath.Ext(written), ".gguf") && !exists(r.path(written)):
+	case !strings.ContainsAny(written, `/\:`) && !strings.EqualFold(filepath.Ext(written), ".gguf") && !userfile.Exists(r.path(written)):
 		fix := "name a model file, or one of the arms: " + strings.Join(names[:min(len(names), 12)], ", ")
 		if meant := suggest.Closest(written, names); meant != "" {
 			fix = fmt.Sprintf("did you mean %q?", meant)

@@ -36,6 +36,8 @@ var topTable = KeyTable{Heading: "Top level", Keys: []Key{
 	{"notes", "", "Kept with every run."},
 	{"tags", "", "Kept with every run."},
 	{"pins", "", "Your own facts for each run's identity: `{ patch = \"3f2a9c1\" }`."},
+	{"limits", "", "Your own sentences on what the numbers do not establish. They are shown with them."},
+	{"attach", "", "Text files to [keep with the results](../trend.md#keep-what-you-changed)."},
 }}
 
 var engineTable = KeyTable{Heading: "[engine]", Keys: []Key{

@@ -100,6 +100,8 @@ func (r *reader) plan(top table) record.Plan {
 		Notes:    top.text("notes"),
 		Tags:     top.list("tags"),
 		Pins:     top.pairs("pins"),
+		Limits:   top.list("limits"),
+		Attached: r.attachments(top),
 	}
 	top.require("name", `name = "What this measures"`)
 

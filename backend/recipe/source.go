@@ -54,6 +54,7 @@ func Source(plan record.Plan) (string, error) {
 	top.add("notes", plan.Notes)
 	top.add("tags", plan.Tags)
 	top.add("pins", plan.Pins)
+	top.add("limits", plan.Limits)
 	gates.unless("canary_repeats", plan.Gates.CanaryRepeats, 1)
 	gates.add("canaries", plan.CanaryFile)
 	gates.add("waive", plan.Gates.Waive)

@@ -8,6 +8,9 @@ type Plan struct {
 	Notes    string            `json:"notes,omitempty"`
 	Tags     []string          `json:"tags,omitempty"`
 	Pins     map[string]string `json:"pins,omitempty"` // the user's own, such as a patch's commit
+	// Limits are the author's own sentences on what the numbers do not establish.
+	Limits   []string     `json:"limits,omitempty"`
+	Attached []Attachment `json:"attached,omitempty"`
 
 	Recipe     string `json:"recipe"` // the TOML source
 	RecipePath string `json:"recipe_path,omitempty"`

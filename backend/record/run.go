@@ -58,6 +58,9 @@ type Run struct {
 	// LiveView says that a page was watching, which costs the machine something.
 	LiveView bool     `json:"live_view"`
 	Warnings []string `json:"warnings,omitempty"`
+	Limits   []string `json:"limits,omitempty"` // the recipe's own
+	// Diff holds the uncommitted changes of the engine's checkout.
+	Diff string `json:"diff,omitempty"`
 
 	Requests  []Request `json:"requests,omitempty"`
 	Telemetry []Sample  `json:"telemetry,omitempty"`

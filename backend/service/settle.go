@@ -120,6 +120,9 @@ func (s *Service) Settle(id, control, candidate string, waves int) (experimentID
 		arm.Swept = nil
 		plan.Arms = append(plan.Arms, arm)
 	}
+	if asked := plan.Fidelity; asked != nil && asked.Model == "" && asked.Reference != control && asked.Reference != candidate {
+		plan.Fidelity = &record.Fidelity{Reference: control, Tokens: asked.Tokens} // its reference is not among the two
+	}
 	if waves < 1 || waves > mostSettleWaves {
 		fix := fmt.Sprintf("give a whole number from 1 to %d", mostSettleWaves)
 		return "", &fault.Input{Problem: "that is not a number of waves", Fix: fix}

@@ -80,6 +80,9 @@ func (r *Redactor) run(run record.Run, events record.Events, leave LeaveOut) rec
 	if leave.Logs || quotes {
 		run.Log, run.Error = "", withoutLog(run.Error)
 	}
+	if leave.Logs {
+		run.Diff = ""
+	}
 	out := Value(r, run)
 	for i, original := range run.Requests {
 		out.Requests[i] = withheld(original, out.Requests[i], leave)

@@ -35,7 +35,7 @@ var treatments = map[string]treatment{
 	"ID": vocabulary, "Experiment": vocabulary, "Runs": vocabulary, "Role": vocabulary, "Finish": vocabulary,
 	"Throttle": vocabulary, "Waive": vocabulary, "Stage": vocabulary, "Code": vocabulary, "Metric": vocabulary,
 	"Gate.Name": vocabulary, "Origin.Kind": vocabulary, "Tool": vocabulary, "Unit": vocabulary, "Backend": vocabulary,
-	"PCIID": vocabulary,
+	"PCIID": vocabulary, "Checkout.Commit": vocabulary,
 
 	"Arm": distinctName, "Arm.Name": distinctName, "Prompt.ID": distinctName, "RequestResult.ID": distinctName,
 	"Prompt.Workload": distinctName, "RequestResult.Workload": distinctName, "WorkloadSummary.Name": distinctName,

@@ -9,7 +9,11 @@ import (
 	"assay/internal/flags"
 	"assay/internal/home"
 	"assay/internal/tomldoc"
+	"assay/internal/userfile"
 )
+
+// pathKeys may hold a path.
+var pathKeys = []string{"model", "draft_model", "suite", "canaries", "attach", "reference", "command", "args", "env", "exclude"}
 
 // Moved returns a recipe's text for another folder than from: its relative paths become full ones.
 // Text that is not TOML stays as it is.
@@ -18,14 +22,14 @@ func Moved(source, from string) string {
 	if err != nil {
 		return source
 	}
-	tables := []string{"engine", "workload", "sweep", "fidelity"}
+	tables := []string{"", "engine", "workload", "gates", "sweep", "fidelity"}
 	for _, list := range []string{"arms", "guards"} {
 		for i := range r.Count(list) {
 			tables = append(tables, list+"."+strconv.Itoa(i))
 		}
 	}
 	for _, table := range tables {
-		for _, key := range []string{"model", "draft_model", "suite", "reference", "command", "args", "env", "exclude"} {
+		for _, key := range pathKeys {
 			r.rewriteTexts(r.path(table, key), func(text string) string { return fullPath(key, text, from) })
 		}
 	}
@@ -67,7 +71,7 @@ func fullPath(key, text, from string) string {
 	switch {
 	case key == "command" && !strings.Contains(text, "/"): // it is looked for on PATH
 		return text
-	case !pathValue.MatchString(text) && (!exists(path) || isWord && !strings.ContainsAny(text, "./")):
+	case !pathValue.MatchString(text) && (!userfile.Exists(path) || isWord && !strings.ContainsAny(text, "./")):
 		return text
 	case key == "args" || key == "env": // the engine gets these as they are, without ~ expanded
 		return path

@@ -88,7 +88,10 @@ func TestMovedKeepsWhatPathsMean(t *testing.T) {
 	for _, name := range []string{"own.jsonl", "chat.tmpl", "on"} {
 		lo.Must0(os.WriteFile(filepath.Join(from, name), nil, 0o600))
 	}
-	const source = `[engine]
+	const source = `attach = ["@own.jsonl"]
+[gates]
+canaries = "@own.jsonl"
+[engine]
 model = "@a.gguf" # mine
 command = ["numactl", "@bin/x.bin"]
 args = ["-fa", "on", "--chat-template-file", "@chat.tmpl", "--lora=@l.gguf"]
