@@ -62,8 +62,8 @@ func TestTheTurnBeforeIsNotChargedToOtherProcesses(t *testing.T) {
 	load := func(now time.Duration) *float64 {
 		return m.read(tick{now: now, since: 100 * tenth, slow: true, engine: []int{40}}).OthersBusyPct
 	}
-	equal(t, "as the turn begins", load(100*tenth), nil)
-	equal(t, "a second into it", load(110*tenth), nil)
+	equal(t, "as the turn begins", load(100*tenth), (*float64)(nil))
+	equal(t, "a second into it", load(110*tenth), (*float64)(nil))
 	equal(t, "two seconds into it", load(120*tenth), new(18.0))
 }
 

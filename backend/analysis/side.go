@@ -91,7 +91,7 @@ func (s side) outcome() ArmOutcome {
 	runs := s.shown()
 	arm := ArmOutcome{
 		Name: s.name, Runs: ids(s.runs), Launches: s.launches(), FailedLaunches: s.failures(), Swept: s.swept,
-		Metrics: overLaunches(runs, row{scope: Development}), Limits: s.limits(row{}),
+		Metrics: overLaunches(runs, row{scope: Development}), Limits: s.limits(row{}), Failure: s.failure(),
 	}
 	arm.Limits = append(arm.Limits, s.fidelity().Limits...)
 	for _, r := range rowsOf(runs) {

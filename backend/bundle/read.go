@@ -51,12 +51,16 @@ func Inspect(path string, use func(*Bundle) error) error {
 
 // Read reads and verifies a bundle. One that cannot be read at all gives a
 // *fault.Input; one that fails verification gives no error.
-func Read(name string, r io.ReaderAt, size int64) (*Bundle, error) { return read(name, r, size, true) }
+func Read(name string, r io.ReaderAt, size int64) (*Bundle, error) {
+	return readZip(name, r, size, true)
+}
 
 // Scan is Read without holding the raw events: its set streams them from r.
-func Scan(name string, r io.ReaderAt, size int64) (*Bundle, error) { return read(name, r, size, false) }
+func Scan(name string, r io.ReaderAt, size int64) (*Bundle, error) {
+	return readZip(name, r, size, false)
+}
 
-func read(name string, r io.ReaderAt, size int64, hold bool) (*Bundle, error) {
+func readZip(name string, r io.ReaderAt, size int64, hold bool) (*Bundle, error) {
 	a, err := openArchive(name, r, size)
 	if err != nil {
 		return nil, err

@@ -9,7 +9,6 @@ import (
 	"assay/internal/flags"
 	"assay/internal/home"
 	"assay/internal/tomldoc"
-	"assay/internal/userfile"
 )
 
 // pathKeys may hold a path.
@@ -71,7 +70,7 @@ func fullPath(key, text, from string) string {
 	switch {
 	case key == "command" && !strings.Contains(text, "/"): // it is looked for on PATH
 		return text
-	case !pathValue.MatchString(text) && (!userfile.Exists(path) || isWord && !strings.ContainsAny(text, "./")):
+	case !pathValue.MatchString(text) && (!exists(path) || isWord && !strings.ContainsAny(text, "./")):
 		return text
 	case key == "args" || key == "env": // the engine gets these as they are, without ~ expanded
 		return path

@@ -29,7 +29,7 @@ func (u *user) git(args ...string) string {
 	return string(out)
 }
 
-func (u *user) program(name, text string) {
+func (u *user) executable(name, text string) {
 	path := filepath.Join(u.dir, name)
 	lo.Must0(os.MkdirAll(filepath.Dir(path), 0o700))
 	lo.Must0(os.WriteFile(path, []byte(text), 0o700))
@@ -62,12 +62,12 @@ func TestGitBisectFindsTheSlowCommitPastABrokenOne(t *testing.T) {
 		return fmt.Sprintf("#!/bin/sh\nexec %q \"$@\" --interval %s\n", scriptedProgram(t), interval)
 	}
 	// The control is far from both speeds, so that no noise leaves a commit unsettled.
-	u.program("control.sh", engine("6ms"))
+	u.executable("control.sh", engine("6ms"))
 	recipe := u.briefRecipe("", "./control.sh", "[experiment]\nwaves = 5\n[[arms]]\nname = \"good\"\n"+
 		"[[arms]]\nname = \"this\"\ncommand = \"./engine.sh\"\n")
 	u.git("init")
 	for i, text := range []string{engine("1ms"), "#!/bin/sh\nexit 1\n", engine("1ms"), engine("30ms"), engine("30ms")} {
-		u.program("engine.sh", fmt.Sprintln(text, "#", i))
+		u.executable("engine.sh", fmt.Sprintln(text, "#", i))
 		u.git("add", "engine.sh")
 		u.git("commit", "-m", fmt.Sprint("commit number ", i))
 	}
@@ -88,7 +88,7 @@ func TestGitBisectFindsTheSlowCommitPastABrokenOne(t *testing.T) {
 func TestATrendLeadsToThePairedComparisonOfTwoBuilds(t *testing.T) {
 	u := newUser(t)
 	for _, build := range []string{"old", "new"} {
-		u.program(build+"/server", string(lo.Must(os.ReadFile(scriptedProgram(t))))+build)
+		u.executable(build+"/server", string(lo.Must(os.ReadFile(scriptedProgram(t))))+build)
 		u.run(0, "run", u.briefRecipe("", "./"+build+"/server", ""))
 	}
 	trend, _ := u.run(0, "trend", "BRIEF")
@@ -100,7 +100,7 @@ func TestATrendLeadsToThePairedComparisonOfTwoBuilds(t *testing.T) {
 	if paired := u.results(0, "trend", "--pair", pair[1]); len(paired.Comparisons) == 0 || paired.Comparisons[0].Pairs < 3 {
 		t.Errorf("not paired: %+v", paired.Comparisons)
 	}
-	u.program("old/server", "rebuilt")
+	u.executable("old/server", "rebuilt")
 	trend, _ = u.run(0, "trend", "brief")
 	wantAll(t, trend, "No paired comparison", "old/server has been replaced")
 	u.run(2, "trend", "--pair", pair[1])
@@ -114,7 +114,7 @@ func TestDiffsAttachmentsAndStatedLimitsReachABundleRedacted(t *testing.T) {
 	u.git("add", u.write("kernel.c", "slow\n"))
 	u.git("commit", "-m", "first")
 	u.write("kernel.c", "fast "+token+"\n")
-	u.program("build/server", string(lo.Must(os.ReadFile(scriptedProgram(t)))))
+	u.executable("build/server", string(lo.Must(os.ReadFile(scriptedProgram(t)))))
 	u.write("build/CMakeCache.txt", "CMAKE_HOME_DIRECTORY:INTERNAL="+u.dir+"\n")
 	u.write("notes.md", "fans at full speed "+token)
 	head := fmt.Sprintf("attach = [\"notes.md\"]\nlimits = [\"The side panel was off\", %q]", token)
@@ -142,7 +142,7 @@ func TestDiffsAttachmentsAndStatedLimitsReachABundleRedacted(t *testing.T) {
 
 func TestAFailureGivesTheEnginesLineFromAnywhereInItsLog(t *testing.T) {
 	u := newUser(t)
-	u.program("engine.sh", "#!/bin/sh\nseq 300000\necho 'error: invalid argument: --flsh'\nseq 50000\nexit 1\n")
+	u.executable("engine.sh", "#!/bin/sh\nseq 300000\necho 'error: invalid argument: --flsh'\nseq 50000\nexit 1\n")
 	out, _ := u.run(1, "run", u.briefRecipe("", "./engine.sh", ""))
 	wantAll(t, out, "failed before its first answer", "It said: error: invalid argument: --flsh", "Fix: Correct or remove")
 	out, _ = u.run(0, "history")
