@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"assay/backend/recipe"
+	"assay/internal/testkit"
 	"assay/internal/testkit/scripted"
 )
 
@@ -154,6 +155,22 @@ func TestQuietAndHiddenPagesDrawNothingUntilTheyShould(t *testing.T) {
 	}
 	evaluate[bool](b, fmt.Sprintf(setHidden, false))
 	b.waitText("[data-part=phase]", "1 of 2")
+}
+
+func TestThePageGoesQuietByItselfForAnEngineOnTheCPU(t *testing.T) {
+	app := startApp(t)
+	engine := fmt.Sprintf("kind = 'openai'\nmodel = 'scripted'\ncommand = %q\nargs = ['--port', '{port}', '--interval', '1s', '--tokens', '120']",
+		testkit.Build(t, "./internal/testkit/scripted/cmd", "scripted", ""))
+	b := app.browse(livePath(app.submitTwoPrompts("On the CPU", engine, "")))
+	b.waitText("main", "since the engine shares the CPU")
+	b.waitFor("#quiet:checked")
+
+	b.click("#quiet")
+	drawn := b.text("[data-part=text]")
+	b.waitUntil(`document.querySelector("[data-part=text]").innerText.length > 10 + ` + fmt.Sprint(len(drawn)))
+	if evaluate[bool](b, `document.querySelector("#quiet").checked`) {
+		t.Error("the page went quiet again after the user said not to")
+	}
 }
 
 func TestThePageOfAQueuedExperimentSaysSoAndCancelsThatOne(t *testing.T) {

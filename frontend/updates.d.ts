@@ -42,6 +42,7 @@ interface RunUpdate {
   wave: number;
   slot: number;
   pane: number;
+  shares_cpu?: boolean;
   devices: string[] | null;
   status: string;
   phase: string;

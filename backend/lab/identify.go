@@ -34,6 +34,7 @@ func (l *launch) identify(ctx context.Context) error {
 			fmt.Sprintf("The recipe names %s, but the server has loaded %s, which is what was measured.", filepath.Base(spec.Model), filepath.Base(serves[0].Path)))
 	}
 	l.record.Placement, identity.Devices = l.locate(ctx)
+	l.view.place(identity.Devices)
 	if identity.Engine.Attached {
 		var err error
 		if l.sent, err = l.experiment.attached.of(identity.Engine, lab.store); err != nil {

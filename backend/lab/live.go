@@ -97,6 +97,13 @@ func (r *liveRun) setPhase(phase string) {
 	})
 }
 
+func (r *liveRun) place(devices []record.Device) {
+	r.live.change(func() {
+		r.header.SharesCPU = slices.ContainsFunc(devices, func(device record.Device) bool { return device.Kind == record.CPU })
+		r.revision++
+	})
+}
+
 func (r *liveRun) judge(summary analysis.Summary) {
 	r.live.change(func() {
 		r.header.Status, r.header.Gates, r.header.Limits = summary.Status, summary.Gates, summary.Limits

@@ -53,6 +53,8 @@ type RunUpdate struct {
 	Devices    []string `json:"devices"`
 	// Pane is equal for runs that follow one another, and differs for those whose engines are up together.
 	Pane int `json:"pane"`
+	// SharesCPU says that the engine computes on this machine's CPU, where a page's drawing slows it.
+	SharesCPU bool `json:"shares_cpu,omitempty"`
 
 	Status analysis.Status `json:"status"`
 	Phase  string          `json:"phase"` // loading, warmup, timed, waiting, canary, stopping or done

@@ -52,6 +52,11 @@ export class LiveModel {
     return [...this.earlier.filter(({ id }) => !this.runs.has(id)), ...[...this.runs.values()].map(({ state }) => state)];
   }
 
+  /** Whether an engine computes on the CPU that draws this page. */
+  get sharesCPU() {
+    return [...this.slots.values()].some(({ state }) => state.shares_cpu);
+  }
+
   /** Whether no request is under way. */
   get resting() {
     return [...this.slots.values()].every(({ state, trace }) => state.phase === "done" || trace.open.length === 0);

@@ -8,6 +8,7 @@ import { find, request } from "./ui.js";
 
 const page = find("#live", HTMLElement);
 const quiet = find("#quiet", HTMLInputElement);
+const quietReason = find("#quiet-reason", HTMLElement);
 const offline = find("#offline", HTMLElement);
 
 let model = new LiveModel();
@@ -19,6 +20,8 @@ const lanes = new Map();
 let connection;
 let failures = 0;
 let frame = 0;
+/** Until the user says otherwise, the page goes quiet by itself while it would slow the engine. */
+let quietByItself = !quiet.checked;
 
 function connect() {
   connection?.abort();
@@ -51,6 +54,10 @@ function receive(update, fresh) {
   if (fresh) {
     failures = 0;
     offline.hidden = true;
+  }
+  if (quietByItself && model.sharesCPU && !quiet.checked) {
+    quiet.checked = true;
+    quietReason.hidden = false;
   }
   if (fresh || betweenRequests || !quiet.checked) {
     cancelAnimationFrame(frame);
@@ -90,6 +97,8 @@ document.addEventListener("click", async ({ target }) => {
   button.disabled = false;
 });
 quiet.addEventListener("change", () => {
+  quietByItself = false;
+  quietReason.hidden = true;
   draw(true);
   void request("/settings/quiet", { method: "POST", body: new URLSearchParams({ value: quiet.checked ? "on" : "" }) });
 });

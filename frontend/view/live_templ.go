@@ -71,7 +71,7 @@ func Live(live LiveView) templ.Component {
 						return templ_7745c5c3_Err
 					}
 				}
-				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "> <span>Quiet mode <span class=\"muted\">· redraw only between requests</span></span></label> <button type=\"button\" id=\"cancel\" class=\"danger\" hidden>")
+				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 3, "> <span>Quiet mode <span class=\"muted\">· redraw only between requests<span id=\"quiet-reason\" hidden>, since the engine shares the CPU</span></span></span></label> <button type=\"button\" id=\"cancel\" class=\"danger\" hidden>")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
 				}
