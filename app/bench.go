@@ -187,7 +187,7 @@ func (c *cli) attendBench(ctx context.Context, s *service.Service, id string, pl
 		err = sheet.Trials(c.stdout, analysis.Trials(results.Runs...))
 		for _, run := range results.Runs {
 			if run.Error != nil {
-				c.notef("%s", format.Plain(run.Arm+" failed: "+*run.Error))
+				c.notef("%s", format.Plain(run.Arm+" failed: "+analysis.Diagnose(*run.Error).String()))
 			}
 		}
 	}

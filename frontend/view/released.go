@@ -12,7 +12,9 @@ import (
 // File names the field that ImportedFile embeds.
 type File = service.ImportedFile
 
-// The service makes these. They are not aliases, since a released type must stay in its package.
+// These are the service's types. They are not aliases, since a released type must stay in its package.
+//
+//nolint:revive // Their comments are in the service.
 type (
 	RecipeDevice   service.RecipeDevice
 	RecipeFlagHelp service.RecipeFlagHelp

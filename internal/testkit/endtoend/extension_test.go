@@ -61,7 +61,10 @@ func (u *user) browse() func(path string) string {
 	return func(path string) string {
 		request := lo.Must(http.NewRequestWithContext(u.t.Context(), http.MethodGet, "http://"+address.Host+path, nil))
 		request.Header.Set("Authorization", "Bearer "+address.Query().Get("token"))
-		response := lo.Must(http.DefaultClient.Do(request))
+		response, err := http.DefaultClient.Do(request)
+		if err != nil {
+			u.t.Fatal(err)
+		}
 		defer response.Body.Close()
 		return string(lo.Must(io.ReadAll(response.Body)))
 	}

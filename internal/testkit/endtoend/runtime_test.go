@@ -123,7 +123,7 @@ func (r *containerRuntime) remove(name string) {
 
 func (r *containerRuntime) exec(ctx context.Context, args, env []string, output *os.File) error {
 	command := exec.CommandContext(ctx, "env", args...)
-	command.Env = append(env, "PATH="+filepath.Dir(r.engine)+":/usr/bin:/bin", "ASSAY_TEST_OWNER="+r.owner)
+	command.Env = slices.Concat(env, []string{"PATH=" + filepath.Dir(r.engine) + ":/usr/bin:/bin", "ASSAY_TEST_OWNER=" + r.owner})
 	command.Stdout, command.Stderr, command.SysProcAttr = output, output, &syscall.SysProcAttr{Setsid: true}
 	return command.Run()
 }
