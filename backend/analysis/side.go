@@ -136,7 +136,7 @@ func workloadOverLaunches(runs []Summary, r row) WorkloadSummary {
 func (s side) limits(r row) []Limit {
 	limits := limitList(mergeLimits(s.shown(), func(run Summary) []Limit {
 		// The first wave's canaries speak for the later launches of its arm.
-		if first := s.shown()[0]; first.Wave == 1 && first.Experiment == run.Experiment && run.askedEarlier() {
+		if first := s.shown()[0]; first.Wave == 1 && first.Experiment == run.Experiment && run.AskedEarlier() {
 			return append(withoutLimit(r.limits(run), limitUncheckedOutput), onlyLimit(first.Limits, limitUncheckedOutput)...)
 		}
 		return r.limits(run)
@@ -150,8 +150,8 @@ func (s side) limits(r row) []Limit {
 	return limits
 }
 
-// askedEarlier says that the run is excused from nothing but canaries that its arm has answered.
-func (s Summary) askedEarlier() bool {
+// AskedEarlier says that the run is excused from nothing but canaries that its arm has answered.
+func (s Summary) AskedEarlier() bool {
 	waived := lo.Filter(s.Gates, func(g Gate, _ int) bool { return g.Result == GateWaived })
 	return slices.Equal(waived, []Gate{{gateCanaries, GateWaived, askedEarlierText}})
 }

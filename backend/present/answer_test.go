@@ -121,3 +121,18 @@ func TestAHeadlineNamesALeakALoadAndGoodput(t *testing.T) {
 	soak.Soak.MemoryGrowthBytes = new(float64(100 << 20))
 	lacks(t, sentenceOf(soak), "leak")
 }
+
+func TestCanariesThatPassedInTheFirstWaveVouchForAQuickExperiment(t *testing.T) {
+	for output, alarm := range map[string]bool{"The answer.": false, "wrong": true} {
+		script := staged.Lookup()
+		script.Change = func(run *record.Run) {
+			run.Gates.Waive, run.Requests[3].Output = []string{"canaries"}, output
+			if run.Wave > 1 {
+				run.Gates.AskedEarlier, run.Requests = true, run.Requests[:3]
+			}
+		}
+		if got := printed(script.Stage().Results(), false); strings.Contains(got, uncheckedOutput) != alarm {
+			t.Errorf("after the canary's answer %q:\n%s", output, got)
+		}
+	}
+}

@@ -53,11 +53,14 @@ func codesOf(limits []analysis.Limit) []string {
 
 const uncheckedOutput = "unchecked-output"
 
+func canariesPassed(r run) bool {
+	return slices.ContainsFunc(r.Gates, func(g analysis.Gate) bool { return g.Name == "canaries" && g.Result == analysis.GatePassed })
+}
+
 // falseAlarm reports whether a run is called unchecked although its waived canaries ran and passed.
 func falseAlarm(r run) bool {
-	passed := slices.ContainsFunc(r.Gates, func(g analysis.Gate) bool { return g.Name == "canaries" && g.Result == analysis.GatePassed })
 	excused := slices.ContainsFunc(r.Gates, func(g analysis.Gate) bool { return g.Result == analysis.GateWaived })
-	return passed && !excused && hasCode(r.Limits, uncheckedOutput)
+	return canariesPassed(r) && !excused && hasCode(r.Limits, uncheckedOutput)
 }
 
 func checked(limits []analysis.Limit) []analysis.Limit {
@@ -66,9 +69,11 @@ func checked(limits []analysis.Limit) []analysis.Limit {
 
 // Calm returns runs as people should read them, without false alarms. JSON and bundles keep every limit.
 func Calm(runs ...analysis.Summary) []analysis.Summary {
+	arm := func(r run) [2]string { return [2]string{r.Experiment, r.Arm} }
+	answered := lo.KeyBy(lo.Filter(runs, func(r run, _ int) bool { return canariesPassed(r) }), arm)
 	runs = slices.Clone(runs)
 	for i, r := range runs {
-		if falseAlarm(r) {
+		if falseAlarm(r) || r.AskedEarlier() && lo.HasKey(answered, arm(r)) {
 			runs[i].Limits = checked(r.Limits)
 		}
 	}
