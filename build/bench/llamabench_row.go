@@ -28,7 +28,7 @@ type quick struct {
 	rates   map[string]float64 // by the test's name
 }
 
-// againstLlamaBench gives both tools the same flags: first none, for the wall time, then depths.
+// againstLlamaBench gives both tools the same flags. The wall time is judged where there are none.
 func (b *bench) againstLlamaBench(ctx context.Context) error {
 	dir, err := b.findModel(ctx)
 	if err != nil {
@@ -38,11 +38,11 @@ func (b *bench) againstLlamaBench(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	peer, err := besideServer(server[0], dir)
+	peer, err := llamaProgram("llama-bench", dir)
 	if err != nil {
 		return err
 	}
-	for _, flags := range []string{"", b.depthFlags} {
+	for _, flags := range strings.Split(b.benchFlags, ";") {
 		var theirs, ours []quick
 		for round := range b.pairs {
 			log.Printf("llama-bench %s: pair %d of %d", flags, round+1, b.pairs)
@@ -65,15 +65,19 @@ func (b *bench) againstLlamaBench(ctx context.Context) error {
 	return nil
 }
 
-// besideServer finds the llama-bench of the same build.
-func besideServer(server string, dir home.Dir) (string, error) {
-	resolved, _ := filepath.EvalSymlinks(server) // a wrapper script has none beside it
+// llamaProgram finds a program of the same build as the server.
+func llamaProgram(name string, dir home.Dir) (string, error) {
+	server, err := engine.Find(record.EngineSpec{Kind: record.LlamaCpp}, dir)
+	if err != nil {
+		return "", err
+	}
+	resolved, _ := filepath.EvalSymlinks(server[0]) // a wrapper script has none beside it
 	for _, folder := range []string{filepath.Dir(resolved), filepath.Join(dir.Engines(), "llama.cpp", "bin")} {
-		if path, err := exec.LookPath(filepath.Join(folder, "llama-bench")); err == nil {
+		if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
 			return path, nil
 		}
 	}
-	return exec.LookPath("llama-bench")
+	return exec.LookPath(name)
 }
 
 func timeQuick(into *[]quick, cmd *exec.Cmd, read func([]byte) (map[string]float64, error)) error {
@@ -134,7 +138,7 @@ func (b *bench) judgeQuick(flags string, theirs, ours []quick) {
 	}
 	for _, test := range slices.Sorted(maps.Keys(theirs[0].rates)) {
 		against := add(test, "tok/s", func(q quick) float64 { return q.rates[test] })
-		b.judge(test, "within 10% of llama-bench's", against.String(), math.Abs(against.mean) <= tolerancePct)
+		b.judge(strings.TrimSpace(test+" "+flags), "within 10% of llama-bench's", against.String(), math.Abs(against.mean) <= tolerancePct)
 	}
 	b.section(strings.TrimSpace("llama-bench and assay bench on "+filepath.Base(b.model)+" "+flags), figures)
 }

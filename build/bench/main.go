@@ -33,9 +33,9 @@ type bench struct {
 	model     string
 	rounds    int
 	tries     int
-	// The comparison with llama-bench runs so many pairs with no flags, and as many with depthFlags.
+	// The comparison with llama-bench runs so many pairs with each set of flags.
 	pairs      int
-	depthFlags string
+	benchFlags string
 
 	sections []string
 	verdicts table
@@ -62,6 +62,7 @@ var rows = []row{
 	{"change", (*bench).realChange},
 	{"twins", (*bench).twins},
 	{"import", (*bench).largeImport},
+	{"fidelity", (*bench).fidelity},
 }
 
 func main() {
@@ -76,14 +77,14 @@ func main() {
 
 func run(ctx context.Context) (err error) {
 	b := &bench{verdicts: table{{"what", "target", "measured", "met"}}}
-	selected := flag.String("rows", "cpu,error,streams,engine,llama-bench,soak,long-run,history,workloads,imported,starter,change,twins,import", "what to measure")
+	selected := flag.String("rows", strings.Join(lo.Map(rows, func(r row, _ int) string { return r.name }), ","), "what to measure")
 	flag.StringVar(&b.peers, "peers", filepath.Join(".tools", "peers"), "Python environment of the peers, made if missing; empty leaves them out")
 	flag.StringVar(&b.tokenizer, "tokenizer", "", "folder with a tokenizer.json for the peers (default: one of three words, their lightest case)")
 	flag.StringVar(&b.assay, "assay", "", "the program to measure (default: built from this tree)")
 	flag.StringVar(&b.model, "model", model.StarterRef, "GGUF file or hf: reference for the real llama-server")
 	flag.IntVar(&b.rounds, "rounds", 6, "paired rounds against the real llama-server")
-	flag.IntVar(&b.pairs, "pairs", 4, "paired runs of llama-bench and assay bench")
-	flag.StringVar(&b.depthFlags, "depth-flags", "-d 1024,4096 -r 3", "what both are given after their defaults")
+	flag.IntVar(&b.pairs, "pairs", 3, "paired runs of llama-bench and assay bench")
+	flag.StringVar(&b.benchFlags, "bench-flags", ";-d 1024 -r 3;-fa 1 -d 0,1024 -r 3", "sets of flags for both, with semicolons between; an empty one is their defaults")
 	flag.IntVar(&b.tries, "tries", 0, "experiments in each of the rows starter, change and twins (default 5, 5 and 20)")
 	flag.Parse()
 	names := strings.Split(*selected, ",")

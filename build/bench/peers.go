@@ -70,11 +70,14 @@ func (b *bench) writeTokenizer() error {
 		os.WriteFile(filepath.Join(b.work, "tokenizer_config.json"), []byte(`{"tokenizer_class":"PreTrainedTokenizerFast"}`), 0o600))
 }
 
-// runPeer runs one offline, in a home of its own, and decodes the report.json that it writes, if asked.
+// runPeer runs one in a home of its own, and decodes the report.json that it writes, if asked.
 func (b *bench) runPeer(ctx context.Context, j job, report any, program string, args ...string) (usage, error) {
 	cmd := exec.CommandContext(ctx, filepath.Join(b.environment(program), "bin", program), args...)
 	cmd.Dir = j.folder
-	cmd.Env = append(os.Environ(), "HOME="+j.folder, "HF_HOME="+j.folder, "HF_HUB_OFFLINE=1", "NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1")
+	cmd.Env = append(os.Environ(), "HOME="+j.folder, "HF_HOME="+j.folder, "NO_PROXY=127.0.0.1", "no_proxy=127.0.0.1")
+	if program != "aiperf" { // offline, it takes a tokenizer's folder for the name of a repository
+		cmd.Env = append(cmd.Env, "HF_HUB_OFFLINE=1")
+	}
 	_, used, err := j.meter.run(cmd)
 	if err != nil || report == nil {
 		return used, err

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/backend/store"
 	"assay/internal/home"
@@ -58,6 +59,7 @@ func stockSoak(history *store.Store, requests int) error {
 			words = append(words, fmt.Sprint("word", random.IntN(1000)))
 		}
 		request.Ended, request.Output = run.Elapsed, strings.Join(words, " ")
+		request.PromptSHA256 = suite.HashPrompt(request.Prompt)
 		request.OutputSHA256 = fmt.Sprintf("%x", sha256.Sum256([]byte(request.Output)))
 		run.Requests = append(run.Requests, request)
 	}
@@ -91,6 +93,7 @@ func stockWorkloads(history *store.Store, workloads int) error {
 		for seq := range workloads {
 			name := fmt.Sprint("workload ", seq)
 			pattern.Seq, pattern.Prompt.ID, pattern.Prompt.Workload = seq, name, name
+			pattern.PromptSHA256 = suite.HashPrompt(pattern.Prompt)
 			run.Requests = append(run.Requests, pattern)
 		}
 	}
