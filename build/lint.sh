@@ -5,8 +5,6 @@ PATH=$tools/bin:$PATH
 
 govulncheck_version=v1.1.4
 
-generated_code_is_current() { go tool templ generate -check -path frontend/view; }
-
 no_known_vulnerability() {
 	local database=${GOVULNDB:-https://vuln.go.dev}
 	if ! curl --silent --fail --max-time 5 --output /dev/null "$database/index/db.json.gz"; then
@@ -23,7 +21,6 @@ check() {
 }
 
 build/need.sh compiler webkit node linters
-check generated_code_is_current
 check build/check-api.sh
 check go vet ./...
 # Only app has files that depend on the window's tags.

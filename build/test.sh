@@ -10,6 +10,7 @@ elif [ -n "${CI:-}" ]; then
 else
 	say "The tests that need what could not be set up will be skipped."
 fi
-[ $# -gt 0 ] || set -- ./...
+# The slowest go first, so that no core is idle at the end.
+[ $# -gt 0 ] || set -- ./frontend ./internal/testkit/endtoend ./...
 # Tests run programs that Go's test cache knows nothing of.
 PATH=$PATH:$tools/bin exec go test -count=1 "$@"

@@ -58,6 +58,7 @@ func TestWhatTheFormShowsIsSavedAndRunOnce(t *testing.T) {
 	b.fill("#add-engine-args", "lots")
 	b.click("#run")
 	b.waitText("#toasts", "is not a flag")
+	b.waitFor("#editor[aria-busy=false]") // until then, Run is still at work and ignores a click
 	b.fill("#add-engine-args", "")
 	b.keys("-ub 32")
 	b.waitSaveState("unsaved changes")
