@@ -177,17 +177,21 @@ func unpaired(control, candidate side, metric MetricSpec) estimator {
 			// Sides with other loads share no request. The comparison names that difference.
 			logs = append(meanLogs(launches[:split], r, metric), meanLogs(launches[split:], r, metric)...)
 		}
-		a, b := byProcess(control.counted, logs[:split]), byProcess(candidate.counted, logs[split:])
-		e := estimate{control: mean(a), candidate: mean(b), controlLaunches: a, candidateLaunches: b, units: min(len(a), len(b))}
-		if e.units > 1 {
-			va, vb := variance(a)/float64(len(a)), variance(b)/float64(len(b))
-			e.standardError, e.freedom = math.Sqrt(va+vb), float64(e.units-1)
-			if va+vb > 0 {
-				e.freedom = (va + vb) * (va + vb) / (va*va/float64(len(a)-1) + vb*vb/float64(len(b)-1))
-			}
-		}
-		return e
+		return welch(byProcess(control.counted, logs[:split]), byProcess(candidate.counted, logs[split:]))
 	}
+}
+
+// welch takes the logs of two sides' launches.
+func welch(a, b []float64) estimate {
+	e := estimate{control: mean(a), candidate: mean(b), controlLaunches: a, candidateLaunches: b, units: min(len(a), len(b))}
+	if e.units > 1 {
+		va, vb := variance(a)/float64(len(a)), variance(b)/float64(len(b))
+		e.standardError, e.freedom = math.Sqrt(va+vb), float64(e.units-1)
+		if va+vb > 0 {
+			e.freedom = (va + vb) * (va + vb) / (va*va/float64(len(a)-1) + vb*vb/float64(len(b)-1))
+		}
+	}
+	return e
 }
 
 // byProcess averages the visits to one attached server, which are one launch.

@@ -164,16 +164,3 @@ func (t Trend) sentence() string {
 	}
 	return now + ": " + finding + "."
 }
-
-// welch takes the logs of two sides' launches.
-func welch(a, b []float64) estimate {
-	e := estimate{control: mean(a), candidate: mean(b), controlLaunches: a, candidateLaunches: b, units: min(len(a), len(b))}
-	if e.units > 1 {
-		va, vb := variance(a)/float64(len(a)), variance(b)/float64(len(b))
-		e.standardError, e.freedom = math.Sqrt(va+vb), float64(e.units-1)
-		if va+vb > 0 {
-			e.freedom = (va + vb) * (va + vb) / (va*va/float64(len(a)-1) + vb*vb/float64(len(b)-1))
-		}
-	}
-	return e
-}
