@@ -131,8 +131,12 @@ func TestCanariesThatPassedInTheFirstWaveVouchForAQuickExperiment(t *testing.T) 
 				run.Gates.AskedEarlier, run.Requests = true, run.Requests[:3]
 			}
 		}
-		if got := printed(script.Stage().Results(), false); strings.Contains(got, uncheckedOutput) != alarm {
+		results := script.Stage().Results()
+		if got := printed(results, false); strings.Contains(got, uncheckedOutput) != alarm {
 			t.Errorf("after the canary's answer %q:\n%s", output, got)
+		}
+		if listed := (Listed{Outcome: &results.Experiments[0], Runs: results.Runs}); hasCode(listed.Limits(), uncheckedOutput) != alarm {
+			t.Errorf("after the canary's answer %q, history lists %v", output, listed.Limits())
 		}
 	}
 }

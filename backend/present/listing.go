@@ -111,7 +111,7 @@ func (l Listed) Limits() []analysis.Limit {
 		return limitsOf(Calm(l.Runs...))
 	}
 	limits := OutcomeLimits(*l.Outcome)
-	if len(l.Runs) > 0 && lo.EveryBy(l.Runs, falseAlarm) {
+	if len(l.Runs) == l.Launches() && !hasCode(limitsOf(Calm(l.Runs...)), uncheckedOutput) {
 		return checked(limits)
 	}
 	return limits
@@ -119,8 +119,9 @@ func (l Listed) Limits() []analysis.Limit {
 
 // Apart gives the special limits of a launch that not all of the listed ones have.
 func (l Listed) Apart(r analysis.Summary) []analysis.Limit {
-	return lo.Reject(Special(Calm(r)[0].Limits), func(limit analysis.Limit, _ int) bool {
-		return lo.EveryBy(l.Runs, func(other run) bool { return hasCode(other.Limits, limit.Code) })
+	calm := Calm(append([]run{r}, l.Runs...)...)
+	return lo.Reject(Special(calm[0].Limits), func(limit analysis.Limit, _ int) bool {
+		return lo.EveryBy(calm, func(other run) bool { return hasCode(other.Limits, limit.Code) })
 	})
 }
 
