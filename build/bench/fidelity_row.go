@@ -9,6 +9,7 @@ import (
 	"errors"
 	"fmt"
 	"log"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -19,7 +20,9 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/engine"
 	"assay/backend/recipe/suite"
+	"assay/backend/record"
 	"assay/internal/tomldoc"
 )
 
@@ -43,8 +46,12 @@ func (b *bench) fidelity(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	quantize, noQuantize := llamaProgram("llama-quantize", dir)
-	perplexity, noPerplexity := llamaProgram("llama-perplexity", dir)
+	server, err := engine.Find(record.EngineSpec{Kind: record.LlamaCpp}, dir)
+	if err != nil {
+		return err
+	}
+	quantize, noQuantize := besideServer("llama-quantize", server[0], dir)
+	perplexity, noPerplexity := besideServer("llama-perplexity", server[0], dir)
 	if err := errors.Join(noQuantize, noPerplexity); err != nil {
 		return err
 	}
@@ -70,7 +77,7 @@ func (b *bench) fidelity(ctx context.Context) error {
 	held := true
 	for i, l := range losses {
 		share, apart := l.ours.kld/l.theirs.kld, l.ours.sameTopPct-l.theirs.sameTopPct
-		held = held && share >= 0.7 && max(apart, -apart) <= 3 && (i == 0 || l.ours.kld > losses[i-1].ours.kld)
+		held = held && share >= 0.7 && math.Abs(apart) <= 3 && (i == 0 || l.ours.kld > losses[i-1].ours.kld)
 		figures = append(figures, []string{
 			l.name, fmt.Sprintf("%.3f", l.ours.kld), fmt.Sprintf("%.3f", l.theirs.kld), fmt.Sprintf("%.0f%%", 100*share),
 			fmt.Sprintf("%.1f%%", l.ours.sameTopPct), fmt.Sprintf("%.1f%%", l.theirs.sameTopPct),
@@ -112,7 +119,7 @@ func (b *bench) scoreByAssay(ctx context.Context, losses []*loss) error {
 		"[workload]\nsuite = 'passages.jsonl'\nmax_tokens = 4\n[gates]\ncanary_repeats = 0\n[experiment]\nwaves = 1\n[fidelity]\ntokens = %d\n",
 		tomldoc.Encode(b.model), fidelityWindows*256)
 	for _, l := range losses {
-		source += fmt.Sprintf("[[arms]]\nname = %q\nmodel = %s\nargs = %s\n", l.name, tomldoc.Encode(l.model), lo.Must(json.Marshal(append([]string{}, l.args...))))
+		source += fmt.Sprintf("[[arms]]\nname = %q\nmodel = %s\nargs = %s\n", l.name, tomldoc.Encode(l.model), tomldoc.Encode(l.args))
 	}
 	file, prompt := filepath.Join(b.work, "fidelity.toml"), lo.Must(json.Marshal(map[string]string{"prompt": suite.PassagesOnce()}))
 	if err := errors.Join(os.WriteFile(file, []byte(source), 0o600), os.WriteFile(filepath.Join(b.work, "passages.jsonl"), prompt, 0o600)); err != nil {

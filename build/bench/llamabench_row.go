@@ -38,7 +38,7 @@ func (b *bench) againstLlamaBench(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	peer, err := llamaProgram("llama-bench", dir)
+	peer, err := besideServer("llama-bench", server[0], dir)
 	if err != nil {
 		return err
 	}
@@ -65,13 +65,9 @@ func (b *bench) againstLlamaBench(ctx context.Context) error {
 	return nil
 }
 
-// llamaProgram finds a program of the same build as the server.
-func llamaProgram(name string, dir home.Dir) (string, error) {
-	server, err := engine.Find(record.EngineSpec{Kind: record.LlamaCpp}, dir)
-	if err != nil {
-		return "", err
-	}
-	resolved, _ := filepath.EvalSymlinks(server[0]) // a wrapper script has none beside it
+// besideServer finds a program of the same build.
+func besideServer(name, server string, dir home.Dir) (string, error) {
+	resolved, _ := filepath.EvalSymlinks(server) // a wrapper script has none beside it
 	for _, folder := range []string{filepath.Dir(resolved), filepath.Join(dir.Engines(), "llama.cpp", "bin")} {
 		if path, err := exec.LookPath(filepath.Join(folder, name)); err == nil {
 			return path, nil
