@@ -21,7 +21,7 @@ let connection;
 let failures = 0;
 let frame = 0;
 /** Until the user says otherwise, the page goes quiet by itself while it would slow the engine. */
-let quietByItself = !quiet.checked;
+let quietByItself = true;
 
 function connect() {
   connection?.abort();
