@@ -26,6 +26,7 @@ lint:
 
 generate:
 	go tool templ generate -path frontend/view
+	go tool templ generate -path internal/doc
 	go test ./app -run Reference -update
 
 bench:

@@ -22,7 +22,7 @@ var rows = [][]string{
 	{"backend/recipe", "backend/model", "hardware"},
 	{"backend/engine", "backend/store", "backend/present"},
 	{"backend/lab", "backend/bundle", "backend/importer", "backend/report"},
-	{"backend/tune"},
+	{"backend/tune", "backend/patch"},
 	{"backend/service"},
 	{"frontend"},
 	{"app"},
@@ -120,7 +120,6 @@ func TestPackagesImportOnlyFromTheRowsBelow(t *testing.T) {
 // news and previews, but never hold a store or a lab, or what launches and installs.
 func TestOnlyTheServiceReachesBelowCommandsAndPages(t *testing.T) {
 	forbidden := regexp.MustCompile(`\bstore\.[A-Z]\w*|\blab\.(New|Lab)\b|\btune\.(Run|Load|List)\(|\bengine\.(Start|Flags)\(`)
-	released := map[string][]string{"frontend/server.go": {"store.Store", "lab.Lab"}} // the fields of frontend.Config
 	commands, _ := fs.Glob(os.DirFS("."), "app/*.go")
 	handlers, _ := fs.Glob(os.DirFS("."), "frontend/*.go")
 	if len(commands) == 0 || len(handlers) == 0 {
@@ -132,7 +131,7 @@ func TestOnlyTheServiceReachesBelowCommandsAndPages(t *testing.T) {
 			t.Fatal(err)
 		}
 		for _, use := range forbidden.FindAllString(string(source), -1) {
-			if !strings.HasSuffix(name, "_test.go") && !slices.Contains(released[name], use) {
+			if !strings.HasSuffix(name, "_test.go") {
 				t.Errorf("%s uses %s: give backend/service a method for that", name, use)
 			}
 		}

@@ -8,12 +8,12 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"runtime/debug"
+	"slices"
 	"syscall"
 
 	"github.com/spf13/cobra"
 
-	"assay/backend/analysis"
-	"assay/backend/present"
 	"assay/backend/service"
 	"assay/internal/fault"
 	"assay/internal/format"
@@ -44,7 +44,6 @@ type cli struct {
 
 // Main runs Assay with the process's arguments, and exits.
 func Main() {
-	keepHeapTight()
 	os.Exit(execute(untilSignal(), os.Stdin, os.Stdout, os.Stderr, os.Args[1:]))
 }
 
@@ -74,6 +73,9 @@ func (c *cli) prepare(command *cobra.Command, _ []string) (err error) {
 		return err
 	}
 	c.parsed = true
+	if slices.Contains([]string{"show", "export", "report", "verify"}, command.Name()) {
+		debug.SetGCPercent(25) // these hold a whole run's figures, and measure nothing
+	}
 	c.home, err = home.Find(c.homeFlag)
 	return err
 }
@@ -129,9 +131,6 @@ func (c *cli) exitStatus(command *cobra.Command, err error) int {
 
 func (c *cli) printJSON(document any) error {
 	c.printedJSON = true
-	if results, ok := document.(analysis.Results); ok {
-		return present.ResultsJSON(c.stdout, results)
-	}
 	return format.JSON(c.stdout, document, "  ")
 }
 

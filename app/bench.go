@@ -1,21 +1,25 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"strings"
 	"sync"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
-	"assay/backend/lab"
+	"assay/backend/analysis/findings"
+	"assay/backend/lab/live"
 	"assay/backend/present"
 	"assay/backend/present/sheet"
 	"assay/backend/recipe/bench"
 	"assay/backend/record"
 	"assay/backend/service"
+	"assay/backend/service/measuring"
 	"assay/internal/fault"
 	"assay/internal/format"
 )
@@ -26,30 +30,41 @@ Change the first word of a llama-bench command, and it runs.
 Tests (lists and ranges: 0,4096 or 128-1024*2 or 4-16+4):
   -m FILE, -hf OWNER/REPO[:QUANT], -hff FILE     models; or name them without a flag, or as hf:OWNER/REPO/FILE
   -p 512, -n 128, -pg P,N                        tokens to read, to write, or both in one request
-  -d 0                                           tokens already in the context
+  -d 0                                           tokens already in the context; full is the most that fit
   -r 5                                           repetitions
 
 Settings of llama.cpp; each combination of several values is launched:
   -b -ub -ctk -ctv -t -C -ngl -ncmoe -sm -mg -nkvo -fa -dev -ts -ot -mmp -dio -nopo -fitt -fitc
   --cpu-strict --poll --prio --numa --no-host --repack --rpc --load-mode --lazy-mode
+  and any other that the server lists, such as ik_llama.cpp's -mla 3 -rtr 0,1
 
 Beyond llama-bench:
+  -ctkv f16,q8_0        the types of K and V together
   --vary FLAG=A,B       any other flag or variable of the engine; an empty value leaves it out
   --command PROGRAM     the engine's program; --kind names another engine, and --url a running server
+  --engine BUILD,...    kept builds, releases such as b9222, or programs
+  --api-key-env NAME    the variable that holds the server's API key
+  --suite FILE|NAME     send these prompts or conversations in place of the tests; -n caps the answers
+  --waive GATE          let a gate fail
+  --start-timeout S     how long loading may take; also --first-token-timeout and --stall-timeout
   --waves N|auto        launch each setting several times, and judge the differences
   --quality             score each model or setting against the first; --quality-tokens N sets the positions
+  --max-kld X           the same, and drop any whose mean KL divergence is above X, such as 0.02
   -- ARGUMENTS          go to the engine as they are`
 
 // benchOptions are the flags that are about the command, not about what is measured.
 type benchOptions struct {
 	output, save string
+	dryRun       bool
 	// asked is the rest of the command line.
 	asked []string
+	// unlike says where llama-bench's defaults differ.
+	unlike string
 }
 
 func benchCommand(c *cli) *cobra.Command {
 	var options benchOptions
-	command := &cobra.Command{
+	command := c.withBenchFlags(&cobra.Command{
 		Use:   "bench MODEL... [llama-bench's flags] [-- ENGINE ARGUMENTS]",
 		Short: "Measure a model in one line, with llama-bench's flags",
 		Long:  benchHelp,
@@ -57,23 +72,12 @@ func benchCommand(c *cli) *cobra.Command {
   assay bench -m model.gguf -ngl 99 -fa 0,1 -d 0,4096
   assay bench Q8_0.gguf Q5_K_M.gguf Q4_0.gguf --quality
   assay bench model.gguf -p 0 --vary --spec-type=none,ngram-mod`,
-		DisableFlagParsing: true, // cobra would read -ngl as three flags
-		PersistentPreRunE: func(command *cobra.Command, args []string) error {
-			var own []string
-			own, options.asked = splitOwnFlags(command, args)
-			if err := command.Flags().Parse(own); err != nil {
-				return err
-			}
-			return c.prepare(command, nil)
-		},
-		RunE: func(command *cobra.Command, _ []string) error {
-			if help, _ := command.Flags().GetBool("help"); help {
-				return command.Help()
-			}
-			return c.bench(command.Context(), options)
-		},
-	}
-	command.Flags().StringVarP(&options.output, "output", "o", "md", "md, csv or json")
+	}, func(ctx context.Context, asked []string) error {
+		options.asked = asked
+		return c.bench(ctx, options)
+	})
+	command.Flags().StringVarP(&options.output, "output", "o", "md", "md, csv, json, jsonl or sql")
+	command.Flags().BoolVar(&options.dryRun, "dry-run", false, "print the plan and its expected time, and launch nothing")
 	command.Flags().StringVar(&options.save, "save", "", "also write the measurement to this file, as a recipe")
 	command.Flags().BoolVarP(&c.verbose, "verbose", "v", false, "print every limit")
 	return command
@@ -104,21 +108,23 @@ func splitOwnFlags(command *cobra.Command, args []string) (own, rest []string) {
 }
 
 func (c *cli) bench(ctx context.Context, options benchOptions) error {
-	if !slices.Contains([]string{"md", "csv", "json"}, options.output) {
-		return &fault.Input{Problem: fmt.Sprintf("-o: there is no format %q", options.output), Fix: "write -o md, -o csv or -o json"}
-	}
 	c.json = c.json || options.output == "json"
 	request, err := bench.Parse(options.asked)
 	if err != nil {
 		return err
 	}
+	if err := checkBenchFormat(options.output, request); err != nil {
+		return err
+	}
 	return c.withService(func(s *service.Service) error {
-		if err := c.offerSetup(ctx, s, request); err != nil {
-			return err
+		if !options.dryRun {
+			if err := cmp.Or(s.GetReleases(ctx, c.stderr, request.Builds...), c.offerSetup(ctx, s, request)); err != nil {
+				return err
+			}
 		}
 		plan, notes, err := s.BenchPlan(ctx, request)
 		if err == nil && options.save != "" {
-			err = service.SaveBench(plan, options.save)
+			err = measuring.SaveBench(plan, options.save)
 		}
 		if err != nil {
 			return err
@@ -126,12 +132,56 @@ func (c *cli) bench(ctx context.Context, options benchOptions) error {
 		for _, note := range notes {
 			c.notef("%s", format.Plain(note))
 		}
+		if options.dryRun {
+			return bench.InFlags(c.printPlan(ctx, s, plan))
+		}
 		id, err := s.Submit(plan)
 		if err != nil {
 			return bench.InFlags(err)
 		}
+		if !request.HasTests() {
+			return c.attendSuite(ctx, s, id, plan, options)
+		}
+		options.unlike = s.UnlikeLlamaBench(ctx, request)
 		return c.attendBench(ctx, s, id, plan, options)
 	})
+}
+
+func checkBenchFormat(output string, request bench.Request) error {
+	formats := []string{"md", "json", "csv", "jsonl", "sql"}
+	problem := fmt.Sprintf("-o: there is no format %q", output)
+	if !request.HasTests() {
+		formats, problem = formats[:2], problem+" for a suite"
+	}
+	if slices.Contains(formats, output) {
+		return nil
+	}
+	return &fault.Input{Problem: problem, Fix: "use one of " + strings.Join(formats, ", ")}
+}
+
+// attendSuite prints the results as run does, since a suite has no table of tests.
+func (c *cli) attendSuite(
+	ctx context.Context, s *service.Service, id string, plan record.Plan, options benchOptions,
+) error {
+	results, err := c.follow(ctx, s, id)
+	if err != nil {
+		return bench.InFlags(err)
+	}
+	bench.ResultsInFlags(results)
+	if err := c.printResults(results); err != nil {
+		return err
+	}
+	if !c.json {
+		c.offerWaves(plan, options)
+	}
+	return c.conclude(results)
+}
+
+func (c *cli) offerWaves(plan record.Plan, options benchOptions) {
+	if len(plan.Arms) > 1 && plan.Waves == 1 {
+		c.say("To settle whether they differ:")
+		c.say("  %s", format.Command(slices.Concat([]string{"assay", "bench", "--waves", "auto"}, options.asked)...))
+	}
 }
 
 // offerSetup asks someone at a terminal. For a script, the error of a missing engine says what to run.
@@ -146,7 +196,9 @@ func (c *cli) offerSetup(ctx context.Context, s *service.Service, request bench.
 	return s.Setup().InstallEngine(ctx, c.stderr)
 }
 
-func (c *cli) attendBench(ctx context.Context, s *service.Service, id string, plan record.Plan, options benchOptions) error {
+func (c *cli) attendBench(
+	ctx context.Context, s *service.Service, id string, plan record.Plan, options benchOptions,
+) error {
 	table, asText := present.NewTrialTable(plan), !c.json && options.output == "md"
 	display := newProgressDisplay(c.stderr)
 	addRows := func(runs ...analysis.Summary) {
@@ -157,7 +209,7 @@ func (c *cli) attendBench(ctx context.Context, s *service.Service, id string, pl
 	}
 	_, watched := terminalWidth(c.stderr)
 	ended := map[string]int{} // tests, by run
-	stop := watch(ctx, s, func(update lab.Update) {
+	stop := watch(ctx, s, func(update live.Update) {
 		for _, run := range update.Runs {
 			if tests := run.RequestsDone / plan.Workload.RequestsPerLevel; asText && plan.Waves == 1 && tests > ended[run.ID] {
 				ended[run.ID] = tests
@@ -170,12 +222,14 @@ func (c *cli) attendBench(ctx context.Context, s *service.Service, id string, pl
 		before := len(update.Queue) > 0 && update.Queue[0].Wave == 0 && update.Queue[0].Activity != "Preparing"
 		scoring := len(update.Queue) > 0 && plan.Fidelity != nil && update.Queue[0].LaunchesDone == update.Queue[0].Launches
 		if watched || before || scoring || !asText || plan.Waves > 1 {
-			display.show(lab.Update{Queue: update.Queue})
+			display.show(live.Update{Queue: update.Queue})
 		}
 	})
 	results, err := s.Attend(ctx, id)
 	stop()
 	display.erase()
+	err = bench.InFlags(err)
+	bench.ResultsInFlags(results)
 	switch {
 	case err != nil:
 	case c.json:
@@ -184,7 +238,7 @@ func (c *cli) attendBench(ctx context.Context, s *service.Service, id string, pl
 		addRows(results.Runs...)
 		c.printBenchNotes(id, plan, results, options)
 	default:
-		err = sheet.Trials(c.stdout, analysis.Trials(results.Runs...))
+		err = sheet.Trials(c.stdout, options.output, analysis.Trials(results.Runs...))
 		for _, run := range results.Runs {
 			if run.Error != nil {
 				c.notef("%s", format.Plain(run.Arm+" failed: "+analysis.Diagnose(*run.Error).String()))
@@ -197,29 +251,24 @@ func (c *cli) attendBench(ctx context.Context, s *service.Service, id string, pl
 	return c.conclude(results)
 }
 
-func (c *cli) printBenchNotes(id string, plan record.Plan, results analysis.Results, options benchOptions) {
+func (c *cli) printBenchNotes(id string, plan record.Plan, results findings.Results, options benchOptions) {
 	c.printf("")
-	if plan.Waves > 1 && len(plan.Arms) > 1 {
-		c.show(present.Terminal(results, c.verbose)...)
-		return
+	if options.unlike != "" {
+		c.say("%s", options.unlike)
 	}
-	c.show(present.TrialNotes(results.Runs, c.verbose)...)
+	result := present.NewResult(lo.FirstOrEmpty(results.Experiments), results.Runs)
+	result.TestsShown = true
+	c.show(result.Document().Blocks...)
 	c.printf("")
-	if plan.Fidelity != nil && len(results.Experiments) > 0 {
-		c.show(present.Quality(results.Experiments[0], results.Runs)...)
-		c.printf("")
-	} else if analysis.SpeedAlone(results.Comparisons) {
+	if plan.Fidelity == nil && findings.SpeedAlone(results.Comparisons) {
 		c.say("This is speed alone. --quality also measures how the answers differ.")
 	}
-	if len(plan.Arms) > 1 {
-		c.say("One launch of each does not show that they differ. To settle it:")
-		c.say("  %s", format.Command(slices.Concat([]string{"assay", "bench", "--waves", "auto"}, options.asked)...))
-	}
+	c.offerWaves(plan, options)
 	c.say("Kept in history: assay show %s", id)
 }
 
 // watch passes the lab's updates to show until stop is called, and then the last.
-func watch(ctx context.Context, s *service.Service, show func(lab.Update)) (stop func()) {
+func watch(ctx context.Context, s *service.Service, show func(live.Update)) (stop func()) {
 	// After Ctrl-C there is still the engine's stopping to show.
 	ctx, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	watcher := s.Watch(false)

@@ -1,13 +1,15 @@
 package app
 
 import (
+	"context"
 	"fmt"
 	"io"
 
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"assay/backend/lab"
+	"assay/backend/lab/preview"
+	"assay/backend/present"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/backend/service"
@@ -22,38 +24,44 @@ type checkedPlan struct {
 	Waves     int             `json:"waves"`
 	AutoWaves bool            `json:"auto_waves,omitempty"`
 	Slots     [][]string      `json:"slots,omitempty"`
-	lab.Preview
+	preview.Preview
 }
 
 func checkCommand(c *cli) *cobra.Command {
-	return &cobra.Command{
+	var builds []string
+	command := &cobra.Command{
 		Use:   "check RECIPE",
 		Short: "Validate a recipe and print its plan, without launching anything",
 		Args:  cobra.ExactArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
-			plan, err := recipe.Load(args[0])
+			plan, err := c.recipeOn(args[0], builds)
 			if err != nil {
 				return err
 			}
-			return c.withService(func(s *service.Service) error {
-				preview, err := s.Preview(command.Context(), plan)
-				if err != nil {
-					return err
-				}
-				if c.json {
-					return c.printJSON(checkedPlan{plan.Name, plan.Workload, plan.Suite, plan.Waves, plan.AutoWaves, plan.Slots, preview})
-				}
-				writePlanHead(c.stdout, plan, preview)
-				c.printArms(preview.Arms)
-				c.printf("\nThe numbers will carry at least these limits:")
-				c.printLimits(preview.Limits)
-				return nil
-			})
+			return c.withService(func(s *service.Service) error { return c.printPlan(command.Context(), s, plan) })
 		},
 	}
+	addEngineFlag(command, &builds)
+	return command
 }
 
-func writePlanHead(w io.Writer, plan record.Plan, preview lab.Preview) {
+// printPlan shows what a plan would do here, and launches nothing.
+func (c *cli) printPlan(ctx context.Context, s *service.Service, plan record.Plan) error {
+	preview, err := s.Preview(ctx, plan)
+	if err != nil {
+		return err
+	}
+	if c.json {
+		return c.printJSON(checkedPlan{plan.Name, plan.Workload, plan.Suite, plan.Waves, plan.AutoWaves, plan.Slots, preview})
+	}
+	writePlanHead(c.stdout, plan, preview)
+	c.printArms(preview.Arms)
+	c.printf("\nThe numbers will carry at least these limits:")
+	c.show(present.LimitList(preview.Limits))
+	return nil
+}
+
+func writePlanHead(w io.Writer, plan record.Plan, preview preview.Preview) {
 	line := func(text string, args ...any) { _, _ = fmt.Fprintln(w, format.Plain(fmt.Sprintf(text, args...))) }
 	heldOut := lo.CountBy(plan.Suite.Prompts, func(prompt record.Prompt) bool { return prompt.HeldOut })
 	unrun, work := "", format.Count(preview.Requests, "timed request")
@@ -85,7 +93,7 @@ func writePlanHead(w io.Writer, plan record.Plan, preview lab.Preview) {
 	}
 }
 
-func (c *cli) printArms(arms []lab.ArmPreview) {
+func (c *cli) printArms(arms []preview.Arm) {
 	for _, arm := range arms {
 		c.say("")
 		c.say("Arm %s", arm.Name)

@@ -11,8 +11,14 @@ var commands = []func(*cli) *cobra.Command{
 	resumeCommand,
 	queueCommand,
 	tuneCommand,
+	tryCommand,
+	bisectCommand,
+	templateCommand,
+	recordCommand,
+	proveCommand,
 
 	// Look back.
+	bestCommand,
 	historyCommand,
 	showCommand,
 	compareCommand,
@@ -37,7 +43,9 @@ var commands = []func(*cli) *cobra.Command{
 	// This machine.
 	serveCommand,
 	setupCommand,
+	engineCommand,
 	probeCommand,
 	doctorCommand,
+	skillCommand,
 	versionCommand,
 }

@@ -6,14 +6,15 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/present"
 	"assay/backend/service"
+	"assay/backend/service/history"
 	"assay/internal/fault"
-	"assay/internal/format"
 )
 
 func compareCommand(c *cli) *cobra.Command {
-	var gate service.Gate
+	var gate history.Gate
 	var settlePct float64
 	command := &cobra.Command{
 		Use:   "compare A B",
@@ -23,9 +24,9 @@ or several joined by commas; two arm names mean the newest experiment with both.
 Two arms of one experiment keep their pairing. Other runs get an unpaired test.
 Write an arm whose name begins with a dash as "last:-ub 512", or after --.
 
---fail-on makes it a regression gate. It exits 1 when the lane's metric has that
-verdict on the development or the held-out work, when a verdict is refused,
-or when a run of B failed or broke a gate.`,
+--fail-on makes it a regression gate. With worse, it exits 1 when the decision is
+to drop B; with inconclusive, when it is open. It also exits 1 when no deciding
+figure has a verdict, as with single launches or unlike workloads.`,
 		Example: "  assay compare control \"ubatch 1024\"\n  assay compare e-7k2m last --fail-on worse",
 		Args:    cobra.ExactArgs(2),
 		RunE: func(_ *cobra.Command, args []string) error {
@@ -46,7 +47,7 @@ or when a run of B failed or broke a gate.`,
 				if err := c.printCompared(compared.Outcome, compared.Runs); err != nil {
 					return err
 				}
-				return c.applyGate(gate, compared)
+				return c.applyGate(gate, compared.Outcome.Decisions)
 			})
 		},
 	}
@@ -55,24 +56,12 @@ or when a run of B failed or broke a gate.`,
 	return command
 }
 
-func (c *cli) printCompared(outcome analysis.Outcome, runs []analysis.Summary) error {
+func (c *cli) printCompared(outcome findings.Outcome, runs []analysis.Summary) error {
 	if c.json {
-		return c.printJSON(analysis.Results{
-			Runs: runs, Comparisons: append([]analysis.Comparison{}, outcome.Comparisons...),
-			Fidelity: analysis.FidelityOf(runs), Experiments: []analysis.Outcome{outcome},
-		})
+		results := findings.NewResults(runs)
+		results.Add(outcome)
+		return c.printJSON(results)
 	}
-	c.show(present.OutcomeAnswer(outcome, runs, c.verbose)...)
-	return nil
-}
-
-func (c *cli) applyGate(gate service.Gate, compared service.Compared) error {
-	if reason := gate.Regression(compared); reason != "" {
-		c.notef("assay: --fail-on: %s", format.Line(reason))
-		return errReported
-	}
-	if warning := gate.Toothless(compared); warning != "" {
-		c.notef("\nassay: --fail-on: %s", warning)
-	}
+	c.show(present.Printed(present.NewResult(outcome, runs).Document(), c.verbose)...)
 	return nil
 }

@@ -42,7 +42,7 @@ func homeWithRivals(t *testing.T) string {
 		}
 	}
 	history := lo.Must(store.Open(home.Dir(dir)))
-	lo.Must(history.Import([]record.Experiment{experiment}, runs))
+	lo.Must(history.Merge([]record.Experiment{experiment}, runs))
 	lo.Must0(history.Close())
 	return dir
 }
@@ -68,12 +68,12 @@ func converse(t *testing.T, dir string, exchanges []exchange) {
 func TestCompareAsARegressionGate(t *testing.T) {
 	converse(t, homeWithRivals(t), []exchange{
 		{"compare control slow", 0, "10% slower"},
-		{"compare control slow --fail-on worse", 1, "decode_tok_s is worse on development work"},
+		{"compare control slow --fail-on worse", 1, "--fail-on: Drop slow: it writes 10% slower"},
 		{"compare control fast --fail-on worse --json", 0, `"verdict": "better"`},
-		{"compare control wrong --fail-on worse", 1, "broke a gate"},
+		{"compare control wrong --fail-on worse", 1, "Drop wrong: it failed the canaries gate"},
 		{"compare r-control1,r-control2 r-slow1,r-slow2 --fail-on worse", 1, "not interleaved"},
-		{"compare r-control1 r-slow1 --fail-on worse", 0, "could not have failed"},
-		{"compare r-control1 r-slow1 --fail-on worse,inconclusive", 1, "inconclusive"},
+		{"compare r-control1 r-slow1 --fail-on worse", 1, "no deciding figure has a verdict"},
+		{"compare r-control1 r-slow1 --fail-on worse,inconclusive", 1, "from one launch"},
 		{"compare r-control1 r-slow1 --settle 3", 0, "12 waves would settle a difference of 3%"},
 		{"compare control slow --fail-on slower", 2, `does not know "slower"`},
 		{"compare control nothing", 2, "fix:"},

@@ -7,24 +7,25 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/backend/service"
+	"assay/backend/service/history"
 	"assay/internal/fault"
 	"assay/internal/format"
 )
 
 func noteCommand(c *cli) *cobra.Command {
-	return c.remarkCommand("note", "TEXT", "Set the note on a run, an arm or an experiment", service.Note)
+	return c.remarkCommand("note", "TEXT", "Set the note on a run, an arm or an experiment", history.Note)
 }
 
 func closeCommand(c *cli) *cobra.Command {
-	return c.remarkCommand("close", "REASON", "Close an idea as negative; planning it again recalls the reason", service.Negative)
+	return c.remarkCommand("close", "REASON", "Close an idea as negative; planning it again recalls the reason", history.Negative)
 }
 
 func retractCommand(c *cli) *cobra.Command {
-	return c.remarkCommand("retract", "REASON", "Retract runs: they stay visible, and are never a record", service.Retracted)
+	return c.remarkCommand("retract", "REASON", "Retract runs: they stay visible, and are never a record", history.Retracted)
 }
 
 // remarkCommand sets or takes back one text of a curation.
-func (c *cli) remarkCommand(name, what, short string, remark service.Remark) *cobra.Command {
+func (c *cli) remarkCommand(name, what, short string, remark history.Remark) *cobra.Command {
 	var undo bool
 	command := &cobra.Command{
 		Use:   name + " ID " + what,

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"slices"
 	"syscall"
 )
 
@@ -41,6 +42,9 @@ func (c *cli) detach(ctx context.Context) error {
 	worker := &exec.Cmd{
 		Path: self, Args: os.Args, Env: append(os.Environ(), detachedVariable+"=1"), Stdout: log, Stderr: log,
 		ExtraFiles: []*os.File{os.Stdout, os.Stderr, letGo}, SysProcAttr: &syscall.SysProcAttr{Setsid: true},
+	}
+	if slices.Contains(os.Args, "-") { // it reads the recipe from there
+		worker.Stdin = os.Stdin
 	}
 	err = worker.Start()
 	_ = letGo.Close()

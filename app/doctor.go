@@ -10,6 +10,7 @@ import (
 
 	"assay/backend/record"
 	"assay/backend/service"
+	"assay/backend/service/measuring"
 	"assay/internal/fault"
 )
 
@@ -49,6 +50,7 @@ model, which is fetched if it is missing. Exits 1 if a check failed.`,
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&spec.Command, "command", nil, "the `PROGRAM` to launch; give it again for each further word of a wrapper")
+	flags.StringVar(&spec.Build, "engine", "", "the `BUILD` to launch: a kept name or a release")
 	flags.StringVar((*string)(&spec.Kind), "kind", "", "the engine's `KIND`, as in a recipe")
 	flags.StringVar(&spec.URL, "url", "", "attach to the server at `URL`")
 	flags.StringVarP(&spec.Model, "model", "m", "", "a `MODEL` file, or a name that the server knows")
@@ -56,7 +58,7 @@ model, which is fetched if it is missing. Exits 1 if a check failed.`,
 	return command
 }
 
-func (c *cli) printCheckup(checkup service.Checkup) {
+func (c *cli) printCheckup(checkup measuring.Checkup) {
 	engine := checkup.Engine
 	c.say("%s", strings.Join(lo.Compact([]string{string(engine.Kind), engine.Version, engine.Backend, checkup.Model}), " · "))
 	for _, check := range checkup.Checks {

@@ -13,8 +13,9 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/bundle/reproduce"
+	"assay/backend/record"
 	"assay/backend/store"
 	"assay/internal/home"
 	"assay/internal/testkit"
@@ -26,7 +27,7 @@ func homeWithLookup(t *testing.T) (dir string, e staged.Experiment) {
 	dir, e = t.TempDir(), staged.Lookup().Stage()
 	set := staged.Set(e)
 	history := lo.Must(store.Open(home.Dir(dir)))
-	lo.Must(history.Import(set.Experiments, set.Runs))
+	lo.Must(history.Merge(set.Experiments, set.Runs))
 	lo.Must0(history.Close())
 	t.Chdir(t.TempDir())
 	return dir, e
@@ -89,10 +90,17 @@ func TestAPostIsCheckedAgainstTheBundleBesideIt(t *testing.T) {
 	converse(t, empty, []exchange{{"report --check post.md", 1, "nothing with this ID"}})
 	converse(t, dir, []exchange{{"export last -o b.zip", 0, "Wrote"}})
 	lo.Must0(os.WriteFile("boast.md", []byte("# Fast\n\nIt reaches [99 tok/s](#"+e.ID+").\n"), 0o600))
+	lo.Must0(os.WriteFile("own.md", []byte("It reaches 82 tok/s.[^1]\r\n\r\n[^1]: "+e.ID+"\r\n"), 0o600))
 	converse(t, empty, []exchange{
 		{"report --check post.md --json", 0, `"ok": true`},
 		{"report --check boast.md", 1, "boast.md:3: 99 tok/s"},
+		{"report --check own.md", 1, "not linked yet"},
+		{"report --link own.md", 0, "own.md:1: 82 tok/s: lookup's decode rate on summarization"},
+		{"report --check own.md", 0, "1 traced to a result"},
 	})
+	if own := string(lo.Must(os.ReadFile("own.md"))); !strings.Contains(own, "[82 tok/s](#"+e.ID+"/") || strings.Count(own, "\r\n") != 3 {
+		t.Errorf("the linked post is %q", own)
+	}
 	forge("b.zip", "b.zip")
 	converse(t, empty, []exchange{{"report --check post.md", 1, "b.zip: it fails verification"}})
 }
@@ -130,7 +138,7 @@ gates = { canary_repeats = 0 }`), 0o600))
 
 	status, stdout, stderr := answering("y\n", "--json")
 	var result struct {
-		analysis.Results
+		findings.Results
 		Beside reproduce.Beside
 	}
 	if err := json.Unmarshal([]byte(stdout), &result); err != nil || status != 0 || len(result.Runs) != 1 || result.Runs[0].Origin != nil {
@@ -138,5 +146,77 @@ gates = { canary_repeats = 0 }`), 0o600))
 	}
 	if row := lo.LastOrEmpty(result.Beside.Arms[0].Rows); row.Claimed == nil || row.Measured == nil {
 		t.Errorf("%+v", row)
+	}
+}
+
+// unzipped is all the text of a bundle.
+func unzipped(path string) string {
+	in := lo.Must(zip.OpenReader(path))
+	defer in.Close()
+	var text strings.Builder
+	for _, file := range in.File {
+		lo.Must(io.Copy(&text, lo.Must(file.Open())))
+	}
+	return text.String()
+}
+
+func TestUncommittedSourceLeavesOnlyWhenAskedAndTheRestIsNamed(t *testing.T) {
+	const source, hash = "+closed_kernel();", "d1ffd1ffd1ff"
+	script := staged.Lookup()
+	script.Change = func(run *record.Run) {
+		run.Diff, run.Log = source, "listening"
+		run.Identity.Engine.Checkout = &record.Checkout{Commit: "c0ffee", DiffSHA256: hash}
+	}
+	e := script.Stage()
+	e.Plan.Attached = []record.Attachment{{Name: "fans.txt", Text: "quiet"}}
+	e.Plan.Suite.Path = "mine.csv"
+	e.Plan.Suite.Prompts = []record.Prompt{{ID: "a", Messages: []record.Message{{Role: "user", Content: "Mine."}}}}
+	set, here := staged.Set(e), t.TempDir()
+	history := lo.Must(store.Open(home.Dir(here)))
+	lo.Must(history.Merge(set.Experiments, set.Runs))
+	lo.Must0(history.Close())
+	t.Chdir(t.TempDir())
+	converse(t, here, []exchange{
+		{"export last -o plain.zip", 0, "1 prompt of your own, the model's outputs, the attached file fans.txt and the engine's logs."},
+		{"export last -o bare.zip --no-prompts --no-outputs --no-logs", 0, "measurements and the attached file fans.txt. Of the"},
+		{"export last -o full.zip --with-source", 0, "and the engine's uncommitted source."},
+		{"verify plain.zip", 0, "is consistent"},
+	})
+	converse(t, t.TempDir(), []exchange{
+		{"import plain.zip", 0, "Added 12 runs"},
+		{"import full.zip", 0, "updated 12"},
+		{"export last -o again.zip", 0, "only the hash"},
+		{"export last -o full-again.zip --with-source", 0, "and the engine's uncommitted source."},
+	})
+	for _, name := range lo.Must(filepath.Glob("*.zip")) {
+		if text := unzipped(name); strings.Contains(text, source) != strings.HasPrefix(name, "full") || !strings.Contains(text, hash) {
+			t.Errorf("%s: has the source %t, its hash %t", name, strings.Contains(text, source), strings.Contains(text, hash))
+		}
+	}
+}
+
+func TestAnOutputReplacesOnlyWhatAssayWrote(t *testing.T) {
+	dir, _ := homeWithLookup(t)
+	const words = "My own words.\n"
+	for _, name := range []string{"mine.md", "mine.csv", "mine.zip", "mine.html"} {
+		lo.Must0(os.WriteFile(name, []byte(words), 0o600))
+	}
+	lo.Must0(os.WriteFile("empty.md", nil, 0o600))
+	converse(t, dir, []exchange{
+		{"report last -o mine.md", 2, "did not write it"},
+		{"export last -o mine.csv", 2, "did not write it"},
+		{"export last -o mine.zip", 2, "did not write it"},
+		{"report last -o empty.md", 0, "Wrote"},
+		{"report last -o post.md", 0, "Wrote"},
+		{"report last -o post.md --short", 0, "Wrote"},
+		{"export last -o b.zip", 0, "Wrote"},
+		{"export last -o b.zip --no-logs", 0, "Wrote"},
+		{"verify b.zip --page mine.html", 2, "did not write it"},
+	})
+	edited := append(lo.Must(os.ReadFile("post.md")), words...)
+	lo.Must0(os.WriteFile("post.md", edited, 0o600))
+	converse(t, dir, []exchange{{"report last -o post.md", 2, "edited since"}})
+	if !bytes.Equal(lo.Must(os.ReadFile("post.md")), edited) || string(lo.Must(os.ReadFile("mine.md"))) != words {
+		t.Error("a file was changed")
 	}
 }

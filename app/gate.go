@@ -6,9 +6,10 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/backend/service"
+	"assay/backend/service/history"
 	"assay/internal/fault"
 	"assay/internal/format"
 )
@@ -21,7 +22,7 @@ const (
 
 // runGate is the flags that make run a regression gate.
 type runGate struct {
-	failOn service.Gate
+	failOn history.Gate
 	bisect bool
 }
 
@@ -35,7 +36,7 @@ func (g *runGate) addFlags(command *cobra.Command) {
 
 func (g *runGate) admit(plans []record.Plan) error {
 	if g.bisect && len(g.failOn) == 0 {
-		g.failOn = service.Gate{string(analysis.Worse)}
+		g.failOn = history.Gate{string(findings.Worse)}
 	}
 	err := g.failOn.Check()
 	for _, plan := range plans {
@@ -45,17 +46,21 @@ func (g *runGate) admit(plans []record.Plan) error {
 }
 
 // judge gives the exit status of experiments that have ended and been printed.
-func (c *cli) judge(gate service.Gate, results analysis.Results) error {
-	verdict := c.conclude(results)
-	for _, contest := range service.Contests(results) {
-		verdict = errors.Join(verdict, c.applyGate(gate, contest))
+func (c *cli) judge(gate history.Gate, results findings.Results) error {
+	return errors.Join(c.conclude(results), c.applyGate(gate, results.Decisions))
+}
+
+func (c *cli) applyGate(gate history.Gate, decisions []findings.Decision) (verdict error) {
+	for _, failure := range gate.Failures(decisions) {
+		c.notef("assay: --fail-on: %s", format.Line(failure))
+		verdict = errReported
 	}
 	return verdict
 }
 
 // bisect measures one commit. Only a settled loss blames it.
-func (c *cli) bisect(ctx context.Context, s *service.Service, gate service.Gate, plans []record.Plan) error {
-	var results analysis.Results
+func (c *cli) bisect(ctx context.Context, s *service.Service, gate history.Gate, plans []record.Plan) error {
+	var results findings.Results
 	ids, err := c.submit(ctx, s, plans...)
 	if err == nil {
 		results, err = c.measure(ctx, s, ids...)
@@ -64,7 +69,7 @@ func (c *cli) bisect(ctx context.Context, s *service.Service, gate service.Gate,
 	for _, outcome := range results.Experiments {
 		cancelled = cancelled || outcome.State == record.Cancelled
 	}
-	switch reason := service.Untestable(results); {
+	switch reason := history.Unsettled(results.Decisions); {
 	case cancelled:
 		return errors.New("the measurement was cancelled")
 	case len(fault.Inputs(err)) > 0: // such as a program that the build did not make

@@ -59,7 +59,7 @@ func goldenHome(t *testing.T) (dir string, ids map[string]string) {
 			e.Runs[i].Started = e.Runs[i].Started.Add(later)
 		}
 		set := staged.Set(e)
-		lo.Must(history.Import(set.Experiments, set.Runs))
+		lo.Must(history.Merge(set.Experiments, set.Runs))
 		ids[name] = e.ID
 	}
 	lo.Must0(history.Close())

@@ -2,20 +2,22 @@ package app
 
 import (
 	"fmt"
-	"slices"
 	"time"
 
+	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/backend/present"
 	"assay/backend/service"
+	"assay/backend/service/history"
+	"assay/backend/service/sharing"
 )
 
 // A table lists so many runs, or so many experiments, unless it is told otherwise.
 const historyRows, historyExperiments = 50, 10
 
 func historyCommand(c *cli) *cobra.Command {
-	var query service.Query
+	var query history.Query
 	var since, until string
 	var csv, runs, deleted bool
 	command := &cobra.Command{
@@ -23,20 +25,18 @@ func historyCommand(c *cli) *cobra.Command {
 		Short: "List experiments with their verdicts, or runs with their numbers, the newest first",
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) (err error) {
-			if query.Since, query.Until, err = service.Days(since, until); err != nil {
+			if query.Since, query.Until, err = history.Days(since, until); err != nil {
 				return err
 			}
-			// These flags count or pick single runs.
-			runs = runs || c.verbose || slices.ContainsFunc([]string{"sort", "limit", "offset", "status", "tag"}, command.Flags().Changed)
 			if !c.json && !csv && !command.Flags().Changed("limit") {
-				query.Limit = historyRows
+				query.Limit = lo.Ternary(runs, historyRows, historyExperiments)
 			}
 			return c.withService(func(s *service.Service) error {
 				switch {
 				case deleted:
 					return c.printDeleted(s)
 				case csv && !c.json:
-					return s.ExportHistory(c.stdout, query, service.CSV)
+					return s.ExportHistory(c.stdout, query, sharing.CSV)
 				case !runs && !c.json:
 					return c.printExperiments(s, query)
 				}
@@ -56,8 +56,8 @@ func historyCommand(c *cli) *cobra.Command {
 	flags.StringVar(&until, "until", "", "last day")
 	flags.StringVar(&query.Sort, "sort", "started", "started, name, arm, model or status; or, within each lane, suite, model file and load, decode_tok_s, ttft_ms or prefill_tok_s")
 	flags.BoolVar(&query.Ascending, "ascending", false, "the oldest or smallest first")
-	flags.IntVar(&query.Limit, "limit", 0, fmt.Sprintf("most runs to list, 0 for all (a table has %d unless told)", historyRows))
-	flags.IntVar(&query.Offset, "offset", 0, "runs to skip")
+	flags.IntVar(&query.Limit, "limit", 0, fmt.Sprintf("most to list, 0 for all (%d experiments or %d runs unless told)", historyExperiments, historyRows))
+	flags.IntVar(&query.Offset, "offset", 0, "how many to skip")
 	flags.BoolVar(&csv, "csv", false, "print CSV, redacted like every export")
 	flags.BoolVar(&runs, "runs", false, "list each launch, not each experiment")
 	flags.BoolVar(&deleted, "deleted", false, "list the deleted runs that can still be restored")
@@ -65,7 +65,7 @@ func historyCommand(c *cli) *cobra.Command {
 	return command
 }
 
-func (c *cli) printHistory(s *service.Service, query service.Query) error {
+func (c *cli) printHistory(s *service.Service, query history.Query) error {
 	if c.json {
 		return s.WriteHistory(c.stdout, query)
 	}
@@ -77,24 +77,23 @@ func (c *cli) printHistory(s *service.Service, query service.Query) error {
 		c.printNoRuns(query)
 		return nil
 	}
-	c.show(present.RunList(page.Runs, c.verbose)...)
+	c.show(present.RunList(page.Runs)...)
 	if page.More {
 		c.printf("\nThere are more: add --offset %d.", query.Offset+query.Limit)
 	}
 	return nil
 }
 
-func (c *cli) printNoRuns(query service.Query) {
-	if query != (service.Query{Sort: query.Sort, Ascending: query.Ascending, Limit: query.Limit}) {
+func (c *cli) printNoRuns(query history.Query) {
+	if query != (history.Query{Sort: query.Sort, Ascending: query.Ascending, Limit: query.Limit}) {
 		c.printf("No run matches. Filters match exactly; --search takes any part of a word.")
 		return
 	}
 	c.printf("No runs yet. 'assay run RECIPE' makes some, and 'assay import FILE' brings in earlier ones.")
 }
 
-func (c *cli) printExperiments(s *service.Service, query service.Query) error {
-	query.Limit = historyExperiments
-	listed, more, err := s.HistoryByExperiment(query, service.Thorough)
+func (c *cli) printExperiments(s *service.Service, query history.Query) error {
+	listed, more, err := s.HistoryByExperiment(query, history.Thorough)
 	if err != nil {
 		return err
 	}
@@ -103,7 +102,7 @@ func (c *cli) printExperiments(s *service.Service, query service.Query) error {
 	}
 	c.show(present.ExperimentList(listed)...)
 	if more {
-		c.printf("\nThere are more: narrow it with --search or --until, or list launches with --runs.")
+		c.printf("\nThere are more: add --offset %d.", query.Offset+query.Limit)
 	}
 	return nil
 }

@@ -7,8 +7,9 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/service"
+	"assay/backend/service/sharing"
 )
 
 func importCommand(c *cli) *cobra.Command {
@@ -23,10 +24,10 @@ nothing, and nothing in a file is ever run.
 If a file cannot be read (exit 2), or a bundle does not verify (exit 1), none is imported.`,
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(_ *cobra.Command, paths []string) error {
-			var files []*service.ImportedFile
+			var files []*sharing.ImportedFile
 			var problems []error
 			for _, path := range paths {
-				file, err := service.OpenImport(path)
+				file, err := sharing.OpenImport(path)
 				files, problems = append(files, file), append(problems, err)
 			}
 			if err := errors.Join(problems...); err != nil {
@@ -35,7 +36,7 @@ If a file cannot be read (exit 2), or a bundle does not verify (exit 1), none is
 				}
 				return err
 			}
-			if refused, found := lo.Find(files, (*service.ImportedFile).Refused); found {
+			if refused, found := lo.Find(files, (*sharing.ImportedFile).Refused); found {
 				c.notef("Nothing was imported.")
 				return c.printVerification(*refused.Verification)
 			}
@@ -49,8 +50,8 @@ If a file cannot be read (exit 2), or a bundle does not verify (exit 1), none is
 	}
 }
 
-func (c *cli) printImports(s *service.Service, files []*service.ImportedFile) error {
-	results, err := s.Results(slices.Concat(lo.Map(files, func(f *service.ImportedFile, _ int) []string { return f.Runs })...)...)
+func (c *cli) printImports(s *service.Service, files []*sharing.ImportedFile) error {
+	results, err := s.Results(slices.Concat(lo.Map(files, func(f *sharing.ImportedFile, _ int) []string { return f.Runs })...)...)
 	if err != nil {
 		return err
 	}
@@ -59,10 +60,10 @@ func (c *cli) printImports(s *service.Service, files []*service.ImportedFile) er
 			results.Runs[i].Requests, results.Runs[i].Canaries = nil, nil
 		}
 		return c.printJSON(struct {
-			analysis.Results
+			findings.Results
 			Added int                     `json:"added"`
-			Files []*service.ImportedFile `json:"files"`
-		}{results, lo.SumBy(files, func(f *service.ImportedFile) int { return len(f.Added) }), files})
+			Files []*sharing.ImportedFile `json:"files"`
+		}{results, lo.SumBy(files, func(f *sharing.ImportedFile) int { return len(f.Added) }), files})
 	}
 	for _, file := range files {
 		c.say("%s (%s): %s", file.Name, file.Kind, file.Sentence())

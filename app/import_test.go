@@ -10,7 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/bundle"
 	"assay/backend/store"
 	"assay/internal/home"
@@ -20,7 +20,7 @@ import (
 func listed(t *testing.T, dir string) (arms map[string][]string, experiments int) {
 	t.Helper()
 	var out, notes strings.Builder
-	var results analysis.Results
+	var results findings.Results
 	execute(t.Context(), strings.NewReader(""), &out, &notes, []string{"history", "--json", "--home", dir})
 	if err := json.Unmarshal([]byte(out.String()), &results); err != nil {
 		t.Fatal(err, notes.String())
@@ -77,7 +77,7 @@ func TestALaterBundleBringsItsTextsAndItsRetraction(t *testing.T) {
 		{"import bare.zip full.zip", 0, "Nothing added"},
 		{"export last -o again.zip", 0, "Wrote"},
 	})
-	again := lo.Must(bundle.Open("again.zip")).Set
+	again := recordsOf("again.zip")
 	if first := again.Only(run).Runs[0]; first.Curation.Retracted != "overheated" || first.Requests[0].Output == "" ||
 		len(first.Requests[0].Prompt.Messages) == 0 {
 		t.Errorf("history kept %+v and %+v", first.Curation, first.Requests[0].Prompt)
@@ -89,7 +89,7 @@ func TestABundleCannotAddRunsToAnExperimentMeasuredHere(t *testing.T) {
 	converse(t, whole, []exchange{{"export last -o b.zip", 0, "Wrote"}})
 	here := t.TempDir()
 	history := lo.Must(store.Open(home.Dir(here)))
-	lo.Must(history.Import(lo.Must(bundle.Open("b.zip")).Set.Experiments, e.Runs[:10]))
+	lo.Must(history.Merge(lo.Must(bundle.Open("b.zip")).Set.Experiments, e.Runs[:10]))
 	lo.Must0(history.Close())
 	converse(t, here, []exchange{{"import b.zip", 0, "Left out: 2 runs"}})
 	if arms, _ := listed(t, here); len(arms[e.ID]) != 10 {
@@ -114,10 +114,12 @@ func TestABundleOfTheReleaseIsVerifiedImportedAndSharedAgain(t *testing.T) {
 	if page := string(lo.Must(os.ReadFile("page.html"))); !strings.Contains(page, "ubatch 64") || !strings.Contains(page, "raw events of old.zip") {
 		t.Errorf("the page drawn again: %.300s", page)
 	}
-	before, after := lo.Must(bundle.Open("old.zip")).Set, lo.Must(bundle.Open("new.zip")).Set
+	before, after := recordsOf("old.zip"), recordsOf("new.zip")
 	for i, run := range before.Runs {
 		if was, is := lo.Must(json.Marshal(run.Requests)), lo.Must(json.Marshal(after.Runs[i].Requests)); string(was) != string(is) {
 			t.Errorf("the requests of %s changed on the way", run.ID)
 		}
 	}
 }
+
+func recordsOf(path string) findings.Set { return lo.Must(lo.Must(bundle.Open(path)).Records()) }

@@ -3,6 +3,7 @@ package app
 import (
 	"github.com/spf13/cobra"
 
+	"assay/backend/analysis/series"
 	"assay/backend/present"
 	"assay/backend/service"
 )
@@ -27,7 +28,11 @@ token cap, sampling and load. Words keep the entries that mention them all.`,
 				} else if len(entries) == 0 {
 					c.printf("The ledger is empty. 'assay run RECIPE' measures something.")
 				}
-				c.show(present.LedgerAnswer(entries, c.verbose)...)
+				var trials []series.LedgerEntry
+				if len(words) == 0 && !c.verbose {
+					entries, trials = present.SplitTrials(entries)
+				}
+				c.show(present.LedgerAnswer(entries, trials)...)
 				return nil
 			})
 		},

@@ -1,21 +1,14 @@
 package app
 
 import (
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/present"
 )
 
-func (c *cli) printResults(results analysis.Results) error {
+func (c *cli) printResults(results findings.Results) error {
 	if c.json {
 		return c.printJSON(results)
 	}
-	c.show(present.Terminal(results, c.verbose)...)
+	c.show(present.Results(results, c.verbose)...)
 	return nil
 }
-
-func (c *cli) printCandidate(outcome analysis.Outcome, arm analysis.ArmOutcome) {
-	c.printf("")
-	c.show(present.Candidate(outcome, arm, c.verbose)...)
-}
-
-func (c *cli) printLimits(limits []analysis.Limit) { c.show(present.LimitList(limits)) }

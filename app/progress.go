@@ -9,7 +9,7 @@ import (
 	"sync"
 
 	"assay/backend/analysis"
-	"assay/backend/lab"
+	"assay/backend/lab/live"
 	"assay/backend/record"
 	"assay/backend/service"
 	"assay/internal/format"
@@ -52,7 +52,7 @@ func newProgressDisplay(out io.Writer) *progressDisplay {
 	return &progressDisplay{out: out, ended: map[string]bool{}}
 }
 
-func (d *progressDisplay) show(update lab.Update) {
+func (d *progressDisplay) show(update live.Update) {
 	for _, run := range update.Runs {
 		if run.Status != analysis.Running && !d.ended[run.ID] {
 			d.ended[run.ID] = true
@@ -81,7 +81,7 @@ func (d *progressDisplay) show(update lab.Update) {
 	}
 }
 
-func (d *progressDisplay) showLooks(progress lab.Progress) {
+func (d *progressDisplay) showLooks(progress live.Progress) {
 	for _, look := range progress.Looks {
 		if key := fmt.Sprint(progress.Experiment, look.Waves, look.Candidate); !d.ended[key] {
 			d.ended[key] = true
@@ -104,14 +104,14 @@ func (d *progressDisplay) erase() {
 }
 
 // coarseStep changes seldom enough for a log file: at each twentieth of the work or of a download.
-func coarseStep(progress lab.Progress) string {
+func coarseStep(progress live.Progress) string {
 	if progress.Wave == 0 {
 		return fmt.Sprint(progress.Activity, 20*progress.BytesDone/max(progress.BytesTotal, 1))
 	}
 	return fmt.Sprint(progress.Experiment, int(20*progress.Fraction))
 }
 
-func progressLine(progress lab.Progress) string {
+func progressLine(progress live.Progress) string {
 	const cells = 20
 	fraction, detail := progress.Fraction, ""
 	switch {

@@ -1,28 +1,24 @@
 package app
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
-	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/bundle"
 	"assay/backend/bundle/reproduce"
-	"assay/backend/recipe"
 	"assay/backend/service"
-	"assay/internal/format"
+	"assay/backend/service/sharing"
 )
 
 type reproduction struct {
 	reproduce.Choices
-	experiment  string
-	yes, dryRun bool
+	experiment, build string
+	yes, dryRun       bool
 }
 
 func reproduceCommand(c *cli) *cobra.Command {
@@ -45,7 +41,7 @@ first, and nothing runs until you agree.`,
 				c.notef("Nothing was run.")
 				return c.printVerification(b.Verification)
 			}
-			claim, err := service.ClaimIn(b, r.experiment)
+			claim, err := sharing.ClaimIn(b, r.experiment)
 			if err != nil {
 				return err
 			}
@@ -60,6 +56,7 @@ first, and nothing runs until you agree.`,
 	flags.StringVar(&r.experiment, "experiment", "", "which of the bundle's experiments, if it has several")
 	flags.StringArrayVar(&r.Models, "model", nil, "a model file, or a folder to search by hash; may be repeated")
 	flags.StringVar(&r.Command, "command", "", "the engine to launch, in place of the recipe's")
+	flags.StringVar(&r.build, "engine", "", "the same, as a kept `BUILD` or a release")
 	flags.StringVar(&r.URL, "url", "", "the server to attach to, in place of the recipe's")
 	flags.StringVar(&r.Suite, "suite", "", "the suite's file, if the bundle leaves out its prompts")
 	flags.StringSliceVar(&r.Devices, "devices", nil, "devices to use, by the probe's ids")
@@ -67,7 +64,10 @@ first, and nothing runs until you agree.`,
 	return command
 }
 
-func (c *cli) reproduce(ctx context.Context, s *service.Service, claim service.Claim, r reproduction) error {
+func (c *cli) reproduce(ctx context.Context, s *service.Service, claim sharing.Claim, r reproduction) error {
+	if err := c.useBuild(ctx, s, r.build, &r.Command); err != nil {
+		return err
+	}
 	proposal, err := s.Propose(ctx, claim, r.Choices)
 	if err != nil {
 		return err
@@ -77,7 +77,8 @@ func (c *cli) reproduce(ctx context.Context, s *service.Service, claim service.C
 	if c.json {
 		shown = &cli{stdout: c.stderr}
 	}
-	shown.printProposal(proposal)
+	shown.print(proposal.Document())
+	shown.printf("")
 	switch {
 	case r.dryRun && c.json:
 		return c.printJSON(proposal)
@@ -100,66 +101,17 @@ func (c *cli) reproduce(ctx context.Context, s *service.Service, claim service.C
 	return failUnless(ctx.Err() == nil && !slices.ContainsFunc(measured.Runs, analysis.Summary.Violated))
 }
 
-func (c *cli) printProposal(p *reproduce.Proposal) {
-	c.say("%s  %s", format.Line(p.Plan.Name), p.Claimed)
-	if len(p.Differences) == 0 {
-		c.printf("\nNo difference from the claim's machine, engine or model was found.")
-	} else {
-		c.printf("")
-		table := c.table("DIFFERS", "CLAIMED", "HERE")
-		for _, d := range p.Differences {
-			table.row(d.Field, d.Claimed, d.Here)
-		}
-		table.flush()
-	}
-	for _, change := range p.Changes {
-		c.paragraph("- ", change)
-	}
-	c.printf("\nThis would run as you, with your environment, for %s:", recipe.Waves(p.Plan))
-	for _, launch := range p.Launches {
-		c.say("\n  # %s", format.Line(launch.Arm))
-		c.lines("  ", strings.Join(launch.Lines(), "\n"))
-	}
-	c.printf("")
-}
-
-func (c *cli) printBeside(id string, proposal *reproduce.Proposal, claimed, measured analysis.Results) error {
+func (c *cli) printBeside(id string, proposal *reproduce.Proposal, claimed, measured findings.Results) error {
 	beside := reproduce.SetBeside(claimed, measured)
 	if c.json {
 		return c.printJSON(struct {
-			analysis.Results
-			Claimed  analysis.Results    `json:"claimed"`
+			findings.Results
+			Claimed  findings.Results    `json:"claimed"`
 			Proposal *reproduce.Proposal `json:"proposal"`
 			Beside   reproduce.Beside    `json:"beside"`
 		}{measured, claimed, proposal, beside})
 	}
-	c.paragraph("Claimed:  ", cmp.Or(beside.Claimed, "chosen runs, with no verdict."))
-	c.paragraph("Measured: ", beside.Measured)
-	if len(beside.Changes) > 0 {
-		c.say("\nChange in %s against the control", beside.Changes[0].Claimed.Metric.Spec().Noun)
-		table := c.table("ARM", "WORK", "CLAIMED", "MEASURED", "FINDING")
-		for _, change := range beside.Changes {
-			there, here := change.Figures()
-			table.row(change.Claimed.Candidate, change.Work(), there, here, string(change.Finding))
-		}
-		table.flush()
-	}
-	for _, arm := range beside.Arms {
-		c.say("\n%s", format.Line(arm.Name))
-		table := c.table("METRIC", "WORK", "CLAIMED", "MEASURED", "CHANGE", "INTERVAL", "VERDICT")
-		for _, row := range arm.Rows {
-			label, unit, _ := analysis.Explain(row.Metric)
-			table.row(label+", "+unit, row.Work(), format.Number(row.Claimed), format.Number(row.Measured), format.Change(row.ChangePct), row.Interval(), string(row.Verdict))
-		}
-		table.flush()
-		for _, d := range arm.Differences {
-			c.paragraph("  ", fmt.Sprintf("Differs in %s: %s there, %s here.", d.Field, d.Control, d.Candidate))
-		}
-		for _, text := range lo.Compact([]string{arm.Withheld, arm.Outputs}) {
-			c.paragraph("  ", text)
-		}
-		c.printLimits(arm.Limits)
-	}
+	c.print(beside.Document(proposal.Claimed, id))
 	c.printf("\n'assay show %s' has the new runs.", id)
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/samber/lo"
 	"github.com/spf13/cobra"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/backend/service"
 	"assay/backend/tune"
@@ -91,10 +91,10 @@ func (c *cli) attendResumed(ctx context.Context, s *service.Service, ids ...stri
 	return cmp.Or(c.printResumed(s, results, reports), failure, c.conclude(results), failUnless(finished))
 }
 
-func (c *cli) printResumed(s *service.Service, results analysis.Results, reports []tune.Report) (err error) {
+func (c *cli) printResumed(s *service.Service, results findings.Results, reports []tune.Report) (err error) {
 	if c.json && len(results.Experiments)+len(reports) > 1 {
 		return c.printJSON(struct {
-			analysis.Results
+			findings.Results
 			Tunings []tune.Report `json:"tunings"`
 		}{results, reports})
 	}

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/backend/analysis"
-	"assay/backend/recipe"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/backend/service"
 	"assay/internal/format"
@@ -16,11 +16,12 @@ import (
 
 func runCommand(c *cli) *cobra.Command {
 	var gate runGate
+	var builds []string
 	command := c.detachable(&cobra.Command{
 		Use:   "run RECIPE...",
 		Short: "Run recipes, one after another, and print their results",
 		Long: `Run recipes, one after another, and print their results. All are checked before
-the first starts. Ctrl-C stops them and keeps what was measured.
+the first starts. Ctrl-C stops them and keeps what was measured. "-" is standard input.
 
 Exits 1 if a run failed, a gate was violated or an experiment was cancelled.
 --fail-on also exits 1 when an arm has that verdict against the control.
@@ -30,7 +31,7 @@ engine fails, or whose result is unsettled. 128 aborts, on a bad recipe or Ctrl-
 		Example: "  assay run a.toml b.toml --detach",
 		Args:    cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {
-			err := c.run(command.Context(), paths, &gate)
+			err := c.run(command.Context(), paths, builds, &gate)
 			if gate.bisect {
 				return c.abortBisection(err)
 			}
@@ -38,14 +39,15 @@ engine fails, or whose result is unsettled. 128 aborts, on a bad recipe or Ctrl-
 		},
 	})
 	gate.addFlags(command)
+	addEngineFlag(command, &builds)
 	return command
 }
 
-func (c *cli) run(ctx context.Context, paths []string, gate *runGate) (err error) {
+func (c *cli) run(ctx context.Context, paths, builds []string, gate *runGate) (err error) {
 	plans := make([]record.Plan, len(paths))
 	for i, path := range paths {
 		var problem error
-		plans[i], problem = recipe.Load(path)
+		plans[i], problem = c.recipeOn(path, builds)
 		err = errors.Join(err, problem)
 	}
 	if err == nil {
@@ -72,6 +74,9 @@ func (c *cli) run(ctx context.Context, paths []string, gate *runGate) (err error
 
 // submit shows the plans, and queues them if this machine can run every one.
 func (c *cli) submit(ctx context.Context, s *service.Service, plans ...record.Plan) (ids []string, err error) {
+	if err := c.getReleases(ctx, s, plans...); err != nil {
+		return nil, err
+	}
 	for _, plan := range plans {
 		if err := c.announce(ctx, s, plan); err != nil {
 			return nil, err
@@ -112,7 +117,7 @@ func (c *cli) attend(ctx context.Context, s *service.Service, ids ...string) err
 }
 
 // measure is attend without the exit status.
-func (c *cli) measure(ctx context.Context, s *service.Service, ids ...string) (analysis.Results, error) {
+func (c *cli) measure(ctx context.Context, s *service.Service, ids ...string) (findings.Results, error) {
 	results, failure := c.follow(ctx, s, ids...)
 	if failure != nil && len(results.Runs) == 0 {
 		return results, failure
@@ -121,7 +126,7 @@ func (c *cli) measure(ctx context.Context, s *service.Service, ids ...string) (a
 }
 
 // conclude gives the exit status of experiments that have ended.
-func (c *cli) conclude(results analysis.Results) error {
+func (c *cli) conclude(results findings.Results) error {
 	ok := !slices.ContainsFunc(results.Runs, analysis.Summary.Violated)
 	for _, outcome := range results.Experiments {
 		if outcome.State == record.Cancelled {
@@ -133,7 +138,7 @@ func (c *cli) conclude(results analysis.Results) error {
 }
 
 // follow shows the progress of queued experiments until they end.
-func (c *cli) follow(ctx context.Context, s *service.Service, ids ...string) (analysis.Results, error) {
+func (c *cli) follow(ctx context.Context, s *service.Service, ids ...string) (findings.Results, error) {
 	c.queued(ids...)
 	defer c.showProgress(ctx, s)()
 	return s.Attend(ctx, ids...)

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"assay/backend/lab"
-	"assay/backend/service"
+	"assay/backend/lab/live"
+	"assay/backend/service/measuring"
 	"assay/internal/fault"
 )
 
@@ -33,7 +33,7 @@ func setupCommand(c *cli) *cobra.Command {
 
 // agreeToSetUp says what is about to be installed, and asks unless the answer is known.
 func (c *cli) agreeToSetUp(ctx context.Context, yes, withModel bool) error {
-	steps, err := service.Setup{Home: c.home}.Steps(withModel)
+	steps, err := measuring.Setup{Home: c.home}.Steps(withModel)
 	if len(steps) == 0 {
 		return err
 	}
@@ -65,7 +65,7 @@ func (c *cli) confirm(ctx context.Context, question string) bool {
 }
 
 func (c *cli) setUp(ctx context.Context, withModel bool) error {
-	setup := service.Setup{Home: c.home}
+	setup := measuring.Setup{Home: c.home}
 	if err := setup.InstallEngine(ctx, c.stderr); err != nil {
 		return err
 	}
@@ -76,7 +76,7 @@ func (c *cli) setUp(ctx context.Context, withModel bool) error {
 	if withModel {
 		display := &progressDisplay{out: c.stderr}
 		starter, err := setup.InstallModel(ctx, func(activity string, done, total int64) {
-			display.show(lab.Update{Queue: []lab.Progress{{Activity: activity, BytesDone: done, BytesTotal: total}}})
+			display.show(live.Update{Queue: []live.Progress{{Activity: activity, BytesDone: done, BytesTotal: total}}})
 		})
 		display.erase()
 		if err != nil {

@@ -16,11 +16,21 @@ import (
 // widest bounds a paragraph, which is hard to read across a wide terminal.
 const widest = 110
 
-// show writes blocks. Only a terminal gets wrapped lines and colours, so that a pipe can search for a sentence.
+// show writes blocks.
 func (c *cli) show(blocks ...doc.Block) {
+	_, _ = io.WriteString(c.stdout, c.terminal().Render(blocks...))
+}
+
+// print writes a document under its title.
+func (c *cli) print(document doc.Document) {
+	_, _ = io.WriteString(c.stdout, c.terminal().Document(document))
+}
+
+// terminal wraps lines and colours them only on a real one, so that a pipe can search for a sentence.
+func (c *cli) terminal() doc.Terminal {
 	width, isTerminal := terminalWidth(c.stdout)
 	color := isTerminal && os.Getenv("NO_COLOR") == "" && os.Getenv("TERM") != "dumb"
-	_, _ = io.WriteString(c.stdout, doc.Terminal{Width: min(width, widest), Color: color}.Render(blocks...))
+	return doc.Terminal{Width: min(width, widest), Color: color, Verbose: c.verbose}
 }
 
 // say writes a line that holds users' or engines' text, which must not steer the terminal.

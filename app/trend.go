@@ -5,14 +5,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"assay/backend/analysis"
 	"assay/backend/present"
+	"assay/backend/record"
 	"assay/backend/service"
 	"assay/internal/fault"
 )
 
 func trendCommand(c *cli) *cobra.Command {
 	var pair []string
+	var settle string
 	command := &cobra.Command{
 		Use:   "trend [NAME]",
 		Short: "Follow a recipe's figure across engine builds, drivers and kernels",
@@ -21,7 +22,9 @@ changed at each step. NAME is a recipe's name, or a part of it. Without one, lis
 the recipes.
 
 The two sides of a step were measured at different times. --pair launches its two
-builds in turns, which settles whether the build made the difference.`,
+builds in turns, which settles whether the build made the difference.
+
+It also lists the gains that 'assay try --accept' has accepted, for the kept build NAME or for all.`,
 		Example: "  assay trend nightly\n  assay trend --pair r-3f9a,r-c21b",
 		Args:    cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
@@ -29,21 +32,33 @@ builds in turns, which settles whether the build made the difference.`,
 				if len(pair) > 0 {
 					return c.pairBuilds(command.Context(), s, pair)
 				}
+				if settle != "" {
+					plan, err := s.ChainPlan(settle)
+					if err != nil {
+						return err
+					}
+					return c.runPlan(command.Context(), s, plan)
+				}
 				return c.printTrends(command.Context(), s, append(args, "")[0])
 			})
 		},
 	}
 	command.Flags().StringSliceVar(&pair, "pair", nil, "run the paired comparison of the builds of two `runs`: BEFORE,AFTER")
+	command.Flags().StringVar(&settle, "settle", "", "compare the kept build `NAME` with the first of its chain of accepted gains")
 	return command
 }
 
 func (c *cli) printTrends(ctx context.Context, s *service.Service, name string) error {
-	trends, err := s.Trends(name)
+	trends, chains, err := s.TrendsAndChains(name)
+	if err == nil && !c.json && len(chains) > 0 {
+		c.show(present.Chains(chains)...)
+	}
 	switch {
 	case err != nil:
 		return err
 	case c.json:
-		return c.printJSON(map[string][]analysis.Trend{"trends": trends})
+		return c.printJSON(map[string]any{"trends": trends, "chains": present.ChainAnswers(chains)})
+	case len(trends) == 0 && len(chains) > 0:
 	case len(trends) == 0:
 		c.printf("Nothing to follow yet. Run a recipe now, and again after each update.")
 	case name == "" && len(trends) > 1:
@@ -54,20 +69,10 @@ func (c *cli) printTrends(ctx context.Context, s *service.Service, name string) 
 			if i > 0 {
 				c.printf("")
 			}
-			c.show(present.TrendAnswer(trend, c.verbose, func(point int) string { return offerPair(s.PairAt(ctx, trend, point)) })...)
+			c.show(present.TrendAnswer(trend, func(point int) *present.Pairing { return s.PairAt(ctx, trend, point) })...)
 		}
 	}
 	return nil
-}
-
-func offerPair(pair *service.BuildPair) string {
-	switch {
-	case pair == nil:
-		return ""
-	case pair.Obstacle != "":
-		return "No paired comparison: " + pair.Obstacle + "."
-	}
-	return "To settle it: assay trend --pair " + pair.Before + "," + pair.After
 }
 
 func (c *cli) pairBuilds(ctx context.Context, s *service.Service, runs []string) error {
@@ -78,6 +83,10 @@ func (c *cli) pairBuilds(ctx context.Context, s *service.Service, runs []string)
 	if err != nil {
 		return err
 	}
+	return c.runPlan(ctx, s, plan)
+}
+
+func (c *cli) runPlan(ctx context.Context, s *service.Service, plan record.Plan) error {
 	ids, err := c.submit(ctx, s, plan)
 	if err != nil {
 		return err

@@ -1,19 +1,17 @@
 package app
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
 
-	"assay/backend/analysis"
-	"assay/backend/present"
-	"assay/backend/recipe"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/backend/service"
 	"assay/backend/tune"
-	"assay/internal/doc"
 	"assay/internal/fault"
 	"assay/internal/format"
 )
@@ -21,15 +19,17 @@ import (
 // tuneOptions are the flags of tune.
 type tuneOptions struct {
 	tune.Request
-	budget time.Duration
-	save   string
-	dryRun bool
+	context string
+	budget  time.Duration
+	save    string
+	build   string
+	dryRun  bool
 }
 
 func tuneCommand(c *cli) *cobra.Command {
 	var options tuneOptions
 	command := &cobra.Command{
-		Use:   "tune MODEL --ctx N [-- ENGINE ARGUMENTS] | RECIPE",
+		Use:   "tune MODEL --ctx N|max [-- ENGINE ARGUMENTS] | RECIPE",
 		Short: "Find the fastest settings for a model, or the fastest arm of a recipe",
 		Long: `With a model, derive llama-server's settings from this machine, the model and the
 engine's help, search them a few at a time, and print what to serve with.
@@ -39,7 +39,9 @@ Either search sees the development workloads alone. Its one winner then meets th
 control on fresh launches and on held-out work. Only that confirmed gain is reported.
 
 Exits 0 whether or not there is a gain, and 1 if the tuning failed or was cancelled.`,
-		Example: "  assay tune m.gguf --ctx 32768 --for agent --budget 20m\n  assay tune sweep.toml --budget 30m",
+		Example: "  assay tune m.gguf --ctx 32768 --for agent --budget 20m\n" +
+			"  assay tune m.gguf --ctx max --suite prompts.jsonl -- --temp 0.7\n" +
+			"  assay tune sweep.toml --budget 30m",
 		Args: func(command *cobra.Command, args []string) error {
 			if dash := command.ArgsLenAtDash(); dash > 0 {
 				args = args[:dash]
@@ -53,27 +55,33 @@ Exits 0 whether or not there is a gain, and 1 if the tuning failed or was cancel
 	}
 	flags := command.Flags()
 	flags.DurationVar(&options.budget, "budget", 30*time.Minute, "time for the search and the confirmation together")
-	flags.IntVar(&options.ContextTokens, "ctx", 0, "the context to serve the model with, in tokens over all slots")
+	flags.StringVar(&options.context, "ctx", "",
+		"the context in tokens over all slots, or max for the largest that stays fast")
+	flags.StringVar(&options.Suite, "suite", "", "your own prompts or recorded session, or a built-in suite, to tune on")
 	flags.StringVar((*string)(&options.Purpose), "for", "", "chat (the default), agent or throughput")
 	flags.StringVar(&options.Program, "command", "", "the one llama-server to tune; by default every build that is found")
+	flags.StringVar(&options.build, "engine", "", "the same, as a kept `BUILD` or a release")
 	flags.StringVar(&options.DraftModel, "draft", "", "a draft model to try for speculation")
 	flags.Float64Var(&options.MaxKLD, "max-kld", 0, "try a quantized KV cache, if its mean KL divergence stays within this")
 	flags.StringVar(&options.save, "save", "", "write the choice to this file as a recipe")
-	flags.BoolVar(&options.dryRun, "dry-run", false, "print a model's plan, and launch nothing")
+	flags.BoolVar(&options.dryRun, "dry-run", false, "print the plan, and launch nothing")
+	command.MarkFlagsMutuallyExclusive("command", "engine")
 	return c.detachable(command)
 }
 
 // config takes the argument for a model if its name or a flag says so.
 func (o tuneOptions) config(ctx context.Context, c *cli, s *service.Service) (tune.Config, error) {
 	name := strings.ToLower(o.Model)
-	forModel := o.ContextTokens != 0 || o.Purpose != "" || o.Program+o.DraftModel != "" || len(o.Args) > 0 ||
-		o.MaxKLD != 0 || o.dryRun
+	forModel := o.context+o.Suite+o.Program+o.DraftModel != "" || o.Purpose != "" || len(o.Args) > 0 || o.MaxKLD != 0
 	switch {
 	case forModel && strings.HasSuffix(name, ".toml"):
 		return tune.Config{}, &fault.Input{
 			File: o.Model, Problem: "a recipe sets its own engine and work", Fix: "give only --budget and --save with it, or name a model",
 		}
 	case forModel || strings.HasSuffix(name, ".gguf") || strings.HasPrefix(name, "hf:"):
+		if err := o.SetContext(cmp.Or(o.context, "0")); err != nil {
+			return tune.Config{}, err
+		}
 		var last string
 		return s.PlanTuning(ctx, o.Request, o.budget, func(activity string, _, _ int64) {
 			if activity != last {
@@ -82,31 +90,42 @@ func (o tuneOptions) config(ctx context.Context, c *cli, s *service.Service) (tu
 			last = activity
 		})
 	}
-	plan, err := recipe.Load(o.Model)
-	return tune.Config{Plan: plan, Budget: o.budget}, err
+	plan, err := c.loadRecipe(o.Model)
+	if err != nil {
+		return tune.Config{}, err
+	}
+	return tune.Config{Plan: plan, Budget: o.budget}.Checked()
 }
 
 func (c *cli) tune(ctx context.Context, s *service.Service, options tuneOptions) error {
+	if options.save != "" { // before the tuning, not after it
+		if err := s.CheckOutput(options.save); err != nil {
+			return err
+		}
+	}
+	if err := c.useBuild(ctx, s, options.build, &options.Program); err != nil {
+		return err
+	}
 	config, err := options.config(ctx, c, s)
 	switch {
 	case err != nil:
 		return err
 	case options.dryRun && c.json:
-		return c.printJSON(map[string]any{"space": config.Space})
+		return c.printJSON(map[string]any{"space": config.Space, "arms": config.Plan.Arms})
 	case options.dryRun:
-		c.showSection(config.Space.Section())
+		c.show(config.Section())
 		return nil
-	case config.Space != nil:
+	default:
 		aside := *c // the plan is progress, not a result
 		aside.stdout = c.stderr
-		aside.showSection(config.Space.Section())
+		aside.show(config.Section())
 		aside.printf("")
 	}
 	if config, err = s.CheckTuning(ctx, config); err != nil {
 		return err
 	}
 	c.queued(config.ID)
-	config.OnReport = c.noteStage
+	config.OnReport = c.stageNoter()
 	stop := c.showProgress(ctx, s)
 	report, err := s.Tune(ctx, config)
 	stop()
@@ -128,22 +147,22 @@ func (c *cli) tune(ctx context.Context, s *service.Service, options tuneOptions)
 	return err
 }
 
-func (c *cli) showSection(section present.Section) {
-	c.show(doc.Heading{Level: 2, Text: section.Title}, doc.Paragraph{Text: doc.Words(section.About)})
-	if len(section.Table.Rows) > 0 {
-		c.show(section.Table)
-	}
-}
-
-func (c *cli) noteStage(report tune.Report) {
-	if report.State != record.Running {
-		return
-	}
-	eraseBar := ""
+// stageNoter tells of each stage as it begins, and once what the time allows.
+func (c *cli) stageNoter() func(tune.Report) {
+	eraseBar, told := "", ""
 	if _, isTerminal := terminalWidth(c.stderr); isTerminal {
 		eraseBar = "\r\x1b[K"
 	}
-	c.notef("%s%s", eraseBar, format.Line(report.Sentence))
+	return func(report tune.Report) {
+		if report.State != record.Running {
+			return
+		}
+		if report.Allows != told {
+			told = report.Allows
+			c.notef("%s%s", eraseBar, format.Line(told))
+		}
+		c.notef("%s%s", eraseBar, format.Line(report.Sentence))
+	}
 }
 
 func (c *cli) printTuning(s *service.Service, report tune.Report) error {
@@ -154,79 +173,12 @@ func (c *cli) printTuning(s *service.Service, report tune.Report) error {
 	if c.json {
 		return c.printJSON(struct {
 			tune.Report
-			analysis.Results
+			findings.Results
 		}{report, results})
 	}
-	c.say("%s  %s: %s of a budget of %s\n", report.Name, report.ID, format.Seconds(report.SpentS), format.Seconds(report.BudgetS))
-	if report.Space != nil {
-		c.printModelTuning(report)
-		return nil
+	c.print(report.Document(results))
+	if report.Space != nil && !c.verbose {
+		c.printf("\nMore: assay show %s --verbose    Later: assay best", report.ID)
 	}
-	c.printStages(report.Stages)
-	for _, outcome := range results.Experiments {
-		c.printCandidate(outcome, outcome.Arms[len(outcome.Arms)-1])
-	}
-	c.printConclusion(report)
 	return nil
-}
-
-// printModelTuning has the answer first.
-func (c *cli) printModelTuning(report tune.Report) {
-	c.paragraph("", report.Sentence)
-	c.printServe(report)
-	if mattered := report.Mattered(); len(mattered.Table.Rows) > 0 {
-		c.printf("")
-		c.showSection(mattered)
-	}
-	if c.verbose {
-		c.printf("")
-		c.printStages(report.Stages)
-	}
-	if len(report.Limits) > 0 {
-		c.printf("\nWhat these numbers do not establish")
-		c.printLimits(report.Limits)
-	}
-}
-
-func (c *cli) printServe(report tune.Report) {
-	if report.Serve == nil {
-		return
-	}
-	c.say("\nTo serve: %s", report.Served())
-	for _, way := range report.Serve.Ways() {
-		c.printf("\n%s", way.Title)
-		c.lines("  ", way.Text)
-	}
-}
-
-func (c *cli) printStages(stages []tune.Stage) {
-	table := c.table("STAGE", "EXPERIMENT", "WORK", "KEPT", "BROKEN")
-	for _, stage := range stages {
-		work := format.Count(len(stage.Arms), "arm") + ", " + format.Count(stage.Waves, "wave")
-		table.row(stage.Name, stage.Experiment, work, clip(strings.Join(stage.Kept, "; "), 60), clip(strings.Join(stage.Broken, "; "), 40))
-	}
-	table.flush()
-}
-
-func (c *cli) printConclusion(report tune.Report) {
-	for _, guard := range report.Guards {
-		verdict := " rejects it: "
-		if guard.Passed {
-			verdict = " passed: "
-		}
-		c.paragraph("  ", "Guard "+guard.Name+verdict+guard.Reason)
-	}
-	if report.HeldOutUses > 0 {
-		c.say("  The held-out prompts have been consulted for this model in %s.", format.Count(report.HeldOutUses, "experiment"))
-	}
-	if len(report.Limits) > 0 {
-		c.printf("\nWhat these numbers do not establish")
-		c.printLimits(report.Limits)
-	}
-	c.printf("")
-	c.paragraph("", report.Sentence)
-	if report.Command != "" {
-		c.say("\n%s", report.Command)
-	}
-	c.printServe(report)
 }

@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"assay/backend/bundle"
+	"assay/backend/service/sharing"
 	"assay/internal/fault"
 	"assay/internal/format"
 	"assay/internal/userfile"
@@ -25,7 +26,16 @@ A page that another build drew cannot be checked. --page draws it again.
 Exits 1 if the bundle does not verify, and 2 if it cannot be read.`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			return bundle.Inspect(args[0], func(b *bundle.Bundle) error { return c.verify(b, args[0], page) })
+			file, err := userfile.Open(args[0], bundle.MaxBytes)
+			if err != nil {
+				return err
+			}
+			defer file.Close()
+			b, err := bundle.Read(args[0], file, file.Size)
+			if err != nil {
+				return err
+			}
+			return c.verify(b, args[0], page)
 		},
 	}
 	command.Flags().StringVar(&page, "page", "", "draw the bundle's page again from its raw events, into this HTML file")
@@ -34,7 +44,7 @@ Exits 1 if the bundle does not verify, and 2 if it cannot be read.`,
 
 func (c *cli) verify(b *bundle.Bundle, path, page string) error {
 	if page != "" {
-		if err := drawPage(b, path, page); err != nil {
+		if err := c.drawPage(b, path, page); err != nil {
 			return err
 		}
 		c.notef("Wrote %s: the page, drawn again from the raw events.", page)
@@ -46,11 +56,11 @@ func (c *cli) verify(b *bundle.Bundle, path, page string) error {
 	return err
 }
 
-func drawPage(b *bundle.Bundle, from, to string) error {
+func (c *cli) drawPage(b *bundle.Bundle, from, to string) error {
 	if extension := strings.ToLower(filepath.Ext(to)); extension != ".html" && extension != ".htm" || from == to {
 		return &fault.Input{File: to, Problem: "the page is an HTML file of its own", Fix: "give a name that ends in .html"}
 	}
-	return userfile.Write(to, b.DrawPage)
+	return sharing.SaveOutput(c.home, to, b.DrawPage)
 }
 
 // printVerification returns errReported for a bundle that does not verify.

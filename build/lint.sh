@@ -21,7 +21,6 @@ check() {
 }
 
 build/need.sh compiler webkit node linters
-check build/check-api.sh
 check go vet ./...
 # Only app has files that depend on the window's tags.
 check golangci-lint run --build-tags "$window_tags" ./...

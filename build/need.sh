@@ -70,7 +70,9 @@ need_browser() {
 	have chromium || have chromium-browser || have google-chrome || apt_install chromium || apt_install chromium-browser
 }
 
-need_display() { { have Xvfb && have xdotool && have openbox; } || apt_install xvfb xdotool openbox fonts-dejavu-core; }
+need_display() {
+	{ have Xvfb && have xdotool && have xclip && have openbox; } || apt_install xvfb xdotool xclip openbox fonts-dejavu-core
+}
 
 need_node() {
 	have npm || apt_install nodejs npm || return

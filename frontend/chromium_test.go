@@ -224,8 +224,12 @@ func (b *tab) clickOn(finder string) {
 	b.t.Helper()
 	b.waitUntil(`(e => {
 		if (!e?.checkVisibility() || e.disabled || document.querySelector(".htmx-swapping, .htmx-settling")) return false;
+		const top = e.getClientRects()[0].y;
 		e.scrollIntoView({block: "center", inline: "center"});
 		const box = e.getClientRects()[0];
+		// The mouse is aimed by the last frame that was drawn, which lags behind a scroll.
+		if (Math.abs(box.y - top) > 1) window.scrolledAt = performance.now();
+		if (performance.now() - window.scrolledAt < 100) return false;
 		window.clickPoint = [box.x + box.width / 2, box.y + box.height / 2];
 		return e.contains(document.elementFromPoint(...clickPoint));
 	})(` + finder + `)`)

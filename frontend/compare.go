@@ -3,35 +3,32 @@ package frontend
 import (
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
 
-	"assay/backend/analysis"
 	"assay/backend/present"
-	"assay/backend/record"
-	"assay/backend/service"
+	"assay/backend/service/history"
 	"assay/frontend/view"
+	"assay/internal/userfile"
 )
 
 // comparisonOf loads the experiment that the address names, or else the two sides that it chooses.
-func (s *Server) comparisonOf(r *http.Request) (page view.Comparison, compared service.Compared, err error) {
-	query := r.URL.Query()
+func (s *Server) comparisonOf(r *http.Request) (page view.Comparison, compared history.Compared, err error) {
+	var address url.URL
 	if id := r.PathValue("id"); id != "" {
 		compared, err = s.service.Judge(id)
-		page = view.Comparison{Path: "/experiments/" + url.PathEscape(compared.Outcome.ID), Query: url.Values{}, Whole: true}
+		address.Path, page.Whole = "/experiments/"+compared.Outcome.ID, true
 	} else {
+		query := r.URL.Query()
 		a, b := strings.Join(query["a"], ","), strings.Join(query["b"], ",")
 		compared, err = s.service.Compare(a, b)
-		page = view.Comparison{Path: "/compare", Query: url.Values{"a": {a}, "b": {b}}}
+		address.Path, address.RawQuery = "/compare", url.Values{"a": {a}, "b": {b}}.Encode()
 	}
-	if err != nil {
-		return page, compared, err
-	}
-	page.Experiment = compared.Experiment
-	return layOutComparison(page, compared.Outcome, compared.Runs, query), compared, nil
+	page.Result = present.NewResult(compared.Outcome, compared.Runs)
+	page.Experiment, page.Page = compared.Experiment, &address
+	return page, compared, err
 }
 
 func (s *Server) showComparison(w http.ResponseWriter, r *http.Request) error {
@@ -43,29 +40,18 @@ func (s *Server) showComparison(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	if page.Board.Judged {
-		ranked := lo.Map(page.Board.Arms[1:], func(arm present.Arm, _ int) analysis.ArmOutcome { return arm.ArmOutcome })
-		page.Offer = (*view.SettleOffer)(compared.Offer(ranked, query.Get("settle")))
+	page.Offer = compared.Offer(query.Get("settle"))
+	if experiment := compared.Experiment; experiment != nil {
+		deleted, err := s.service.Deleted()
+		if err != nil {
+			return err
+		}
+		page.Deleted = lo.CountBy(deleted, func(run history.DeletedRun) bool { return run.Experiment == experiment.ID })
+		if experiment.Origin == nil && userfile.Exists(experiment.Plan.RecipePath) {
+			page.RecipeFile = experiment.Plan.RecipePath
+		}
 	}
 	return s.render(w, r, view.ComparisonPage(page))
-}
-
-func layOutComparison(c view.Comparison, outcome analysis.Outcome, runs []analysis.Summary, query url.Values) view.Comparison {
-	outcome, runs = present.CalmOutcome(outcome, runs)
-	c.Outcome, c.Runs = outcome, runs
-	shown := present.View{Metric: analysis.Metric(query.Get("metric")), Arms: query["show"], Runs: runs}
-	if c.Experiment != nil {
-		shown.Planned = c.Experiment.Plan.Arms
-	}
-	c.Board = present.BuildView(outcome, shown)
-	if c.Board.Metric != outcome.Headline {
-		c.Query.Set("metric", string(c.Board.Metric))
-	}
-	if len(shown.Arms) > 0 {
-		c.Query["show"] = shown.Arms
-	}
-	c.Sweep, c.Lane = present.SweepFigures(outcome, c.Board.Metric), present.LevelFigures(outcome, shown)
-	return c
 }
 
 // refreshWhenEnded is polled by the page of a running experiment. It reads no
@@ -75,7 +61,7 @@ func (s *Server) refreshWhenEnded(w http.ResponseWriter, r *http.Request) error 
 	if err != nil {
 		return err
 	}
-	if !slices.Contains([]record.State{record.Queued, record.Running}, experiment.State) {
+	if !history.UnderWay(experiment) {
 		w.Header().Set("HX-Refresh", "true")
 	}
 	w.WriteHeader(http.StatusNoContent)
@@ -86,6 +72,14 @@ func (s *Server) settle(w http.ResponseWriter, r *http.Request) error {
 	r.Body = http.MaxBytesReader(w, r.Body, 1<<20)
 	waves, _ := strconv.Atoi(r.PostFormValue("waves")) // 0 is refused
 	id, err := s.service.Settle(r.PathValue("id"), r.PostFormValue("control"), r.PostFormValue("arm"), waves)
+	if err != nil {
+		return err
+	}
+	return redirect(w, r, livePath(id))
+}
+
+func (s *Server) prove(w http.ResponseWriter, r *http.Request) error {
+	id, err := s.service.Prove(r.PathValue("id"))
 	if err != nil {
 		return err
 	}

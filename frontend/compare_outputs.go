@@ -19,10 +19,14 @@ func (s *Server) showOutputs(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	query := r.URL.Query()
-	page := view.Outputs{Comparison: c, Filter: present.Filter{
+	page := view.Outputs{Result: c.Result, Filter: present.Filter{
 		Scope: analysis.Scope(query.Get("scope")), Workload: query.Get("workload"), Level: query.Get("level"),
 	}}
-	page.Prompts, page.More = present.Prompts(c.Board, c.Runs, page.Filter)
+	page.Shown, page.Metric = c.Leading(query["show"]...), c.Headline
+	if asked := analysis.Metric(query.Get("metric")); asked.Spec().Of != nil {
+		page.Metric = asked
+	}
+	page.Prompts, page.More = present.Prompts(page.Shown, c.Runs, page.Filter)
 	if len(page.Prompts) == 0 {
 		return &fault.Input{Problem: "no request of this comparison matches", Fix: "go back and choose a row", NotFound: true}
 	}

@@ -21,7 +21,7 @@ func (a *testApp) stage(script staged.Script) staged.Experiment {
 
 func (a *testApp) keep(experiment staged.Experiment) staged.Experiment {
 	a.t.Helper()
-	if _, err := a.store.Import([]record.Experiment{experiment.Experiment}, experiment.Runs); err != nil {
+	if _, err := a.store.Merge([]record.Experiment{experiment.Experiment}, experiment.Runs); err != nil {
 		a.t.Fatal(err)
 	}
 	return experiment
@@ -42,17 +42,19 @@ func TestJourneyCompareHeldOutWorkloads(t *testing.T) {
 	experiment := app.stage(staged.Lookup())
 	b := app.browse("/experiments/" + experiment.ID)
 
-	b.waitText(".outcome-sentence", "63% faster on summarization, and 16% slower on held-out work")
-	b.waitText(`[data-scope=development] [data-workload=summarization] [data-verdict=better]`, "+63.")
-	b.waitText(`[data-scope=held-out] [data-workload=explanation] [data-verdict=worse]`, "-16.")
-	b.waitText(".outcome .limit-facts", "first 100 tokens · greedy · 1 chat · cold · CPU")
-	b.waitText(".finding[data-verdict=worse] .bad", "-16.")
-	if dots := b.count(`[data-workload=explanation] .board-bar circle`); dots != 12 {
+	const explanation = `tr:has(a[href*="workload=explanation"][href*=decode_tok_s])`
+	b.waitText(".headline-sentence", "Drop lookup: it writes 16% slower on held-out work")
+	b.waitText(`tr:has(a[href*="workload=summarization"][href*=decode_tok_s])`, "+63.")
+	b.waitText(explanation+" .bad", "-16.")
+	b.waitText(".limit-line", "first 100 tokens · greedy · 1 chat · cold · CPU")
+	b.waitText(".stat .bad", "drop")
+	if dots := b.count(explanation + " .bars circle"); dots != 12 {
 		t.Errorf("%d dots for 12 launches", dots)
 	}
 	b.resize(1024, 768)
 	b.audit("comparison")
 
+	b.click("details:has([data-figure=comparison]) > summary")
 	b.press("SVG")
 	saved, err := os.ReadFile(b.downloaded("*.svg"))
 	if err != nil || xml.Unmarshal(saved, new(struct{})) != nil || !strings.Contains(string(saved), "not end-to-end throughput") || strings.Contains(string(saved), "display=") {
@@ -64,11 +66,11 @@ func TestJourneyCompareHeldOutWorkloads(t *testing.T) {
 		t.Fatal(err)
 	}
 	defer picture.Close()
-	if size, err := png.DecodeConfig(picture); err != nil || size.Width < 2000 {
+	if size, err := png.DecodeConfig(picture); err != nil || size.Width < 1800 {
 		t.Errorf("the saved PNG: %+v, %v", size, err)
 	}
 
-	b.click(`[data-workload=explanation] td.board-forest`)
+	b.click(explanation + " a")
 	b.waitText("#outputs .notice", "The outputs part after 52 characters")
 	b.waitText(".outputs-side:last-child .outputs-mark", "And then <b>more</b>.")
 	b.audit("outputs")
@@ -76,8 +78,8 @@ func TestJourneyCompareHeldOutWorkloads(t *testing.T) {
 	b.waitText("#outputs .notice", "the same text")
 
 	b.press("Back to the comparison")
-	b.press("TTFT")
-	b.waitText(`[data-workload=explanation] [data-verdict=equivalent]`, "0.0%")
+	b.click(`details:has(a[href*=ttft_ms]) > summary`)
+	b.waitText(`tr:has(a[href*="workload=explanation"][href*=ttft_ms])`, "equivalent")
 }
 
 func TestASweepShowsItsMapAndOffersToConfirmItsLeader(t *testing.T) {
@@ -97,9 +99,7 @@ func TestASweepShowsItsMapAndOffersToConfirmItsLeader(t *testing.T) {
 
 	b.fill("[name=settle]", "many")
 	b.waitText("#settle-start", "Give the difference in percent")
-	b.fill("select[name=show]", "-ub 256, -fa off")
-	b.press("Show")
-	b.waitText(".board thead", "-ub 256, -fa off")
+	b.waitText("main", "-ub 256, -fa off against control")
 }
 
 func TestNoVerdictBeforeTheLastWave(t *testing.T) {
@@ -108,8 +108,8 @@ func TestNoVerdictBeforeTheLastWave(t *testing.T) {
 	app := startApp(t)
 	app.get("/experiments/"+app.keep(experiment).ID).
 		expect(t, 200, "No verdict before the last wave", "5 of 6 waves", "Resume", "summarization").
-		without(t, "data-verdict", "faster on", "fresh wave")
-	app.get("/compare?a="+experiment.ID+":plain&b="+experiment.ID+":lookup").expect(t, 200, "No verdict").without(t, "data-verdict")
+		without(t, ">Verdict<", "faster on", "fresh wave")
+	app.get("/compare?a="+experiment.ID+":plain&b="+experiment.ID+":lookup").expect(t, 200, "No verdict").without(t, ">Verdict<")
 }
 
 func TestThePageOfARunningExperimentRenewsItselfAtTheEnd(t *testing.T) {
@@ -135,16 +135,16 @@ func TestRunsFromHistoryAreComparedUnpaired(t *testing.T) {
 	before := app.stage(staged.Script{Name: "Before", Waves: 3, Noise: 0.004, Arms: staged.Lookup().Arms[:1]})
 	after := app.stage(staged.Script{Name: "After", Waves: 3, Noise: 0.004, Arms: staged.Lookup().Arms[1:],
 		Change: func(run *record.Run) { run.Identity.Model.Quantization = "Q4_0" }})
-	page := app.get("/compare?a="+before.ID+"&b="+after.Runs[0].ID+","+after.Runs[1].ID).expect(t, 200, "were not interleaved", `data-verdict="worse"`, "Swap sides")
-	if callout := strings.Index(page.body, "Not the same quantization"); callout < 0 || callout > strings.Index(page.body, "outcome-sentence") {
+	page := app.get("/compare?a="+before.ID+"&b="+after.Runs[0].ID+","+after.Runs[1].ID).expect(t, 200, "were not interleaved", ">worse<", "Swap sides")
+	if callout := strings.Index(page.body, "Not the same quantization"); callout < 0 || callout > strings.Index(page.body, "headline-sentence") {
 		t.Error("the other quantization is not called out above the number")
 	}
 	app.get("/compare/outputs?a="+before.ID+"&b="+after.ID+"&scope=held-out").expect(t, 200, "explanation-1", "The outputs part").without(t, "prose-1")
 
 	soak := app.stage(staged.Script{Name: "Soak", Lane: record.Soak, Waves: 2, Arms: staged.Lookup().Arms[:1]})
-	app.get("/compare?a="+before.ID+"&b="+soak.ID).expect(t, 200, "No verdict across lanes").without(t, "data-verdict")
+	app.get("/compare?a="+before.ID+"&b="+soak.ID).expect(t, 200, "No verdict across lanes").without(t, ">Verdict<")
 	app.get("/experiments/"+soak.ID).expect(t, 200, "0 faults", "Drift", "Decode rate through the soak")
-	app.get("/experiments/"+before.ID).expect(t, 200, "the median of 3 runs", "explanation").without(t, "Change against")
+	app.get("/experiments/"+before.ID).expect(t, 200, "over 3 launches", "all held-out").without(t, ">Verdict<")
 }
 
 func TestOtherLanesAreShownByLevel(t *testing.T) {
@@ -166,7 +166,7 @@ func TestImportedRunsKeepTheirOwnFigures(t *testing.T) {
 	experiment.Origin = &record.Origin{Kind: "llama-bench", File: "old.csv"}
 	app := startApp(t)
 	page := "/experiments/" + app.keep(experiment).ID
-	app.get(page).expect(t, 200, "Imported from old.csv", "47.2", "Without sampling.", `data-limit="imported"`).without(t, "data-verdict", "Open as recipe")
+	app.get(page).expect(t, 200, "Imported from old.csv", "47.2", "Without sampling.", `data-limit="imported"`).without(t, ">Verdict<", "Open as recipe")
 	app.post(page+"/settle", url.Values{"control": {"plain"}, "arm": {"lookup"}, "waves": {"6"}}).expect(t, 400, "shows the commands first")
 }
 

@@ -1,14 +1,12 @@
 package frontend
 
 import (
+	"bytes"
 	"io"
 	"mime"
 	"net/http"
 	"net/url"
-	"os"
 	"time"
-
-	"assay/internal/userfile"
 )
 
 // deliver gives the user the file that write produces: as a download in a
@@ -18,18 +16,13 @@ func (s *Server) deliver(w http.ResponseWriter, r *http.Request, name string, wr
 	if s.desktop != nil {
 		return s.saveThroughDialog(w, name, write)
 	}
-	spool, err := os.CreateTemp("", "assay-download-*")
-	if err != nil {
+	var file bytes.Buffer
+	if err := write(&file); err != nil {
 		return err
-	}
-	defer func() { _ = os.Remove(spool.Name()) }()
-	defer spool.Close()
-	if err := write(spool); err != nil {
-		return userfile.Failed(name+" (prepared in "+os.TempDir()+")", spool.Name(), err)
 	}
 	w.Header().Set("Content-Disposition", mime.FormatMediaType("attachment", map[string]string{"filename": name}))
 	w.Header().Set("Assay-File", url.PathEscape(name))
-	http.ServeContent(w, r, name, time.Time{}, spool)
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(file.Bytes()))
 	return nil
 }
 

@@ -6,16 +6,17 @@ import (
 	"strings"
 
 	"assay/backend/report"
-	"assay/backend/service"
+	"assay/backend/service/sharing"
 	"assay/frontend/view"
+	"assay/internal/userfile"
 )
 
-func (s *Server) showExport(w http.ResponseWriter, r *http.Request, fallback service.Format) (err error) {
+func (s *Server) showExport(w http.ResponseWriter, r *http.Request, fallback sharing.Format) (err error) {
 	form := view.ExportForm{IDs: r.URL.Query()["id"]}
 	if len(form.IDs) == 0 {
 		return s.showReports(w, r)
 	}
-	if form.Format, err = service.FormatOf(r.FormValue("format"), "", fallback); err != nil {
+	if form.Format, err = sharing.FormatOf(r.FormValue("format"), "", fallback); err != nil {
 		return err
 	}
 	if form.Selection, err = s.service.Select(form.IDs...); err != nil {
@@ -28,8 +29,8 @@ func (s *Server) showExport(w http.ResponseWriter, r *http.Request, fallback ser
 }
 
 // prepareExport first saves the redaction list, if it was edited: what was typed applies at once.
-func (s *Server) prepareExport(r *http.Request) (*service.Export, error) {
-	format, err := service.FormatOf(r.FormValue("format"), "", service.Bundle)
+func (s *Server) prepareExport(r *http.Request) (*sharing.Export, error) {
+	format, err := sharing.FormatOf(r.FormValue("format"), "", sharing.Bundle)
 	if err != nil {
 		return nil, err
 	}
@@ -39,10 +40,13 @@ func (s *Server) prepareExport(r *http.Request) (*service.Export, error) {
 			return nil, err
 		}
 	}
-	request := service.ExportRequest{
+	request := sharing.ExportRequest{
 		IDs: r.Form["id"], Format: format, List: list, HubID: strings.TrimSpace(r.FormValue("hf_id")),
-		LeaveOut: service.LeaveOut{Prompts: r.Form.Has("no_prompts"), Outputs: r.Form.Has("no_outputs"), Logs: r.Form.Has("no_logs")},
-		Front:    report.Front{Title: r.FormValue("title"), Matter: r.Form.Has("front_matter")},
+		LeaveOut: sharing.LeaveOut{
+			Prompts: r.Form.Has("no_prompts"), Outputs: r.Form.Has("no_outputs"), Logs: r.Form.Has("no_logs"),
+			WithSource: r.Form.Has("with_source"), WithSessions: r.Form.Has("with_sessions"),
+		},
+		Front: report.Front{Title: r.FormValue("title"), Matter: r.Form.Has("front_matter")},
 	}
 	if request.Front.Matter {
 		request.Front.Summary = r.FormValue("summary")
@@ -87,11 +91,11 @@ func (h *exportHead) Write(p []byte) (int, error) {
 
 // sameList overlooks what a browser does to a text area's line ends.
 func sameList(a, b string) bool {
-	tidy := func(list string) string { return strings.TrimSpace(strings.ReplaceAll(list, "\r", "")) }
+	tidy := func(list string) string { return strings.TrimSpace(userfile.LineFeeds(list)) }
 	return tidy(a) == tidy(b)
 }
 
-func (s *Server) exportHistory(format service.Format) handler {
+func (s *Server) exportHistory(format sharing.Format) handler {
 	return func(w http.ResponseWriter, r *http.Request) error {
 		query, err := historyQuery(r.URL.Query())
 		if err != nil {
@@ -104,9 +108,9 @@ func (s *Server) exportHistory(format service.Format) handler {
 }
 
 func (s *Server) showBundleExport(w http.ResponseWriter, r *http.Request) error {
-	return s.showExport(w, r, service.Bundle)
+	return s.showExport(w, r, sharing.Bundle)
 }
 
 func (s *Server) showReportExport(w http.ResponseWriter, r *http.Request) error {
-	return s.showExport(w, r, service.HTML)
+	return s.showExport(w, r, sharing.HTML)
 }

@@ -29,7 +29,7 @@ func (a *testApp) addShareable() string {
 	e := script.Stage()
 	e.Plan.Recipe = "name = \"Lookup decoding\" # with fastfuse\n"
 	set := staged.Set(e)
-	lo.Must(a.store.Import(set.Experiments, set.Runs))
+	lo.Must(a.store.Merge(set.Experiments, set.Runs))
 	return e.ID
 }
 
@@ -57,7 +57,7 @@ func TestExportThenImportIntoAnEmptyHome(t *testing.T) {
 	b.press("Save")
 	saved := b.downloaded("lookup-decoding-*.zip")
 	opened := lo.Must(bundle.Open(saved))
-	if run := opened.Set.Runs[0]; !opened.Manifest.LeftOut.Outputs || run.Requests[0].Output != "" || run.Log != "kernel REDACTED-1 from ~/build" {
+	if run := lo.Must(opened.Records()).Runs[0]; !opened.Manifest.LeftOut.Outputs || run.Requests[0].Output != "" || run.Log != "kernel REDACTED-1 from ~/build" {
 		t.Errorf("what left: %+v, log %q", opened.Manifest.LeftOut, run.Log)
 	}
 
@@ -119,7 +119,7 @@ func TestTheWindowSavesAndTakesFilesByPath(t *testing.T) {
 	empty, _ := startWindowApp(t)
 	post := filepath.Join(desktop.saveFolder, "post.md")
 	lo.Must0(os.WriteFile(post, []byte("Summarization reaches [82 tok/s](#"+id+").\n"), 0o600))
-	empty.post("/report/check-file?path="+url.QueryEscape(post), nil).expect(t, 200, "No problem", "sourced")
+	empty.post("/report/check-file?path="+url.QueryEscape(post), nil).expect(t, 200, "not linked yet", "decode rate on summarization")
 	empty.post("/import?path="+url.QueryEscape(filepath.Join(desktop.saveFolder, "lookup-decoding-"+id+".zip")), nil).expect(t, 200, "Added 12 runs.")
 }
 
@@ -143,6 +143,8 @@ func TestAPastedPostIsCheckedByLine(t *testing.T) {
 	b := app.browse("/report")
 	b.fill("[name=post]", "Summarization reaches [82 tok/s](#"+id+").\n\nProse reaches 99 tok/s.")
 	b.press("Check")
+	b.waitText("#uploaded", "2 problems")
+	b.press("Add links")
 	b.waitText("#uploaded", "1 problem")
 	b.waitText("#uploaded tbody", "99 tok/s")
 	b.audit("report")

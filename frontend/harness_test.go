@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"assay/backend/lab"
+	"assay/backend/service"
 	"assay/backend/store"
 	"assay/internal/home"
 )
@@ -42,12 +43,14 @@ func startAppOn(t *testing.T, desktop Desktop, root string) *testApp {
 	}
 	runner := lab.New(dir, history)
 	runner.Root = root
-	server, err := Start(Config{Home: dir, Store: history, Lab: runner, Desktop: desktop})
+	served := service.New(dir, history, runner)
+	server, err := Start(Config{Service: served, Desktop: desktop})
 	if err != nil {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() {
 		_ = server.Close()
+		_ = served.Close()
 		runner.Close()
 		_ = history.Close()
 	})

@@ -12,7 +12,7 @@ import (
 
 	"assay/backend/analysis"
 	"assay/backend/present"
-	"assay/backend/service"
+	"assay/backend/service/history"
 	"assay/backend/tune"
 	"assay/frontend/view"
 	"assay/internal/fault"
@@ -22,15 +22,15 @@ import (
 const historyPageSize, historyExperiments = 50, 20
 
 // historyQuery reads a view of history from its address, without the paging.
-func historyQuery(values url.Values) (service.Query, error) {
-	query := service.Query{
+func historyQuery(values url.Values) (history.Query, error) {
+	query := history.Query{
 		Search: values.Get("q"), Model: values.Get("model"), Device: values.Get("device"), Engine: values.Get("engine"),
 		Lane: values.Get("lane"), Status: values.Get("status"), Tag: values.Get("tag"),
 		Experiment: values.Get("experiment"), Setup: values.Get("setup"),
 		Sort: values.Get("sort"), Ascending: values.Get("order") == "asc",
 	}
 	var err error
-	query.Since, query.Until, err = service.Days(values.Get("since"), values.Get("until"))
+	query.Since, query.Until, err = history.Days(values.Get("since"), values.Get("until"))
 	return query, err
 }
 
@@ -48,44 +48,44 @@ func (s *Server) showHistory(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	history := view.HistoryView{Query: r.URL.Query(), Deleted: strings.Fields(r.FormValue("deleted"))}
-	if history.Page, err = pageNumber(r); err != nil {
+	listing := view.HistoryView{Query: r.URL.Query(), Deleted: strings.Fields(r.FormValue("deleted"))}
+	if listing.Page, err = pageNumber(r); err != nil {
 		return err
 	}
-	if history.Facets, err = s.service.Facets(); err != nil {
+	if listing.Facets, err = s.service.Facets(); err != nil {
 		return err
 	}
-	if history.ByLaunch() {
-		err = s.listLaunches(&history, query)
+	if listing.ByLaunch() {
+		err = s.listLaunches(&listing, query)
 	} else {
-		err = s.listExperiments(&history, query)
+		err = s.listExperiments(&listing, query)
 	}
 	if err != nil {
 		return err
 	}
 	if isHTMX(r) {
-		w.Header().Set("HX-Replace-Url", history.Address())
+		w.Header().Set("HX-Replace-Url", listing.Address())
 	}
-	return s.render(w, r, view.History(history))
+	return s.render(w, r, view.History(listing))
 }
 
-func (s *Server) listLaunches(history *view.HistoryView, query service.Query) error {
-	query.Offset, query.Limit = (history.Page-1)*historyPageSize, historyPageSize
+func (s *Server) listLaunches(listing *view.HistoryView, query history.Query) error {
+	query.Offset, query.Limit = (listing.Page-1)*historyPageSize, historyPageSize
 	page, err := s.service.History(query)
 	if err != nil {
 		return err
 	}
-	history.Runs, history.More = present.Calm(page.Runs...), page.More
+	listing.Runs, listing.More = present.WithoutFalseAlarms(page.Runs...), page.More
 	ids := lo.Map(page.Runs, func(run analysis.Summary, _ int) string { return run.Experiment })
-	history.Experiments, err = s.service.Experiments(append(ids, query.Experiment)...)
+	listing.Experiments, err = s.service.Experiments(append(ids, query.Experiment)...)
 	return err
 }
 
-func (s *Server) listExperiments(history *view.HistoryView, query service.Query) (err error) {
-	query.Offset, query.Limit = (history.Page-1)*historyExperiments, historyExperiments
-	history.Groups, history.More, err = s.service.HistoryByExperiment(query, service.Quick)
-	for _, group := range history.Groups {
-		history.Experiments = append(history.Experiments, group.Experiment)
+func (s *Server) listExperiments(listing *view.HistoryView, query history.Query) (err error) {
+	query.Offset, query.Limit = (listing.Page-1)*historyExperiments, historyExperiments
+	listing.Groups, listing.More, err = s.service.HistoryByExperiment(query, history.Quick)
+	for _, group := range listing.Groups {
+		listing.Experiments = append(listing.Experiments, group.Experiment)
 	}
 	return err
 }
@@ -122,7 +122,7 @@ func (s *Server) compareSelected(w http.ResponseWriter, r *http.Request) error {
 	if len(runs) < 2 {
 		return &fault.Input{Problem: "a comparison needs two runs or more", Fix: "tick another run in History"}
 	}
-	a, b := service.Sides(runs)
+	a, b := history.Sides(runs)
 	if r.Form.Has("chosen") {
 		sides := lo.GroupBy(runs, func(run analysis.Summary) string { return r.Form.Get("side-" + run.ID) })
 		a, b = sides["a"], sides["b"]

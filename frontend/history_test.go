@@ -39,7 +39,7 @@ func (a *testApp) addSteady(runs ...record.Run) {
 	a.t.Helper()
 	plan := record.Plan{Name: runs[0].Name, Waves: 1, Workload: runs[0].Workload, Arms: []record.Arm{{Name: "control"}, {Name: "fast"}}}
 	experiment := record.Experiment{ID: "steady", Created: runs[0].Started, State: record.Finished, Plan: plan}
-	if _, err := a.store.Import([]record.Experiment{experiment}, runs); err != nil {
+	if _, err := a.store.Merge([]record.Experiment{experiment}, runs); err != nil {
 		a.t.Fatal(err)
 	}
 }
@@ -146,7 +146,7 @@ func TestHistoryGroupsByExperiment(t *testing.T) {
 		asked.Runs[i].Identity.Engine.Version, asked.Runs[i].Identity.Pins = "b9222", map[string]string{"patch": "f00dcafe"}
 	}
 	set := staged.Set(asked)
-	lo.Must(app.store.Import(set.Experiments, set.Runs))
+	lo.Must(app.store.Merge(set.Experiments, set.Runs))
 	app.addSteady(steadyRun(1, "control", 50))
 	for _, query := range []string{"pay", "patch=f00dcafe", "b9222", "--mode"} {
 		if page := app.get("/history?q=" + url.QueryEscape(query)); len(listedRuns(page)) != 12 {
@@ -156,7 +156,7 @@ func TestHistoryGroupsByExperiment(t *testing.T) {
 
 	b := app.browse("/history")
 	b.resize(1024, 768)
-	for _, text := range []string{"Does lookup pay?", "b9222", "+27.", "16% slower on held-out work", "first 100 tokens"} {
+	for _, text := range []string{"Does lookup pay?", "b9222", "28% faster", "16% slower on held-out work", "first 100 tokens"} {
 		b.waitText(".history-experiment", text)
 	}
 	b.click(".history-unfold")

@@ -3,7 +3,8 @@ package frontend
 import (
 	"net/http"
 
-	"assay/backend/service"
+	"assay/backend/service/history"
+	"assay/backend/service/measuring"
 	"assay/backend/tune"
 	"assay/frontend/view"
 )
@@ -11,7 +12,7 @@ import (
 const homeRecentExperiments = 6
 
 func (s *Server) showHome(w http.ResponseWriter, r *http.Request) error {
-	starter, err := service.StarterPlan()
+	starter, err := measuring.StarterPlan()
 	if err != nil {
 		return err
 	}
@@ -28,16 +29,21 @@ func (s *Server) showHome(w http.ResponseWriter, r *http.Request) error {
 			}
 		}
 	}
+	queue, err := s.service.Queue(r.Context())
+	if err != nil {
+		return err
+	}
 	machine, setup := s.service.Machine(), s.service.Setup()
 	return s.render(w, r, view.Home(view.HomeView{
 		Starter: starter, HasEngine: setup.Engine() != "", HasModel: setup.HasModel(),
 		Host: machine.Host, Devices: machine.Devices, Advice: len(machine.Advice), Listed: recent, Tunings: tunings,
+		Queue: queue,
 	}))
 }
 
 // showHomeOutcome is apart from the page because it reads all of an experiment's raw events.
 func (s *Server) showHomeOutcome(w http.ResponseWriter, r *http.Request) error {
-	listed, err := s.service.Listed(r.PathValue("id"), service.Thorough)
+	listed, err := s.service.Listed(r.PathValue("id"), history.Thorough)
 	if err != nil {
 		return err
 	}
@@ -53,4 +59,12 @@ func (s *Server) runStarter(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return redirect(w, r, livePath(id))
+}
+
+// giveUp takes what was cut short off the list. Its launches stay in history.
+func (s *Server) giveUp(w http.ResponseWriter, r *http.Request) error {
+	if _, err := s.service.Cancel(r.FormValue("experiment")); err != nil {
+		return err
+	}
+	return redirect(w, r, "/")
 }

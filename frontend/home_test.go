@@ -53,7 +53,7 @@ func TestTheStarterRunsOnTheRealEngineWithOneClick(t *testing.T) {
 	b.waitPath("/experiments/" + id)
 
 	b.keys("gh")
-	b.waitText("tbody .limit-facts", "greedy · 1 chat")
+	b.waitText("tbody .limit-line", "greedy · 1 chat")
 	b.click("tbody tr:last-child .history-run > a")
 	b.waitText("#command", "llama-server")
 	b.waitFor("#timeline canvas")

@@ -6,7 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/backend/service"
+	"assay/backend/service/sharing"
 	"assay/frontend/view"
 )
 
@@ -23,11 +23,11 @@ func (s *Server) showImport(w http.ResponseWriter, r *http.Request) error {
 func (s *Server) importFiles(w http.ResponseWriter, r *http.Request) error {
 	return s.withUploads(r, func(uploads []upload) error {
 		return s.render(w, r, view.Imported(lo.Map(uploads, func(u upload, _ int) view.ImportedFile {
-			file, err := service.ReadImport(u.name, u, u.Size())
+			file, err := sharing.ReadImport(u.name, u, u.Size())
 			if err == nil {
 				err = s.service.Import(file)
 			}
-			return view.ImportedFile{File: file, Problem: err}
+			return view.ImportedFile{ImportedFile: file, Problem: err}
 		})))
 	})
 }

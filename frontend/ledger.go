@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/series"
 	"assay/backend/present"
 	"assay/frontend/view"
 )
@@ -20,12 +21,17 @@ func (s *Server) showLedger(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	ledger := view.Ledger{Search: search, Empty: empty}
+	var trials []series.LedgerEntry
 	if search == "" {
-		entries, ledger.Trials = present.SplitTrials(entries)
+		entries, trials = present.SplitTrials(entries)
 	}
-	ledger.Pages = max((len(entries)+ledgerPageSize-1)/ledgerPageSize, 1)
+	pages := max((len(entries)+ledgerPageSize-1)/ledgerPageSize, 1)
 	asked, _ := strconv.Atoi(r.URL.Query().Get("page")) // anything else is the first page
-	ledger.Page = min(max(asked, 1), ledger.Pages)
-	ledger.Entries = lo.Subset(entries, (ledger.Page-1)*ledgerPageSize, ledgerPageSize)
+	ledger.Page = min(max(asked, 1), pages)
+	ledger.More = ledger.Page < pages
+	if ledger.More {
+		trials = nil
+	}
+	ledger.Blocks = present.LedgerAnswer(lo.Subset(entries, (ledger.Page-1)*ledgerPageSize, ledgerPageSize), trials)
 	return s.render(w, r, view.LedgerPage(ledger))
 }

@@ -2,28 +2,29 @@ package frontend
 
 import (
 	"encoding/json"
+	"slices"
 	"testing"
 	"time"
 
 	"github.com/samber/lo"
 
-	"assay/backend/lab"
+	"assay/backend/lab/live"
 	"assay/backend/record"
 )
 
 // feedLive replaces the page's websocket, for what this machine cannot run, and returns a function that sends on it.
-func feedLive(b *tab) func(lab.Update) {
+func feedLive(b *tab) func(live.Update) {
 	b.waitFor("#idle")
 	evaluate[bool](b, `window.WebSocket = class extends EventTarget { constructor() { super(); window.socket = this; } close() {} };
 		document.dispatchEvent(new Event("visibilitychange"))`)
-	return func(update lab.Update) {
+	return func(update live.Update) {
 		data, err := json.Marshal(update)
 		b.must(err)
 		evaluate[bool](b, `socket.dispatchEvent(new MessageEvent("message", {data: `+jsString(string(data))+`}))`)
 	}
 }
 
-func runOnCard(slot int, arm, device string) lab.RunUpdate {
+func runOnCard(slot int, arm, device string) live.RunUpdate {
 	events, _ := timelineEvents(steadyRun(1, arm, 40+20*slot))
 	events.ID, events.Experiment, events.Arm, events.Slot, events.Devices = arm, "e", arm, slot, []string{device}
 	events.Pane = slot
@@ -38,16 +39,16 @@ func runOnCard(slot int, arm, device string) lab.RunUpdate {
 func TestTheLiveViewShowsADownloadThenALaneForEachDeviceAndReconnects(t *testing.T) {
 	b := startApp(t).browse("/live")
 	send := feedLive(b)
-	progress := lab.Progress{
+	progress := live.Progress{
 		Experiment: "e", Name: "Two cards", Arms: []string{"control", "fast"}, Waves: 2, Launches: 8,
 		Activity: "Downloading m.gguf", BytesDone: 50 << 20, BytesTotal: 200 << 20,
 	}
-	send(lab.Update{Queue: []lab.Progress{progress}})
+	send(live.Update{Queue: []live.Progress{progress}})
 	b.waitText("#transfer", "50.0 MiB of 200.0 MiB")
 	b.waitText("#time-left", "not yet known")
 
 	progress.Activity, progress.BytesTotal = "Measuring", 0
-	whole := lab.Update{Queue: []lab.Progress{progress}, Runs: []lab.RunUpdate{runOnCard(1, "fast", "0000:27:00.0"), runOnCard(0, "control", "0000:23:00.0")}}
+	whole := live.Update{Queue: []live.Progress{progress}, Runs: []live.RunUpdate{runOnCard(1, "fast", "0000:27:00.0"), runOnCard(0, "control", "0000:23:00.0")}}
 	send(whole)
 	b.waitText(".lane.arm-0:first-child", "0000:23:00.0")
 	b.waitText(".lane.arm-1:last-child [data-part=rate]", "60.0")
@@ -102,19 +103,49 @@ func TestTheLiveRateLeavesOutPrefillAndSumsStreams(t *testing.T) {
 func TestTheLiveViewShowsTheIntervalNarrowing(t *testing.T) {
 	b := startApp(t).browse("/live")
 	send := feedLive(b)
-	progress := lab.Progress{Experiment: "e", Name: "Looks", Arms: []string{"control", "fast"}, Waves: 6, Launches: 12, LooksAt: []int{3, 4, 6}}
-	send(lab.Update{Queue: []lab.Progress{progress}})
+	progress := live.Progress{Experiment: "e", Name: "Looks", Arms: []string{"control", "fast"}, Waves: 6, Launches: 12, LooksAt: []int{3, 4, 6}}
+	send(live.Update{Queue: []live.Progress{progress}})
 	b.waitText("#looks", "First look after wave 3")
 
-	progress.Looks = []lab.LookUpdate{
+	progress.Looks = []live.LookUpdate{
 		{Waves: 3, Candidate: "fast", Metric: "decode rate", ChangePct: new(9.0), CILowPct: new(-12.0), CIHighPct: new(35.0), Verdict: "inconclusive"},
 		{Waves: 4, Candidate: "fast", Metric: "decode rate", ChangePct: new(8.0), CILowPct: new(-1.0), CIHighPct: new(17.8), Verdict: "inconclusive"},
 	}
-	send(lab.Update{Queue: []lab.Progress{progress}})
+	send(live.Update{Queue: []live.Progress{progress}})
 	b.waitText("#looks li:last-child", "+8.0% (-1.0% to +17.8%)")
 	widths := evaluate[[]float64](b, `[...document.querySelectorAll(".look-bar")].map((bar) => bar.getBoundingClientRect().width)`)
 	if len(widths) != 2 || widths[1] <= 0 || widths[1] > widths[0]/2 {
 		t.Errorf("the bars are %v wide", widths)
 	}
 	b.audit("live-looks")
+}
+
+func TestAQuietPageFollowsTheQueueAndADoubleClickStopsOneExperiment(t *testing.T) {
+	b := startApp(t).browse("/live")
+	send := feedLive(b)
+	b.click("#quiet")
+	queueOf := func(names ...string) []live.Progress {
+		return lo.Map(names, func(name string, _ int) live.Progress {
+			return live.Progress{Experiment: name, Name: name, Arms: []string{"control"}, Waves: 1, Launches: 1}
+		})
+	}
+	underWay := runOnCard(0, "control", "cpu")
+	underWay.Requests = underWay.Requests[:1]
+	underWay.Requests[0].Result = nil
+	send(live.Update{Queue: queueOf("e", "second", "third", "fourth"), Runs: []live.RunUpdate{underWay}})
+	b.waitText("#queue li:first-child", "second")
+	send(live.Update{Queue: queueOf("e", "third", "fourth")})
+	b.waitText("#queue li:first-child", "third")
+
+	asked := evaluate[[]string](b, `(() => {
+		const asked = [];
+		window.fetch = async (_, { body }) => (asked.push(body.get("experiment")), new Response());
+		const [first, next] = document.querySelectorAll("#queue [data-cancel]");
+		first.dispatchEvent(new MouseEvent("click", { detail: 1, bubbles: true }));
+		next.dispatchEvent(new MouseEvent("click", { detail: 2, bubbles: true }));
+		return asked;
+	})()`)
+	if !slices.Equal(asked, []string{"third"}) {
+		t.Errorf("cancelled %v", asked)
+	}
 }

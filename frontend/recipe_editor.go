@@ -11,14 +11,14 @@ import (
 
 	"assay/backend/recipe"
 	"assay/backend/recipe/edit"
-	"assay/backend/service"
+	"assay/backend/service/authoring"
 	"assay/frontend/view"
 	"assay/internal/fault"
 )
 
 // recipeState is what the editor's page holds. Every action takes it, and gives it back with the page redrawn.
 type recipeState struct {
-	service.Editing
+	authoring.Editing
 	Change edit.Change `json:"change"` // the action's argument
 	Fresh  bool        `json:"fresh"`  // nothing of this page's recipe is stored yet
 
@@ -46,11 +46,11 @@ func (s *Server) dropModelFolder(state *recipeState) error {
 }
 
 func readRecipeState(w http.ResponseWriter, r *http.Request) (state recipeState, err error) {
-	const jsonOverhead = 3
-	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, jsonOverhead*recipe.MaxBytes)).Decode(&state); err != nil {
+	const texts = 32 // the source, one for each kind and lane that was left, and room for JSON's escapes
+	if err := json.NewDecoder(http.MaxBytesReader(w, r.Body, texts*recipe.MaxBytes)).Decode(&state); err != nil {
 		return state, errors.Join(&fault.Input{Problem: "the editor's request cannot be read", Fix: "reload the page"}, err)
 	}
-	state.Path, err = service.FullPath(state.Path)
+	state.Path, err = authoring.FullPath(state.Path)
 	return state, err
 }
 
@@ -64,7 +64,7 @@ func (s *Server) act(w http.ResponseWriter, r *http.Request, action func(*recipe
 	}
 	// The text is kept whether or not the action worked.
 	err = action(&state)
-	if err := errors.Join(err, s.service.KeepDraft(state.Editing)); err != nil {
+	if err := errors.Join(err, s.service.KeepDraft(&state.Editing)); err != nil {
 		return err
 	}
 	editor := s.inspect(r.Context(), state.Editing)
@@ -78,8 +78,8 @@ func (s *Server) act(w http.ResponseWriter, r *http.Request, action func(*recipe
 	return sendJSON(w, recipeReply{state, state.next, html.String(), editor.BadLines()})
 }
 
-func (s *Server) inspect(ctx context.Context, e service.Editing) view.RecipeEditor {
-	return view.EditorOf(s.service.InspectRecipe(ctx, e), s.desktop != nil)
+func (s *Server) inspect(ctx context.Context, e authoring.Editing) view.RecipeEditor {
+	return view.RecipeEditor{RecipeEditor: s.service.InspectRecipe(ctx, e), Desktop: s.desktop != nil}
 }
 
 func (s *Server) followOutsideChange(state *recipeState) error {
@@ -160,7 +160,7 @@ func (s *Server) addModelFolder(state *recipeState) (err error) {
 
 // awaitOutsideChange answers when the file changes, so that an open editor costs nothing until then.
 func (s *Server) awaitOutsideChange(w http.ResponseWriter, r *http.Request) error {
-	path, err := service.FullPath(r.URL.Query().Get("path"))
+	path, err := authoring.FullPath(r.URL.Query().Get("path"))
 	if err != nil {
 		return err
 	}

@@ -3,14 +3,14 @@ package frontend
 import (
 	"net/http"
 
-	"assay/backend/service"
+	"assay/backend/service/authoring"
 	"assay/frontend/view"
 )
 
 // chosenPath is the path that a form sent, or else the answer of the window's dialog; "" if that was cancelled.
 func (s *Server) chosenPath(r *http.Request, title string) (string, error) {
 	if typed := r.PostFormValue("path"); typed != "" || s.desktop == nil {
-		return service.FullPath(typed)
+		return authoring.FullPath(typed)
 	}
 	if r.FormValue("folder") != "" {
 		return s.desktop.OpenFolder(title)
@@ -19,10 +19,10 @@ func (s *Server) chosenPath(r *http.Request, title string) (string, error) {
 }
 
 func (s *Server) showRecipes(w http.ResponseWriter, r *http.Request) error {
-	return s.render(w, r, view.Recipes(view.RecipeGallery(s.service.Recipes())))
+	return s.render(w, r, view.Recipes(s.service.Recipes()))
 }
 
-func (s *Server) showEditor(w http.ResponseWriter, r *http.Request, open func(string) (service.Editing, error), what string) error {
+func (s *Server) showEditor(w http.ResponseWriter, r *http.Request, open func(string) (authoring.Editing, error), what string) error {
 	editing, err := open(what)
 	if err != nil {
 		return err
@@ -35,7 +35,8 @@ func (s *Server) showNewRecipe(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) showRecipe(w http.ResponseWriter, r *http.Request) error {
-	return s.showEditor(w, r, s.service.EditRecipe, r.URL.Query().Get("path"))
+	open := func(path string) (authoring.Editing, error) { return s.service.EditRecipe(path, r.FormValue("kept")) }
+	return s.showEditor(w, r, open, r.URL.Query().Get("path"))
 }
 
 func (s *Server) showRunAsRecipe(w http.ResponseWriter, r *http.Request) error {

@@ -19,7 +19,7 @@ import (
 	"assay/backend/recipe/edit"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
-	"assay/backend/service"
+	"assay/backend/service/authoring"
 	"assay/backend/store"
 	"assay/frontend/view"
 	"assay/internal/flags"
@@ -173,14 +173,14 @@ func TestEditorFollowsTheSourceAndTheFile(t *testing.T) {
 func TestSavingRefusesAFileThatChanged(t *testing.T) {
 	app := startApp(t)
 	path := writeRecipeFile(t, filepath.Join(t.TempDir(), "r.toml"), recipeSample)
-	draft, err := edit.Files{Home: app.home}.Open(path)
+	draft, err := edit.Files{Home: app.home}.Open(path, "")
 	if err != nil {
 		t.Fatal(err)
 	}
 	draft.Source += "# unsaved\n"
 	writeRecipeFile(t, path, "# theirs")
 	for _, action := range []string{"save", "run"} {
-		app.editRecipe(action, recipeState{Editing: service.Editing{Draft: draft, Touched: true}}).expect(t, 400, "changed outside Assay")
+		app.editRecipe(action, recipeState{Editing: authoring.Editing{Draft: draft, Touched: true}}).expect(t, 400, "changed outside Assay")
 	}
 	if got := readRecipeFile(t, path); got != "# theirs" {
 		t.Errorf("the file now holds %q", got)
@@ -193,7 +193,7 @@ func TestOpeningARecipeRunsNothingUntilApproved(t *testing.T) {
 	mark := filepath.Join(dir, "ran")
 	writeRecipeFile(t, filepath.Join(dir, "engine"), "#!/bin/sh\ntouch "+mark+"\necho '--speed N    how fast'\n")
 	source := "name = 'n'\n[engine]\nkind = 'llama.cpp'\nmodel = 'm.gguf'\ncommand = './engine'\n"
-	state := recipeState{Editing: service.Editing{Draft: edit.Draft{Path: writeRecipeFile(t, filepath.Join(dir, "r.toml"), source), Source: source}}, Change: edit.Change{Table: "engine"}}
+	state := recipeState{Editing: authoring.Editing{Draft: edit.Draft{Path: writeRecipeFile(t, filepath.Join(dir, "r.toml"), source), Source: source}}, Change: edit.Change{Table: "engine"}}
 	choices := func() reply {
 		body, _ := json.Marshal(state)
 		return app.send(app.request(http.MethodPost, "/recipes/choices/flags", bytes.NewReader(body)))
@@ -249,7 +249,7 @@ func TestAPastRunOpensWithThePromptsThatItRan(t *testing.T) {
 		t.Fatal(err)
 	}
 	past := record.Experiment{ID: "past-experiment", Plan: plan}
-	if _, err := app.store.Import([]record.Experiment{past}, []record.Run{{ID: "past-run", Experiment: past.ID, Arm: "control"}}); err != nil {
+	if _, err := app.store.Merge([]record.Experiment{past}, []record.Run{{ID: "past-run", Experiment: past.ID, Arm: "control"}}); err != nil {
 		t.Fatal(err)
 	}
 	if page := app.get("/recipes/from/past-run").expect(t, 200, "# served"); strings.Contains(page.body, "Restore them") {
@@ -258,7 +258,7 @@ func TestAPastRunOpensWithThePromptsThatItRan(t *testing.T) {
 	writeRecipeFile(t, prompts, `{"prompt": "Changed since"}`)
 	app.get("/recipes/from/past-run").expect(t, 200, "Restore them")
 
-	state := recipeState{Editing: service.Editing{Draft: edit.Draft{Path: filepath.Join(dir, "again.toml"), Source: plan.Recipe}, Experiment: past.ID}}
+	state := recipeState{Editing: authoring.Editing{Draft: edit.Draft{Path: filepath.Join(dir, "again.toml"), Source: plan.Recipe}, Experiment: past.ID}}
 	restored := app.editRecipe("restore-suite", state).expect(t, 200)
 	if err := json.Unmarshal([]byte(restored.body), &state); err != nil {
 		t.Fatal(err)
@@ -271,7 +271,7 @@ func TestAPastRunOpensWithThePromptsThatItRan(t *testing.T) {
 func TestWindowPicksFilesNatively(t *testing.T) {
 	app, desktop := startWindowApp(t)
 	desktop.chosen = "/models/picked.gguf"
-	state := recipeState{Editing: service.Editing{Draft: edit.Draft{Path: filepath.Join(app.home.Recipes(), "r.toml"), Source: recipeSample}}, Change: edit.Change{Table: "engine", Key: "model"}}
+	state := recipeState{Editing: authoring.Editing{Draft: edit.Draft{Path: filepath.Join(app.home.Recipes(), "r.toml"), Source: recipeSample}}, Change: edit.Change{Table: "engine", Key: "model"}}
 	app.editRecipe("browse", state).expect(t, 200, `model = \"/models/picked.gguf\" # served`)
 	app.editRecipe("save-as", state).expect(t, 200)
 	if got := readRecipeFile(t, filepath.Join(desktop.saveFolder, "r.toml")); got != recipeSample {

@@ -175,3 +175,36 @@ func TestSlotsOfTwoCardsAreChosenInTheFormAndRunSideBySide(t *testing.T) {
 		t.Errorf("the slots are %v", saved.Slots)
 	}
 }
+
+func TestTwoTabsOnOneRecipeEachKeepTheirWork(t *testing.T) {
+	path := writeRecipeFile(t, filepath.Join(t.TempDir(), "r.toml"), recipeSample)
+	app := startApp(t)
+	one, other := app.browse(view.RecipeURL(path)), app.browse(view.RecipeURL(path))
+	one.fill("#f-name", "First tab")
+	one.waitSource("First tab")
+	other.fill("#f-question", "Second tab")
+	other.waitSource("Second tab")
+	other.waitText("#recipe-notices", "other unsaved changes")
+	other.audit("recipe-two-tabs")
+	one.reload()
+	one.waitSource("First tab")
+
+	one.click("#save")
+	one.waitSaveState("saved")
+	other.reload()
+	other.waitSource("Second tab")
+	other.waitText("#conflict", "Nothing is overwritten")
+	if drafts := (edit.Files{Home: app.home}).Drafts(path); len(drafts) != 1 {
+		t.Errorf("the drafts are %+v", drafts)
+	}
+}
+
+func TestClickingThroughLanesAndBackChangesNothing(t *testing.T) {
+	source := recipeSample + "[workload]\nconcurrency = [1, 3]\n"
+	b := startApp(t).browse(view.RecipeURL(writeRecipeFile(t, filepath.Join(t.TempDir(), "r.toml"), source)))
+	b.click("label:has([data-op=lane][value=long-context])")
+	b.waitSource("long-context")
+	b.reload()
+	b.click("label:has([data-op=lane][value=concurrency])")
+	b.waitSaveState("saved")
+}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/backend/service"
+	"assay/backend/service/sharing"
 	"assay/frontend/view"
 	"assay/internal/fault"
 )
@@ -22,10 +22,10 @@ func (s *Server) showReports(w http.ResponseWriter, r *http.Request) error {
 }
 
 // checkUploadedPost takes the zips that came with a post for the bundles beside it.
-func (s *Server) checkUploadedPost(uploads []upload) (service.CheckedPost, error) {
+func (s *Server) checkUploadedPost(uploads []upload) (sharing.CheckedPost, error) {
 	zips, posts := lo.FilterReject(uploads, func(u upload, _ int) bool { return strings.EqualFold(filepath.Ext(u.name), ".zip") })
 	if len(posts) != 1 {
-		return service.CheckedPost{}, &fault.Input{Problem: "this needs one post", Fix: "choose one Markdown file, with any bundles that it cites; Import takes bundles alone"}
+		return sharing.CheckedPost{}, &fault.Input{Problem: "this needs one post", Fix: "choose one Markdown file, with any bundles that it cites; Import takes bundles alone"}
 	}
 	checker, text := s.service.PostChecker(), posts[0]
 	for _, zip := range zips {
@@ -38,7 +38,7 @@ func (s *Server) checkUploadedPost(uploads []upload) (service.CheckedPost, error
 }
 
 func (s *Server) checkPost(w http.ResponseWriter, r *http.Request) error {
-	checked, err := s.service.PostChecker().Check("post", strings.ReplaceAll(r.FormValue("post"), "\r\n", "\n"))
+	checked, err := s.service.PostChecker().Check("post", r.FormValue("post"))
 	return s.render(w, r, view.PostChecked(checked, err))
 }
 
@@ -47,4 +47,9 @@ func (s *Server) checkPostFile(w http.ResponseWriter, r *http.Request) error {
 		checked, err := s.checkUploadedPost(uploads)
 		return s.render(w, r, view.PostChecked(checked, err))
 	})
+}
+
+func (s *Server) linkPost(w http.ResponseWriter, r *http.Request) error {
+	linked, checked, err := s.service.PostChecker().Link("post", r.FormValue("post"))
+	return s.render(w, r, view.PostLinked(linked, checked, err))
 }

@@ -25,7 +25,7 @@ func (s *Server) showReproduce(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
-	return s.render(w, r, view.ReproduceAgain(experiment, earlier))
+	return s.render(w, r, view.Reproduce(experiment, earlier))
 }
 
 func (s *Server) proposeReproduction(r *http.Request) (*reproduce.Proposal, error) {
@@ -70,7 +70,10 @@ func (s *Server) showReproduction(w http.ResponseWriter, r *http.Request) error 
 	if err != nil {
 		return err
 	}
-	return s.render(w, r, view.Reproduced(lo.FirstOrEmpty(claimed.Experiments), lo.FirstOrEmpty(measured.Experiments), reproduce.SetBeside(claimed, measured)))
+	there, here := lo.FirstOrEmpty(claimed.Experiments), lo.FirstOrEmpty(measured.Experiments)
+	document := reproduce.SetBeside(claimed, measured).Document(there.ID, here.ID)
+	document.About = here.Name
+	return s.render(w, r, view.Reproduced(document, measured.Runs))
 }
 
 func (s *Server) showProposal(w http.ResponseWriter, r *http.Request) error {

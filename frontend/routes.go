@@ -1,7 +1,7 @@
 package frontend
 
 import (
-	"assay/backend/service"
+	"assay/backend/service/sharing"
 )
 
 // routes lists every address. One that changes anything must not be a GET: see comesFromAnotherPage.
@@ -9,15 +9,23 @@ func (s *Server) routes() map[string]handler {
 	return map[string]handler{
 		"GET /{$}":               s.showHome,
 		"GET /home/outcome/{id}": s.showHomeOutcome,
+		"POST /home/give-up":     s.giveUp,
 		"POST /starter":          s.runStarter,
 		"GET /setup":             s.showSetup,
 		"POST /setup":            s.beginSetup,
 		"GET /machine":           s.showMachine,
 		"POST /machine/capture":  s.captureMachine,
 
-		"POST /bench":       s.measureModel,
-		"GET /bench/models": s.sendBenchModels,
-		"GET /bench/{id}":   s.showMeasurement,
+		"GET /engines":            s.showEngines,
+		"POST /engines/keep":      s.keepBuild,
+		"POST /engines/get":       s.getRelease,
+		"POST /engines/remove":    s.removeBuild,
+		"GET /tries/{id}":         s.showTry,
+		"POST /tries/{id}/accept": s.acceptTry,
+
+		"GET /questions/{id}":  s.sendQuestion,
+		"POST /questions/{id}": s.answerQuestion,
+		"GET /bench/{id}":      s.showMeasurement,
 
 		"GET /recipes":               s.showRecipes,
 		"GET /recipes/new":           s.showNewRecipe,
@@ -60,6 +68,8 @@ func (s *Server) routes() map[string]handler {
 		"POST /live/next":   s.runNext,
 		"POST /live/cancel": s.cancelExperiment,
 
+		"GET /models":            s.showModels,
+		"POST /tune/{id}/note":   s.noteTuning,
 		"GET /tune":              s.showNewTuning,
 		"POST /tune":             s.startTuning,
 		"POST /tune/browse":      s.browseForTuning,
@@ -73,6 +83,7 @@ func (s *Server) routes() map[string]handler {
 		"GET /experiments/{id}/outputs": s.showOutputs,
 		"GET /experiments/{id}/ended":   s.refreshWhenEnded,
 		"POST /experiments/{id}/settle": s.settle,
+		"POST /experiments/{id}/prove":  s.prove,
 		"GET /compare":                  s.showComparison,
 		"GET /compare/outputs":          s.showOutputs,
 
@@ -82,8 +93,8 @@ func (s *Server) routes() map[string]handler {
 		"POST /runs/{id}/standing/{mark}": s.markRun,
 
 		"GET /history":          s.showHistory,
-		"GET /history.csv":      s.exportHistory(service.CSV),
-		"GET /history.json":     s.exportHistory(service.JSON),
+		"GET /history.csv":      s.exportHistory(sharing.CSV),
+		"GET /history.json":     s.exportHistory(sharing.JSON),
 		"GET /history/compare":  s.compareSelected,
 		"GET /history/deleted":  s.showDeleted,
 		"POST /history/delete":  s.deleteSelected,
@@ -92,6 +103,7 @@ func (s *Server) routes() map[string]handler {
 		"GET /ledger":           s.showLedger,
 		"GET /trend":            s.showTrend,
 		"POST /trend/pair":      s.pairBuilds,
+		"POST /trend/settle":    s.settleChain,
 
 		"GET /export":             s.showBundleExport,
 		"POST /export":            s.saveExport,
@@ -99,6 +111,7 @@ func (s *Server) routes() map[string]handler {
 		"GET /report":             s.showReportExport,
 		"GET /report/short":       s.sendShortPost,
 		"POST /report/check":      s.checkPost,
+		"POST /report/link":       s.linkPost,
 		"POST /report/check-file": s.checkPostFile,
 
 		"GET /import":             s.showImport,

@@ -3,18 +3,20 @@ package frontend
 import (
 	"net/http"
 	"net/url"
-	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/present"
-	"assay/backend/service"
+	"assay/backend/record"
+	"assay/backend/service/history"
 	"assay/frontend/view"
 	"assay/internal/chart"
 	"assay/internal/fault"
+	"assay/internal/userfile"
 )
 
 const runRequestsPerPage = 100
@@ -33,18 +35,20 @@ func (s *Server) showRun(w http.ResponseWriter, r *http.Request) error {
 	}
 	run, events := set.Runs[0], set.EventsOf(set.Runs[0])
 	timeline := newTimeline()
-	page := view.RunView{Run: run, Summary: present.Calm(analysis.SummarizeEvents(run, timeline.survey(events)))[0]}
-	page.HasRequests, page.HasTelemetry = len(timeline.chunks) > 0, len(timeline.devices) > 0
-	page.Arm = s.armIndexOf(page.Summary)
+	page := view.RunView{Run: present.Run{Log: run.Log, Placement: run.Placement.Evidence}}
+	page.Summary = present.WithoutFalseAlarms(findings.SummarizeEvents(run, timeline.survey(events)))[0]
+	page.Color = s.armIndexOf(page.Summary)
 	if page.Page, err = pageNumber(r); err != nil {
 		return err
 	}
 	end := page.Page * runRequestsPerPage
-	page.Requests, page.More = lo.Slice(page.Summary.Requests, end-runRequestsPerPage, end), end < len(page.Summary.Requests)
-	page.Events, page.Thinned = timeline.thin(events)
-	page.Figures = slices.DeleteFunc(append(present.RunFigures(page.Summary, page.Arm),
-		present.TokenFigureOf(page.Summary, events, page.Arm),
-		present.InterTokenFigureOf(page.Summary, events, page.Arm)), chart.Figure.Empty)
+	page.Listed, page.More = lo.Slice(page.Requests, end-runRequestsPerPage, end), end < len(page.Requests)
+	if len(timeline.chunks) > 0 {
+		page.Events, page.Thinned = timeline.thin(events)
+	}
+	page.Figures = []chart.Figure{
+		present.TokenFigure(page.Summary, events, page.Color), present.InterTokenFigure(page.Summary, events, page.Color),
+	}
 	if err := set.Err(); err != nil {
 		return err
 	}
@@ -84,16 +88,16 @@ func (s *Server) showRunRequest(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	_, noNext := s.service.Request(run.ID, seq+1)
-	return s.render(w, r, view.RunRequestPage(view.RunRequestView{Run: run, Arm: s.armIndexOf(run), Request: request, HasNext: noNext == nil}))
+	return s.render(w, r, view.RunRequestPage(present.Run{Summary: run, Color: s.armIndexOf(run)}, request, noNext == nil))
 }
 
 func (s *Server) noteRun(w http.ResponseWriter, r *http.Request) error {
-	note, tags := formText(r, "note"), splitTags(formText(r, "tags"))
-	// A form too large to parse reads as empty, which would erase what is stored.
+	shown, typed := formNotes(r, "shown-"), formNotes(r, "")
+	// A form too large to parse reads as empty, which would be called saved.
 	if len(r.PostForm) == 0 {
 		return &fault.Input{Problem: "the form is missing, or too large", Fix: "shorten the text"}
 	}
-	if err := s.service.Annotate(r.PathValue("id"), note, tags); err != nil {
+	if err := s.service.Revise(r.PathValue("id"), shown, typed); err != nil {
 		return err
 	}
 	return backToRun(w, r)
@@ -101,22 +105,31 @@ func (s *Server) noteRun(w http.ResponseWriter, r *http.Request) error {
 
 // markRun closes a run's idea as negative or retracts the run, or takes either back.
 func (s *Server) markRun(w http.ResponseWriter, r *http.Request) error {
-	reason, mark := formText(r, "reason"), service.Remark(r.PathValue("mark"))
-	if mark != service.Negative && mark != service.Retracted {
+	reason, mark := formText(r, "reason"), history.Remark(r.PathValue("mark"))
+	if mark != history.Negative && mark != history.Retracted {
 		return noSuchPage(r)
 	}
 	if reason == "" && (r.FormValue("undo") == "" || len(r.PostForm) == 0) {
 		return &fault.Input{Key: "reason", Problem: "the reason is empty", Fix: "say in a few words why, for whoever finds this run later"}
 	}
-	if r.PostForm.Has("note") { // typed beside it, and not yet saved
-		if err := s.service.Annotate(r.PathValue("id"), formText(r, "note"), splitTags(formText(r, "tags"))); err != nil {
-			return err
-		}
+	typed := formNotes(r, "") // beside it, and not yet saved
+	if mark == history.Negative {
+		typed.Negative = reason
+	} else {
+		typed.Retracted = reason
 	}
-	if _, err := s.service.SetRemark(r.PathValue("id"), mark, reason); err != nil {
+	err := s.service.Revise(r.PathValue("id"), formNotes(r, "shown-"), typed)
+	if err == nil && reason == "" {
+		_, err = s.service.SetRemark(r.PathValue("id"), mark, "")
+	}
+	if err != nil {
 		return err
 	}
 	return backToRun(w, r)
+}
+
+func formNotes(r *http.Request, prefix string) record.Curation {
+	return record.Curation{Note: formText(r, prefix+"note"), Tags: splitTags(formText(r, prefix+"tags"))}
 }
 
 func backToRun(w http.ResponseWriter, r *http.Request) error {
@@ -125,7 +138,7 @@ func backToRun(w http.ResponseWriter, r *http.Request) error {
 }
 
 func formText(r *http.Request, name string) string {
-	return strings.TrimSpace(strings.ReplaceAll(r.PostFormValue(name), "\r\n", "\n"))
+	return strings.TrimSpace(userfile.LineFeeds(r.PostFormValue(name)))
 }
 
 func splitTags(text string) []string {

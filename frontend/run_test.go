@@ -11,8 +11,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/samber/lo"
 
-	"assay/backend/analysis"
-	"assay/backend/lab"
+	"assay/backend/analysis/findings"
+	"assay/backend/lab/live"
 	"assay/backend/record"
 )
 
@@ -46,13 +46,39 @@ func TestCurationNeedsAReasonAndLosesNothingOnBadInput(t *testing.T) {
 	}
 	app.get("/history?status=retracted&by=launch").expect(t, 200, `<tr class="retracted">`, "wrong driver")
 	app.get("/history?status=closed").expect(t, 200, "No run matches")
-	app.post("/runs/run-0001/standing/negative", url.Values{"reason": {"no gain"}, "note": {"typed beside it"}}).expect(t, 303)
+	app.post("/runs/run-0001/standing/negative", url.Values{"reason": {"no gain"}, "shown-note": {"two\r\nlines"}, "note": {"typed beside it"}}).expect(t, 303)
 	app.get("/history?status=closed").expect(t, 200, "no gain · typed beside it")
 }
 
-func timelineEvents(run record.Run) (lab.RunUpdate, bool) {
+func TestAPageLeavesWhatWasSavedAfterItWasOpened(t *testing.T) {
+	app := startApp(t)
+	app.addSteady(steadyRun(1, "control", 50))
+	change := func(do func(*record.Curation)) { lo.Must0(app.store.Curate([]string{"run-0001"}, do)) }
+	expect := func(want record.Curation) {
+		t.Helper()
+		if diff := cmp.Diff(want, lo.Must(app.store.Run("run-0001")).Curation); diff != "" {
+			t.Error(diff)
+		}
+	}
+	change(func(c *record.Curation) { c.Note, c.Tags = "first\nnote", []string{"old", "stale"} })
+	b := app.browse("/runs/run-0001")
+	change(func(c *record.Curation) { c.Note, c.Tags = "later", append(c.Tags, "new") })
+	b.fill("#retracted input", "wrong driver")
+	b.press("Retract")
+	b.waitText("#retracted", "Take back")
+	expect(record.Curation{Note: "later", Tags: []string{"old", "stale", "new"}, Retracted: "wrong driver"})
+
+	change(func(c *record.Curation) { c.Note, c.Tags = "theirs", append(c.Tags, "newer") })
+	b.fill("#note textarea", "mine")
+	b.fill("#note [name=tags]", "old, new, typed")
+	b.press("Take back")
+	b.waitFor("#retracted input")
+	expect(record.Curation{Note: "theirs\n\nmine", Tags: []string{"old", "new", "newer", "typed"}})
+}
+
+func timelineEvents(run record.Run) (live.RunUpdate, bool) {
 	timeline := newTimeline()
-	analysis.SummarizeEvents(run, timeline.survey(run.Events()))
+	findings.SummarizeEvents(run, timeline.survey(run.Events()))
 	return timeline.thin(run.Events())
 }
 
@@ -65,7 +91,7 @@ func TestTheTimelineOfALongRunIsBoundedAndKeepsItsEnds(t *testing.T) {
 	run.Telemetry = lo.Times(50_000, func(i int) record.Sample { return record.Sample{At: time.Duration(i), Device: "cpu"} })
 	events, thinned := timelineEvents(run)
 	last := lo.LastOrEmpty(events.Requests)
-	points := lo.SumBy(events.Requests, func(curve lab.RequestUpdate) int { return len(curve.AtMs) })
+	points := lo.SumBy(events.Requests, func(curve live.RequestUpdate) int { return len(curve.AtMs) })
 	if !thinned || points > timelinePoints || len(events.Samples) > timelineSamples || last.Seq != 9999 || lo.LastOrEmpty(last.Tokens) != 120 {
 		t.Errorf("thinned %v, %d points, %d samples, last request %+v", thinned, points, len(events.Samples), last)
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/backend/lab"
+	"assay/backend/lab/live"
 	"assay/backend/record"
 )
 
@@ -41,7 +41,7 @@ func (t *timeline) survey(events record.Events) record.Events {
 }
 
 // thin reports whether it left any events out.
-func (t *timeline) thin(events record.Events) (shown lab.RunUpdate, thinned bool) {
+func (t *timeline) thin(events record.Events) (shown live.RunUpdate, thinned bool) {
 	most := timelinePoints
 	if chunks := evenSample(t.chunks, timelineRequests); lo.Sum(chunks) > timelinePoints {
 		most /= len(chunks)
@@ -84,9 +84,9 @@ func evenPicker(count, most int) func() bool {
 	}
 }
 
-func timelineCurve(request record.Request) lab.RequestUpdate {
+func timelineCurve(request record.Request) live.RequestUpdate {
 	milliseconds := func(at time.Duration) float64 { return float64(at.Microseconds()) / 1000 }
-	curve := lab.RequestUpdate{Seq: request.Seq, Phase: request.Phase, ID: request.Prompt.ID, SentMs: milliseconds(request.Sent)}
+	curve := live.RequestUpdate{Seq: request.Seq, Phase: request.Phase, ID: request.Prompt.ID, SentMs: milliseconds(request.Sent)}
 	// Where the engine gave only a total, it is spread evenly over the chunks.
 	scale := 1.0
 	if request.Counting == record.CountedInTotal && request.OutputTokens != nil {

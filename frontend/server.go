@@ -14,22 +14,14 @@ import (
 	"sync"
 	"time"
 
-	"assay/backend/lab"
 	"assay/backend/service"
-	"assay/backend/store"
 	"assay/hardware"
 	"assay/internal/fault"
-	"assay/internal/home"
 )
 
-// Config is what a Server needs: a Service, or else the Home, Store and Lab
-// to make one of. The caller closes what it gives, after the Server.
+// Config is what a Server needs. The caller closes the Service, after the Server.
 type Config struct {
 	Service *service.Service
-
-	Home  home.Dir
-	Store *store.Store
-	Lab   *lab.Lab
 	// Listen is a loopback address, a port, or both. By default a free port is taken.
 	Listen string
 	// Desktop is nil when the pages are for a browser.
@@ -46,10 +38,9 @@ type Desktop interface {
 
 // Server is the running app.
 type Server struct {
-	service     *service.Service
-	ownsService bool
-	desktop     Desktop
-	probe       func() (machine *hardware.Machine, fresh bool)
+	service *service.Service
+	desktop Desktop
+	probe   func() (machine *hardware.Machine, fresh bool)
 
 	guard   guard
 	mux     *http.ServeMux
@@ -68,13 +59,10 @@ func Start(config Config) (*Server, error) {
 		return nil, err
 	}
 	s := &Server{
-		service: config.Service, ownsService: config.Service == nil, desktop: config.Desktop,
+		service: config.Service, desktop: config.Desktop,
 		guard: newGuard(), mux: http.NewServeMux(), address: listener.Addr(),
 	}
 	s.lifetime, s.stop = context.WithCancel(context.Background())
-	if s.ownsService {
-		s.service = service.New(config.Home, config.Store, config.Lab)
-	}
 	s.probe = s.service.Probe
 	for pattern, answer := range s.routes() {
 		s.handle(pattern, answer)
@@ -99,9 +87,6 @@ func (s *Server) Close() error {
 	s.stop()
 	err := s.http.Close()
 	s.jobs.Wait()
-	if s.ownsService {
-		return errors.Join(err, s.service.Close())
-	}
 	return err
 }
 

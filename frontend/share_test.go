@@ -57,6 +57,9 @@ func TestReproducingNamesFieldsAndRefusesAnUnknownDeviceBeforeConsent(t *testing
 	app.uploadFile("/import", "old.zip", lo.Must(os.ReadFile(releasedBundle))).expect(t, 200, "Added 4 runs")
 	b := app.browse("/reproduce?id=" + lo.Must(bundle.Open(releasedBundle)).Set.Experiments[0].ID)
 	b.waitText("#proposal", `in "Model file, or a folder to search"`)
+	// Leaving the field asks again, and so does the button, which may abort that request.
+	b.allowError("htmx:sendAbort")
+	b.allowError("htmx:afterRequest")
 	b.fill("[name=devices]", "0000:99:00.0")
 	b.press("Look again")
 	b.waitText("#proposal", "this machine has no device")

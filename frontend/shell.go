@@ -1,6 +1,7 @@
 package frontend
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"embed"
 	"fmt"
@@ -9,7 +10,9 @@ import (
 	"net/url"
 	"path/filepath"
 	"strings"
+	"time"
 
+	"assay/internal/doc"
 	"assay/internal/fault"
 )
 
@@ -27,12 +30,15 @@ func noSuchPage(r *http.Request) error {
 func serveStatic(w http.ResponseWriter, r *http.Request) error {
 	name := strings.TrimPrefix(r.URL.Path, "/")
 	content, err := staticFiles.ReadFile(name)
+	if name == "static/document.css" { // it lives beside the renderer, which also writes it into files
+		content, err = []byte(doc.CSS), nil
+	}
 	if err != nil {
 		return noSuchPage(r)
 	}
 	w.Header().Set("Cache-Control", "private, no-cache")
 	w.Header().Set("ETag", fmt.Sprintf(`"%x"`, sha256.Sum256(content)))
-	http.ServeFileFS(w, r, staticFiles, name)
+	http.ServeContent(w, r, name, time.Time{}, bytes.NewReader(content))
 	return nil
 }
 

@@ -62,7 +62,7 @@ func TestAnErrorIsAPageForABrowserAndTextForAScript(t *testing.T) {
 }
 
 func TestPagesAndChartsGiveAnArmOneColour(t *testing.T) {
-	styles := startApp(t).get("/static/base.css")
+	styles := startApp(t).get("/static/document.css")
 	for arm := range 8 {
 		styles.expect(t, 200, "--arm-"+strconv.Itoa(arm)+": "+strings.ToLower(chart.ArmColor(arm)))
 	}

@@ -12,17 +12,14 @@ import (
 
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
-	"assay/backend/service"
+	"assay/backend/service/authoring"
 	"assay/frontend/view"
 	"assay/internal/fault"
+	"assay/internal/userfile"
 )
 
 func (s *Server) showSuites(w http.ResponseWriter, r *http.Request) error {
-	var entries []view.SuiteEntry
-	for _, entry := range s.service.Suites() {
-		entries = append(entries, view.SuiteEntry(entry))
-	}
-	return s.render(w, r, view.Suites(entries, s.service.SuiteFolder()))
+	return s.render(w, r, view.Suites(s.service.Suites(), s.service.SuiteFolder()))
 }
 
 func (s *Server) showSuite(w http.ResponseWriter, r *http.Request) error {
@@ -46,7 +43,7 @@ func (s *Server) openSuite(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) newSuite(w http.ResponseWriter, r *http.Request) error {
-	first := record.Prompt{Workload: r.PostFormValue("workload"), Messages: []record.Message{{Role: "user", Content: suiteText(r.PostFormValue("prompt"))}}}
+	first := record.Prompt{Workload: r.PostFormValue("workload"), Messages: []record.Message{{Role: "user", Content: userfile.LineFeeds(r.PostFormValue("prompt"))}}}
 	path, err := s.service.NewSuite(record.Suite{Prompts: []record.Prompt{first}}, r.PostFormValue("name"))
 	if err != nil {
 		return s.render(w, r, view.Problem(err))
@@ -69,7 +66,7 @@ func (s *Server) removeSuite(w http.ResponseWriter, r *http.Request) error {
 	return redirect(w, r, "/suites")
 }
 
-func (s *Server) changeSuite(w http.ResponseWriter, r *http.Request, change service.SuiteChange) error {
+func (s *Server) changeSuite(w http.ResponseWriter, r *http.Request, change authoring.SuiteChange) error {
 	path, err := s.service.ChangeSuite(r.FormValue("suite"), r.FormValue("revision"), change)
 	if err != nil {
 		return err
@@ -86,9 +83,6 @@ func promptIndex(r *http.Request) int {
 	return -1
 }
 
-// suiteText undoes what a form does to line ends.
-func suiteText(sent string) string { return strings.ReplaceAll(sent, "\r\n", "\n") }
-
 func (s *Server) savePrompt(w http.ResponseWriter, r *http.Request) error {
 	index := promptIndex(r)
 	change, err := promptChange(index, r.Form) // parsed by now
@@ -102,21 +96,21 @@ func (s *Server) savePrompt(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func promptChange(index int, form url.Values) (service.SuiteChange, error) {
+func promptChange(index int, form url.Values) (authoring.SuiteChange, error) {
 	if form.Has("json") {
-		prompt, err := suite.ParsePrompt(suiteText(form.Get("json")))
-		return service.SetPrompt(index, prompt), err
+		prompt, err := suite.ParsePrompt(userfile.LineFeeds(form.Get("json")))
+		return authoring.SetPrompt(index, prompt), err
 	}
 	prompt := record.Prompt{ID: strings.TrimSpace(form.Get("id")), Workload: strings.TrimSpace(form.Get("workload"))}
 	for _, turn := range lo.Zip2(form["role"], form["content"]) {
 		if role, content := turn.Unpack(); strings.TrimSpace(content) != "" {
-			prompt.Messages = append(prompt.Messages, record.Message{Role: role, Content: suiteText(content)})
+			prompt.Messages = append(prompt.Messages, record.Message{Role: role, Content: userfile.LineFeeds(content)})
 		}
 	}
 	if answer := form.Get("expect"); strings.TrimSpace(answer) != "" {
-		prompt.Expect = &record.Expect{Match: record.Match(form.Get("match")), Value: suiteText(answer)}
+		prompt.Expect = &record.Expect{Match: record.Match(form.Get("match")), Value: userfile.LineFeeds(answer)}
 	}
-	return service.PutPrompt(index, prompt), nil
+	return authoring.PutPrompt(index, prompt), nil
 }
 
 func (s *Server) splitSuite(w http.ResponseWriter, r *http.Request) error {
@@ -160,9 +154,9 @@ func (s *Server) takeSuite(u upload) (path string, err error) {
 }
 
 func (s *Server) dropPrompt(w http.ResponseWriter, r *http.Request) error {
-	return s.changeSuite(w, r, service.DropPrompt(promptIndex(r)))
+	return s.changeSuite(w, r, authoring.DropPrompt(promptIndex(r)))
 }
 
 func (s *Server) holdOutWorkload(w http.ResponseWriter, r *http.Request) error {
-	return s.changeSuite(w, r, service.HoldOut(r.FormValue("workload"), r.FormValue("held_out") == "true"))
+	return s.changeSuite(w, r, authoring.HoldOut(r.FormValue("workload"), r.FormValue("held_out") == "true"))
 }

@@ -3,26 +3,28 @@ package frontend
 import (
 	"net/http"
 
-	"assay/backend/service"
+	"assay/backend/present"
+	"assay/backend/record"
 	"assay/frontend/view"
+	"assay/internal/doc"
 )
 
 func (s *Server) showTrend(w http.ResponseWriter, r *http.Request) error {
 	name := r.URL.Query().Get("name")
-	trends, err := s.service.Trends(name)
+	trends, chains, err := s.service.TrendsAndChains(name)
 	if err != nil {
 		return err
 	}
 	if name == "" {
-		return s.render(w, r, view.TrendsPage(trends))
+		return s.render(w, r, view.TrendsPage(trends, chains))
 	}
-	pairs := make([][]*service.BuildPair, len(trends))
-	for i, trend := range trends {
-		for point := range trend.Points {
-			pairs[i] = append(pairs[i], s.service.PairAt(r.Context(), trend, point))
-		}
+	document := doc.Document{Title: name, About: "Its figure across engine builds, drivers and kernels."}
+	document.Blocks = present.Chains(chains)
+	for _, trend := range trends {
+		pairing := func(point int) *present.Pairing { return s.service.PairAt(r.Context(), trend, point) }
+		document.Blocks = append(document.Blocks, present.TrendAnswer(trend, pairing)...)
 	}
-	return s.render(w, r, view.TrendPage(name, trends, pairs))
+	return s.render(w, r, view.TrendPage(document))
 }
 
 func (s *Server) pairBuilds(w http.ResponseWriter, r *http.Request) error {
@@ -31,6 +33,18 @@ func (s *Server) pairBuilds(w http.ResponseWriter, r *http.Request) error {
 	if err != nil {
 		return err
 	}
+	return s.watchPlan(w, r, plan)
+}
+
+func (s *Server) settleChain(w http.ResponseWriter, r *http.Request) error {
+	plan, err := s.service.ChainPlan(r.PostFormValue("name"))
+	if err != nil {
+		return err
+	}
+	return s.watchPlan(w, r, plan)
+}
+
+func (s *Server) watchPlan(w http.ResponseWriter, r *http.Request, plan record.Plan) error {
 	id, err := s.service.Submit(plan)
 	if err != nil {
 		return err

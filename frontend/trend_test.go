@@ -24,10 +24,11 @@ func TestTheTrendPageSaysWhatChangedAtEachStep(t *testing.T) {
 	}
 	b := app.browse("/trend")
 	b.resize(1024, 800)
-	b.waitText("main", "worse since the build changed to b9003")
+	b.waitText("main", "worse")
 	b.audit("trends")
-	b.click("main h2 a")
-	b.waitText(".trend-step", "engine version: b9002 → b9003")
+	b.click("main tbody a")
+	b.waitText("section.part", "engine version: b9002 → b9003")
+	b.waitText("main", "Drop build b9003: it writes 20% slower")
 	b.waitText("main", "kernel: 6.0 → 6.1")
 	b.audit("trend")
 	app.get("/trend?name=other").expect(t, 404)
@@ -50,8 +51,8 @@ func TestAFailedLaunchSaysWhyWhereverTheUserLands(t *testing.T) {
 		"home": "/", "history": "/history", "result": "/experiments/" + failed.ID, "run": "/runs/" + failed.Runs[1].ID,
 	} {
 		b.visit(path)
-		b.waitText(".failure", "error: invalid argument: --flsh")
-		b.waitText(".failure", "Fix: Correct or remove that flag")
+		b.waitText("main", "error: invalid argument: --flsh")
+		b.waitText("main", "Fix: Correct or remove that flag")
 		b.audit("failed-" + name)
 	}
 }

@@ -10,8 +10,10 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/findings"
 	"assay/backend/recipe"
 	"assay/backend/record"
+	"assay/backend/service/measuring"
 	"assay/backend/tune"
 	"assay/frontend/view"
 	"assay/internal/fault"
@@ -22,15 +24,9 @@ func (s *Server) showNewTuning(w http.ResponseWriter, r *http.Request) error {
 }
 
 func (s *Server) showTuneForm(w http.ResponseWriter, r *http.Request, form view.TuneForm) error {
-	var err error
-	if form.Past, err = s.service.Tunings(); err != nil {
-		return err
-	}
-	for _, tunable := range s.service.TuneRecipes() {
-		form.Recipes = append(form.Recipes, view.TuneRecipe(tunable))
-	}
+	form.Recipes = s.service.TuneRecipes()
 	s.fillModelForm(r, &form.Model)
-	listed := slices.ContainsFunc(form.Recipes, func(r view.TuneRecipe) bool { return r.Path == form.Recipe })
+	listed := slices.ContainsFunc(form.Recipes, func(r measuring.TuneRecipe) bool { return r.Path == form.Recipe })
 	switch {
 	case form.Recipe != "" && !listed:
 		form.Recipe, form.Path = "", form.Recipe
@@ -98,7 +94,11 @@ func (s *Server) showTuning(w http.ResponseWriter, r *http.Request) error {
 	if tuning.State != record.Running && isHTMX(r) {
 		w.Header().Set("HX-Refresh", "true") // the page was polling, and can now stop
 	}
-	return s.render(w, r, view.TuningPage(view.Tuning(tuning)))
+	var confirmation findings.Results
+	if tuning.State != record.Running {
+		confirmation, _ = s.service.Confirmation(tuning.Report) // the report stands even if its runs were deleted
+	}
+	return s.render(w, r, view.TuningPage(tuning, confirmation))
 }
 
 func (s *Server) cancelTuning(w http.ResponseWriter, r *http.Request) error {

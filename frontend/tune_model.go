@@ -10,6 +10,7 @@ import (
 
 	"github.com/kballard/go-shellquote"
 
+	"assay/backend/service/history"
 	"assay/backend/tune"
 	"assay/frontend/view"
 	"assay/internal/fault"
@@ -20,10 +21,8 @@ import (
 func (s *Server) fillModelForm(r *http.Request, form *view.TuneModelForm) {
 	form.Model = cmp.Or(form.Model, r.URL.Query().Get("model"))
 	form.Context, form.Budget = cmp.Or(form.Context, "32768"), cmp.Or(form.Budget, "20m")
-	for _, found := range s.service.Models() {
-		if found.Problem == "" && strings.HasSuffix(found.Ref, ".gguf") {
-			form.Models = append(form.Models, home.Abbreviate(found.Ref))
-		}
+	for _, found := range s.tunableModels() {
+		form.Models = append(form.Models, home.Abbreviate(found.Ref))
 	}
 }
 
@@ -50,6 +49,7 @@ func (s *Server) readModelTuning(w http.ResponseWriter, r *http.Request) (form v
 	form = view.TuneForm{Budget: "30m", Model: view.TuneModelForm{
 		Model: field("model"), Context: field("ctx"), Purpose: tune.Purpose(field("for")), Budget: field("within"),
 		Program: field("command"), Draft: field("draft"), Args: field("args"), MaxKLD: field("max-kld"),
+		Suite: field("suite"),
 	}}
 	if config, form.Problem = s.modelTuningConfig(r, form.Model); form.Problem == nil {
 		form.Model.Plan = config.Space
@@ -59,8 +59,9 @@ func (s *Server) readModelTuning(w http.ResponseWriter, r *http.Request) (form v
 
 func (s *Server) modelTuningConfig(r *http.Request, form view.TuneModelForm) (config tune.Config, err error) {
 	request := tune.Request{Model: form.Model, Purpose: form.Purpose, Program: form.Program, DraftModel: form.Draft}
-	if request.ContextTokens, err = strconv.Atoi(form.Context); err != nil {
-		return config, &fault.Input{Problem: fmt.Sprintf("the context %q is not a number of tokens", form.Context), Fix: "write it like 32768"}
+	request.Suite = form.Suite
+	if err := request.SetContext(form.Context); err != nil {
+		return config, err
 	}
 	if request.MaxKLD, err = strconv.ParseFloat(cmp.Or(form.MaxKLD, "0"), 64); err != nil {
 		return config, &fault.Input{Problem: fmt.Sprintf("the divergence %q is not a number", form.MaxKLD), Fix: "write it like 0.02"}
@@ -86,4 +87,15 @@ func (s *Server) saveTuned(w http.ResponseWriter, r *http.Request) error {
 		return err
 	}
 	return redirect(w, r, "/recipes/edit?"+url.Values{"path": {path}}.Encode())
+}
+
+func (s *Server) noteTuning(w http.ResponseWriter, r *http.Request) error {
+	note := formText(r, "note")
+	if len(r.PostForm) == 0 { // too large to parse, which would be taken for an empty note
+		return &fault.Input{Problem: "the form is missing, or too large", Fix: "shorten the text"}
+	}
+	if _, err := s.service.SetRemark(r.PathValue("id"), history.Note, note); err != nil {
+		return err
+	}
+	return redirect(w, r, tune.Page(r.PathValue("id")))
 }

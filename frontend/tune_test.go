@@ -10,7 +10,10 @@ import (
 	"testing"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
+	"assay/backend/service/measuring"
+	"assay/backend/store"
 	"assay/backend/tune"
 	"assay/frontend/view"
 	"assay/internal/testkit"
@@ -58,18 +61,24 @@ func TestATuningRunsFromTheWindowToItsOutcome(t *testing.T) {
 	b.audit("tune")
 	b.press("Start tuning")
 	id := strings.TrimPrefix(b.waitPath("/tune/t-"), "/tune/")
-	b.waitFor(".outcome")
+	b.waitFor(".headline-sentence")
 
 	// Whether a busy machine lets the gain be confirmed is not for this test to say.
 	report, err := tune.Load(app.store, id)
 	if err != nil || report.State != record.Finished || report.Gain == nil || report.BudgetS != 1200 {
 		t.Fatalf("%+v, %v", report, err)
 	}
-	if shown := b.text(".outcome-sentence"); shown != report.Sentence || b.count("#tuned-command") == 1 != report.Confirmed {
+	if shown := b.text(".headline-sentence"); shown != report.Sentence || b.count("#tuned-command") == 1 != report.Confirmed {
 		t.Errorf("the page says %q of %+v", shown, report)
 	}
 	b.audit("tuning")
-	app.get("/tune").expect(t, 200, "/tune/"+id)
+	app.get("/history").expect(t, 200, "/tune/"+id, "a tuning in").without(t, "(tuning: pilot)")
+	app.post("/tune/"+id+"/note", url.Values{"note": {"<fans> at full"}}).expect(t, 303)
+	app.get("/tune/"+id).expect(t, 200, "Note: &lt;fans&gt; at full")
+	app.get("/report/short?id="+id).expect(t, 200, report.Gain.Experiment)
+	if listed := strings.Contains(app.get("/models").body, "/tune/"+id); listed != report.Confirmed {
+		t.Errorf("Models lists it: %v", listed)
+	}
 	app.get("/experiments/"+report.Stages[1].Experiment).expect(t, 200, "search stage of a tuning").without(t, "fresh wave")
 }
 
@@ -81,7 +90,7 @@ func TestATuningCanBeStopped(t *testing.T) {
 	b.audit("tuning-under-way")
 	b.press("Stop")
 	b.click("#question [value=yes]")
-	b.waitText(".outcome", "cancelled, and confirmed nothing")
+	b.waitText(".headline-sentence", "cancelled, and confirmed nothing")
 	app.post(page+"/cancel", nil).expect(t, 400, "not running here")
 }
 
@@ -92,7 +101,7 @@ func TestOnlyAConfirmedTuningGivesACommandLine(t *testing.T) {
 		Guards: []tune.GuardResult{{Name: "short decode", Passed: true, Reason: "It changed by +0.1%."}}}
 	render := func() reply {
 		var page strings.Builder
-		if err := view.TuningPage(view.Tuning{Report: report}).Render(t.Context(), &page); err != nil {
+		if err := view.TuningPage(measuring.Tuning{Report: report}, findings.Results{}).Render(t.Context(), &page); err != nil {
 			t.Fatal(err)
 		}
 		return reply{body: page.String()}
@@ -146,7 +155,7 @@ func TestATuningsChoiceIsServedAndSaved(t *testing.T) {
 		ID: "t-done", Name: "m", State: record.Finished, Recipe: source, Serve: &tune.Serve{Command: "llama-server -m '<a>.gguf'"},
 		Effects: []tune.Effect{{Setting: "threads", Value: "-t 8", GainPct: 12, LowPct: 9, HighPct: 15}},
 	})
-	if err := app.store.SetSetting("tuning/t-done", string(stored)); err != nil {
+	if err := app.store.SaveTuning(store.Tuning{ID: "t-done", State: record.Finished, Report: stored}); err != nil {
 		t.Fatal(err)
 	}
 	app.get("/tune/t-done").expect(t, 200, "&lt;a&gt;.gguf", "Which settings mattered", "-t 8", "Save as a recipe")

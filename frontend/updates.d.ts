@@ -1,4 +1,4 @@
-// The JSON of lab.Update, which the live view's websocket carries.
+// The JSON of live.Update, which the live view's websocket carries.
 
 interface Update {
   queue: Progress[] | null;

@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/backend/record"
 )
 
@@ -44,7 +46,7 @@ func describeAMDGPU(t tree, d *device) {
 	d.PowerScope = "the GPU's power as its driver reports it"
 	if d.Integrated {
 		d.PowerDomain, d.PowerScope = packageDomain, packageScope
-		d.PowerCapW = cmp.Or(d.PowerCapW, table.limitW)
+		d.PowerCapW, d.PowerFilterS = cmp.Or(d.PowerCapW, table.limitW), table.filterS
 		reasons(d.Unknown).note(fieldPowerCap, "the firmware sets the package's limit, and the driver does not report it")
 		used = append(used, d.dir+"/mem_info_gtt_used")
 	}
@@ -65,7 +67,7 @@ func describeAMDGPU(t tree, d *device) {
 }
 
 // readPools counts GTT as an APU's memory, since its VRAM is only the firmware's carve-out.
-// GTT is a limit that may be set above the host's memory, and ROCm takes one pool, not both.
+// GTT is a limit that may be set above the host's memory, and Vulkan fills both pools where ROCm takes one.
 func readPools(t tree, d *device) {
 	var sum uint64
 	var failure error
@@ -79,8 +81,11 @@ func readPools(t tree, d *device) {
 			sum, failure = sum+min(total, cmp.Or(hostBytes(t), total)), cmp.Or(failure, err)
 		}
 	}
-	if d.Integrated && d.kfd != nil && d.kfd.bytes > 0 {
-		sum = min(sum, d.kfd.bytes)
+	if d.Integrated {
+		d.CarveOutBytes = lo.FromPtr(d.Pools[0].Bytes)
+		if d.kfd != nil && d.kfd.bytes > 0 && d.kfd.bytes < sum {
+			d.VulkanBytes, sum = sum, d.kfd.bytes
+		}
 	}
 	d.MemoryBytes = known(d.Unknown, fieldMemory, sum, failure)
 }
@@ -138,7 +143,10 @@ func sharePackage(devices []*device) {
 				joinNPU(d, gpu)
 			case d.Kind == record.CPU:
 				joinCPU(d, gpu)
+			default:
+				continue
 			}
+			d.PowerFilterS, d.CarveOutBytes = gpu.PowerFilterS, gpu.CarveOutBytes
 		}
 		return
 	}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/backend/record"
 )
 
@@ -24,6 +26,9 @@ type process struct {
 	PID         int    `json:"pid"`
 	Name        string `json:"name"`
 	MemoryBytes uint64 `json:"memory_bytes"`
+	// HostBytes is what a card's driver holds for it in the host's memory, and EvictedBytes the part meant for the card.
+	HostBytes    uint64 `json:"host_bytes,omitempty"`
+	EvictedBytes uint64 `json:"evicted_bytes,omitempty"`
 }
 
 // named fills in the processes' names and puts the largest first.
@@ -150,23 +155,38 @@ func (w *clientWatch) search(pid int, now time.Duration) (nodes []string, ok boo
 // holders lists the processes that hold memory on a device.
 func (w *clientWatch) holders(id string) []process {
 	d := w.devices[id]
-	held := map[int]uint64{}
+	held := map[int]process{}
 	for key, c := range w.clients {
-		if key.device == id {
-			held[c.pid] += c.info.memory(d.Integrated)
+		if key.device != id {
+			continue
 		}
+		p := held[c.pid]
+		p.PID, p.MemoryBytes = c.pid, p.MemoryBytes+c.info.memory(d.Integrated)
+		if !d.Integrated {
+			p.HostBytes, p.EvictedBytes = p.HostBytes+c.info.inHost(), p.EvictedBytes+c.info.evicted()
+		}
+		held[c.pid] = p
 	}
 	var processes []process
-	for pid, bytes := range held {
-		if d.kfd != nil { // older kernels leave ROCm's buffers out of fdinfo
-			rocm, _ := w.tree.number(kfdDir + "/proc/" + strconv.Itoa(pid) + "/vram_" + d.kfd.gpuID)
-			bytes = max(bytes, rocm)
+	for _, p := range held {
+		// Older kernels leave ROCm's buffers out of fdinfo. Its own count goes by where they were meant to be.
+		if rocm, _ := w.rocmBytes(d, p.PID); rocm <= lo.FromPtrOr(d.MemoryBytes, impossibleBytes) {
+			p.MemoryBytes = max(p.MemoryBytes, rocm-min(rocm, p.EvictedBytes))
 		}
-		if bytes > 0 {
-			processes = append(processes, process{PID: pid, MemoryBytes: bytes})
+		if p.MemoryBytes+p.EvictedBytes > 0 {
+			processes = append(processes, p)
 		}
 	}
 	return processes
+}
+
+// rocmBytes is ROCm's count of a process's memory on a device, and whether the process uses ROCm there.
+func (w *clientWatch) rocmBytes(d *device, pid int) (bytes uint64, uses bool) {
+	if d.kfd == nil {
+		return 0, false
+	}
+	bytes, err := w.tree.number(kfdDir + "/proc/" + strconv.Itoa(pid) + "/vram_" + d.kfd.gpuID)
+	return bytes, err == nil
 }
 
 // load is the share of a device's busiest engine class that the chosen processes use.
@@ -189,9 +209,21 @@ func (w *clientWatch) load(id string, chosen func(pid int) bool) (percent float6
 // clientUse is a sensor for the engine's memory and the load of others.
 func (m *meter) clientUse() sensor {
 	return func(t tick, r *record.Reading) {
-		r.EngineMemoryBytes, r.OthersBusyPct = heldBy(m.clients.holders(m.id), t.engine), nil
+		holders := m.clients.holders(m.id)
+		r.EngineMemoryBytes, r.OthersBusyPct = heldBy(holders, t.engine), nil
+		r.EngineHostBytes, r.EngineEvictedBytes = 0, 0
+		unseen := false // the driver leaves ROCm's queues out of a process's load
+		for _, p := range holders {
+			if slices.Contains(t.engine, p.PID) {
+				r.EngineHostBytes += p.HostBytes
+				r.EngineEvictedBytes += p.EvictedBytes
+			} else if _, uses := m.clients.rocmBytes(m.clients.devices[m.id], p.PID); uses {
+				unseen = true
+			}
+		}
+		others, measured := m.clients.load(m.id, func(pid int) bool { return !slices.Contains(t.engine, pid) })
 		// An engine that is not found here may be one of the "others", behind a container.
-		if others, ok := m.clients.load(m.id, func(pid int) bool { return !slices.Contains(t.engine, pid) }); ok && r.EngineMemoryBytes != nil {
+		if measured && r.EngineMemoryBytes != nil && (!unseen || others >= busyPct) {
 			r.OthersBusyPct = &others
 		}
 	}

@@ -28,14 +28,16 @@ var inferenceFlags = []string{
 
 // processor describes all of a machine's CPUs.
 type processor struct {
-	Sockets  int        `json:"sockets,omitempty"`
-	Cores    int        `json:"cores,omitempty"`
-	Threads  int        `json:"threads,omitempty"`
-	Flags    []string   `json:"flags"`
-	AVX512   *bool      `json:"avx512"`
-	AMX      *bool      `json:"amx"`
-	Governor *string    `json:"governor"`
-	Nodes    []numaNode `json:"numa_nodes"`
+	Sockets int `json:"sockets,omitempty"`
+	Cores   int `json:"cores,omitempty"`
+	// FastCores is the performance cores of an Intel CPU that has efficient ones too.
+	FastCores int        `json:"fast_cores,omitempty"`
+	Threads   int        `json:"threads,omitempty"`
+	Flags     []string   `json:"flags"`
+	AVX512    *bool      `json:"avx512"`
+	AMX       *bool      `json:"amx"`
+	Governor  *string    `json:"governor"`
+	Nodes     []numaNode `json:"numa_nodes"`
 
 	rapl       map[string]counter // by package number
 	packageGPU *device            // the integrated GPU whose files speak for the package
@@ -59,6 +61,9 @@ func findCPU(t tree) *device {
 	info := splitPairs(text, ":")
 	cpu := &processor{Flags: []string{}, Nodes: findNodes(t), Governor: optional(governor(t))}
 	cpu.countCores(t, text)
+	if efficient := efficientCores(t); efficient > 0 {
+		cpu.FastCores = max(cpu.Cores-efficient, 0)
+	}
 	cpu.readFlags(cmp.Or(info["flags"], info["Features"]))
 
 	d := &device{Device: record.Device{ID: record.HostDevice, Kind: record.CPU, Unknown: reasons{}}, detail: detail{CPU: cpu}}
@@ -109,6 +114,17 @@ func (p *processor) countCores(t tree, cpuinfo string) {
 	if p.Threads == 0 && t.live() {
 		p.Threads = runtime.NumCPU()
 	}
+}
+
+// efficientCores counts Intel's E-cores, which have one thread each, from a list such as 16-23,30.
+func efficientCores(t tree) (count int) {
+	for part := range strings.SplitSeq(t.line("sys/devices/cpu_atom/cpus"), ",") {
+		var first, last int
+		if n, _ := fmt.Sscanf(part, "%d-%d", &first, &last); n > 0 {
+			count += max(last-first, 0) + 1
+		}
+	}
+	return count
 }
 
 func (p *processor) readFlags(line string) {

@@ -90,6 +90,9 @@ func (d *device) acceleratorFacts() []Fact {
 	if d.Integrated && len(d.Pools) == 2 {
 		pools = fmt.Sprintf("%s carve-out and %s GTT", size(d.Pools[0].Bytes), size(d.Pools[1].Bytes))
 	}
+	if d.VulkanBytes > 0 {
+		pools += "; Vulkan can fill " + format.Bytes(d.VulkanBytes)
+	}
 	list.add("Memory", fieldMemory, size(d.MemoryBytes), pools)
 	list.add("Bandwidth", fieldBandwidth, amount(d.BandwidthGBs, " GB/s"), "by specification")
 	if d.Link != nil {

@@ -1,7 +1,6 @@
 package hardware
 
 import (
-	"cmp"
 	"strconv"
 	"strings"
 	"time"
@@ -26,15 +25,17 @@ func parseFdinfo(text string) (fdinfo, bool) {
 		default:
 			digits, unit, _ := strings.Cut(value, " ")
 			number, err := strconv.ParseUint(digits, 10, 64)
-			if err == nil && number > 0 {
+			counter := strings.Contains(key, "cycles-") || strings.HasPrefix(key, "engine-")
+			if err == nil && (counter || number < impossibleBytes>>sizeShifts[unit]) {
 				info.values[key] = number << sizeShifts[unit]
-			} else if err == nil && (strings.HasPrefix(key, "cycles-") || strings.HasPrefix(key, "engine-")) {
-				info.values[key] = 0
 			}
 		}
 	}
 	return info, info.key.device != "" && info.key.id != ""
 }
+
+// impossibleBytes tells a size from a count that has gone below zero, as those of amdgpu did until October 2025.
+const impossibleBytes = 1 << 50
 
 var sizeShifts = map[string]uint{"KiB": 10, "MiB": 20, "GiB": 30}
 
@@ -55,9 +56,25 @@ func (f fdinfo) memory(integrated bool) uint64 {
 	if integrated {
 		regions = append(regions, "gtt", "system", "system0", "memory")
 	}
+	return f.resident(regions...)
+}
+
+// inHost is what a card's client holds in the host's memory.
+func (f fdinfo) inHost() uint64 { return f.resident("gtt", "system", "system0", "cpu") }
+
+// evicted is what amdgpu could not keep on the card.
+func (f fdinfo) evicted() uint64 { return f.values["amd-evicted-vram"] }
+
+// resident takes a region's total only from a driver that says no more: it counts where buffers were meant to be.
+func (f fdinfo) resident(regions ...string) uint64 {
 	var sum uint64
 	for _, region := range regions {
-		sum += cmp.Or(f.values["resident-"+region], f.values["memory-"+region], f.values["total-"+region])
+		for _, kind := range []string{"resident-", "memory-", "total-"} {
+			if bytes, given := f.values[kind+region]; given {
+				sum += bytes
+				break
+			}
+		}
 	}
 	return sum
 }

@@ -8,6 +8,8 @@ import (
 	"math"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/backend/record"
 )
 
@@ -26,6 +28,9 @@ var packageThrottles = [...]struct {
 // one at each update of its table, taken to be every millisecond, and a package at rest gains a few too.
 const heldCountsPerSecond = 100
 
+// loweredShare is the part of its highest clock below which a ceiling holds a part down.
+const loweredShare = 0.9
+
 // metrics is what Assay takes from struct gpu_metrics_v3_0, in the kernel's
 // drivers/gpu/drm/amd/include/kgd_pp_interface.h.
 type metrics struct {
@@ -34,7 +39,10 @@ type metrics struct {
 	socketW, npuW    *float64
 	limitW           *float64
 	gpuMHz, npuMHz   *float64
-	residency        [len(packageThrottles)]uint32
+	// The ceilings are the clocks that the firmware allows at present.
+	gpuCeiling, cpuCeiling *float64
+	filterS                float64
+	residency              [len(packageThrottles)]uint32
 }
 
 func decodeMetrics(raw []byte) (metrics, error) {
@@ -58,6 +66,10 @@ func decodeMetrics(raw []byte) (metrics, error) {
 		gpuBusy: cmp.Or(field(42, whole, busy), field(42, 100, busy)), // old firmware counts hundredths
 		npuW:    field(116, milli, power),
 		gpuMHz:  field(174, whole, clock), npuMHz: field(180, whole, clock),
+		cpuCeiling: field(222, whole, clock), gpuCeiling: field(224, whole, clock),
+	}
+	if microseconds := order.Uint32(raw[256:]); microseconds != math.MaxUint32 {
+		table.filterS = float64(microseconds) / micro
 	}
 	if watts := float64(order.Uint32(raw[112:])) / milli; power.possible(watts) {
 		table.socketW = &watts
@@ -120,10 +132,15 @@ func packagePower(m *meter, gpu *device) sensor {
 }
 
 // packageThrottle reports each limit that held this part down for a real share of the time since the last reading.
+// The counters also grow in ordinary use, so the part's ceiling must have come down too.
 func packageThrottle(m *meter, gpu *device, part record.DeviceKind) sensor {
 	read := m.metrics(gpu)
 	var before *metrics
 	var then time.Duration
+	var highest float64 // ceiling
+	if part == record.GPU {
+		highest = lo.FromPtr(gpu.MaxClockMHz)
+	}
 	return func(t tick, r *record.Reading) {
 		r.Throttle = nil
 		table, err := read(t)
@@ -131,8 +148,12 @@ func packageThrottle(m *meter, gpu *device, part record.DeviceKind) sensor {
 			before = nil
 			return
 		}
+		// The NPU has no ceiling of its own.
+		ceiling := lo.FromPtr(lo.Ternary(part == record.CPU, table.cpuCeiling, table.gpuCeiling))
+		highest = max(highest, ceiling)
+		free := ceiling > 0 && ceiling >= loweredShare*highest
 		for i, limit := range packageThrottles {
-			if before == nil || cmp.Or(limit.only, part) != part {
+			if before == nil || free || cmp.Or(limit.only, part) != part {
 				continue
 			}
 			// The unsigned difference survives a wrap; a huge one is a counter that started over.

@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/backend/record"
 )
 
@@ -101,6 +103,12 @@ func (m *Machine) readOnce() {
 	if m.tree.live() {
 		time.Sleep(rateWindow)
 		samples = sampler.Sample(nil)
+		if len(engines.ours(m.tree)) == 1 { // else the load is a measurement's own
+			samples = m.settled(samples, func() []record.Sample {
+				time.Sleep(rateWindow)
+				return sampler.Sample(nil)
+			})
+		}
 	}
 	for i, d := range m.devices {
 		d.Telemetry = samples[i].Reading
@@ -114,6 +122,19 @@ func (m *Machine) readOnce() {
 			d.Processes = named(m.tree, sampler.clients.holders(d.ID))
 		}
 	}
+}
+
+// settled reads again while a GPU seems busy. Drivers give the mean load of up to
+// the last second, which may be that of a program that has ended.
+func (m *Machine) settled(samples []record.Sample, next func() []record.Sample) []record.Sample {
+	const lag = 1500 * time.Millisecond
+	working := func(sample record.Sample) bool {
+		return m.find(sample.Device).Kind == record.GPU && lo.FromPtr(sample.BusyPct) >= busyPct
+	}
+	for waited := time.Duration(0); waited < lag && slices.ContainsFunc(samples, working); waited += rateWindow {
+		samples = next()
+	}
+	return samples
 }
 
 func (m *Machine) describeHost() record.Host {

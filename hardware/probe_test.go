@@ -33,7 +33,7 @@ func TestSyntheticB70s(t *testing.T) {
 	equal(t, "render node", m.devices[0].node, "dev/dri/renderD130")
 	equal(t, "host", m.Host, record.Host{OS: "Synthetic Linux", Kernel: "6.18.0-synthetic", CPU: "Synthetic Xeon", Threads: 8, MemoryBytes: new(uint64(128 << 30))})
 	equal(t, "advice", m.Advice, []Advice{})
-	equal(t, "capacity of two", Capacity(m.Devices[:2]), uint64(2*synthetic.B70Bytes))
+	equal(t, "capacity of two", Capacity(m.Devices[:2]), uint64(2*synthetic.B70Bytes*0.95))
 	survivesCapture(t, m)
 }
 

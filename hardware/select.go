@@ -118,9 +118,19 @@ func (m *Machine) Cores() int {
 	return 0
 }
 
-// Capacity is the memory that a launch on these devices can fill, or 0 if
-// unknown. Devices of one package share their memory, so the largest counts.
-func Capacity(devices []record.Device) uint64 {
+// FastCores is how many of them are performance cores, or 0 where all are alike.
+func (m *Machine) FastCores() int {
+	if cpu := m.find(record.HostDevice); cpu != nil {
+		return cpu.CPU.FastCores
+	}
+	return 0
+}
+
+// Capacity is the memory that a launch on these devices can fill with any backend, or 0 if unknown.
+func Capacity(devices []record.Device) uint64 { return CapacityFor(devices, "") }
+
+// CapacityFor is that of one backend. Devices of one package share their memory, so the largest counts.
+func CapacityFor(devices []record.Device, backend string) uint64 {
 	var sum uint64
 	shared := map[string]uint64{}
 	for _, d := range devices {
@@ -129,13 +139,24 @@ func Capacity(devices []record.Device) uint64 {
 			return 0
 		case d.MemoryBytes == nil:
 		case d.PowerDomain == "":
-			sum += *d.MemoryBytes
+			sum += usableBytes(d, backend)
 		default:
-			shared[d.PowerDomain] = max(shared[d.PowerDomain], *d.MemoryBytes)
+			shared[d.PowerDomain] = max(shared[d.PowerDomain], usableBytes(d, backend))
 		}
 	}
 	for _, bytes := range shared {
 		sum += bytes
 	}
 	return sum
+}
+
+func usableBytes(d record.Device, backend string) uint64 {
+	const levelZeroPct = 95 // what Intel's runtime hands out
+	switch {
+	case backend == "vulkan":
+		return max(d.VulkanBytes, *d.MemoryBytes)
+	case d.Driver != nil && *d.Driver == "xe":
+		return *d.MemoryBytes / 100 * levelZeroPct
+	}
+	return *d.MemoryBytes
 }

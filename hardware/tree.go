@@ -11,6 +11,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 	"unicode"
 )
 
@@ -205,6 +206,8 @@ func fileError(name string, err error) error {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return fmt.Errorf("%s is missing", path.Base(name))
+	case errors.Is(err, syscall.EPERM): // a file's mode gives EACCES
+		return fmt.Errorf("the driver withholds %s, as amdgpu does while the device sleeps", path.Base(name))
 	case errors.Is(err, fs.ErrPermission):
 		return fmt.Errorf("no permission to read %s", path.Base(name))
 	}

@@ -9,6 +9,10 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/samber/lo"
+
+	"assay/internal/testkit"
 )
 
 // answer types a path into a file dialog until it closes.
@@ -57,4 +61,33 @@ func TestOpenARecipeAndSaveItElsewhere(t *testing.T) {
 	if string(d.read("lab/mine.toml")) != source {
 		t.Error("the original was changed")
 	}
+}
+
+func TestImportABundleAndCopyItsPost(t *testing.T) {
+	const choose = "Select Files" // the webview's own dialog
+	assay, d := windowBinary(t), newDesktop(t)
+	xclip := testkit.Program(t, "xclip")
+	bundle := lo.Must(filepath.Abs("../../backend/bundle/testdata/assay-0.2.0-bench.zip"))
+	d.openDisplay()
+	d.start(assay)
+	d.waitForFocus("Assay")
+
+	d.until("the dialog opens", func() bool {
+		if d.focus() == "Assay" {
+			d.xdotool("key", "g", "i", "sleep", "1", "key", "alt+o", "sleep", "1")
+		}
+		return d.focus() == choose
+	})
+	d.answer(choose, bundle)
+	d.until("the bundle is in history", func() bool { return len(d.history(assay)) > 0 })
+
+	post, err := d.command(assay, "report", "last", "--short").Output()
+	if err != nil {
+		t.Fatal(err)
+	}
+	d.until("the clipboard holds the short post", func() bool {
+		d.xdotool("key", "g", "o", "sleep", "1.5", "key", "alt+l", "sleep", "1.5", "key", "alt+c", "sleep", "1")
+		copied, _ := d.command(xclip, "-out", "-selection", "clipboard").Output() // it fails while the clipboard is empty
+		return len(copied) > 0 && strings.TrimSpace(string(copied)) == strings.TrimSpace(string(post))
+	})
 }

@@ -6,6 +6,7 @@ package adapter
 
 import (
 	"context"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -57,13 +58,18 @@ type Engine struct {
 	Patience  time.Duration
 	// Variables are the prefixes of those that it reads. LocationVariables differ from one repeat to the next.
 	Variables, LocationVariables []string
-	KeyVariable                  string
+	// KeyVariable holds its API key. GuardedPath is refused without that, and is set if all its work is too.
+	KeyVariable, GuardedPath string
+	// RequestLine matches the line that it logs for each request of any client.
+	RequestLine *regexp.Regexp
 
 	Pinning Pinning
 	// HidesCache says that it always reuses prompts, and may not say so; EndsAnswers that it ignores ignore_eos.
 	HidesCache, EndsAnswers bool
 	// CacheTypes are the flags and variables that set the KV cache's precision.
 	CacheTypes []string
+	// Caching is empty for an engine whose prompt cache has no settings that Assay knows.
+	Caching Caching
 	// NoToolChoice says that its API has no tool_choice.
 	NoToolChoice bool
 
@@ -77,6 +83,8 @@ type Engine struct {
 	// Prepare runs just before a real launch, and may ask the program. What it
 	// adds serves Assay and leaves the engine's work as it is, so it is no part of the run's identity.
 	Prepare func(Launch, Program) (Invocation, error)
+	// Respell puts the arguments as a build takes them that has refused one flag. It is nil if there is no other way.
+	Respell func(args []string, refused string) []string
 	// Backend says before a launch what the program would compute with, or "". Several are joined by +.
 	Backend func(record.EngineSpec, Program) string
 	// Sizer is nil for an engine that cannot count a launch's memory beforehand.
@@ -93,6 +101,13 @@ type Engine struct {
 	// Predict and Tokenize serve fidelity. An engine without Predict has no figure, and one without Tokenize takes text.
 	Predict  func(context.Context, *Server, Prefix) (record.Prediction, error)
 	Tokenize func(ctx context.Context, s *Server, text string, special bool) ([]int, error)
+	// Render and Write serve parity, beside those two. An engine without them has only its answers compared.
+	Render func(context.Context, *Server, record.Prompt) (Prefix, error)
+	Write  func(ctx context.Context, s *Server, p Prefix, tokens int, cold bool) (Writing, error)
+	// Settle does, untimed, what would else fall within the time of a call. It may change the call.
+	Settle func(context.Context, *Server, *Call) error
+	// Traffic reads its counts of the work for all clients, and reports whether it has any.
+	Traffic func(context.Context, *Server) (Traffic, bool)
 	// Runs tells the engine's own process from wrappers and proxies.
 	Runs func(*Server, Process) bool
 	// Observe reads how a running engine is set up, from its program and the beginning of its log.

@@ -32,10 +32,12 @@ var control = &http.Client{
 
 // Endpoint is where a server listens.
 type Endpoint struct {
-	Root    *url.URL // below which are /health and the like
-	V1      string   // the path from there to the OpenAI API
-	Key     string
-	Headers map[string]string
+	Root *url.URL // below which are /health and the like
+	V1   string   // the path from there to the OpenAI API
+	// Upstream is where a proxy has the other paths of the engine behind it.
+	Upstream string
+	Key      string
+	Headers  map[string]string
 }
 
 // ParseEndpoint takes a base URL as people write it: with or without the
@@ -63,8 +65,20 @@ func ParseEndpoint(text string) (Endpoint, error) {
 // URL is the address of a path below the root.
 func (e Endpoint) URL(path string) string {
 	u := *e.Root
+	if !strings.HasPrefix(path, e.V1+"/") {
+		u.Path += e.Upstream
+	}
 	u.Path += path
 	return u.String()
+}
+
+// with returns the endpoint with a query parameter on every address.
+func (e Endpoint) with(name, value string) Endpoint {
+	root := *e.Root
+	query := root.Query()
+	query.Set(name, value)
+	root.RawQuery, e.Root = query.Encode(), &root
+	return e
 }
 
 func (e Endpoint) String() string { return secret.MaskText(e.Root.String()) }
@@ -147,6 +161,11 @@ func (e Endpoint) post(ctx context.Context, path string, question, reply any) er
 		return err
 	}
 	return stream.Unmarshal(body, reply)
+}
+
+// StatusWithoutKey is the status with which a stranger is refused a path, or 0.
+func (e Endpoint) StatusWithoutKey(ctx context.Context, path string) int {
+	return Status(Endpoint{Root: e.Root}.get(ctx, path, nil))
 }
 
 // Status is the HTTP status of a refusal, or 0.

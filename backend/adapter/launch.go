@@ -21,6 +21,9 @@ const (
 	Loopback = "127.0.0.1"
 )
 
+// ScratchMark stands for a folder that is removed when the launch ends.
+const ScratchMark = "{scratch}"
+
 // Launch is what starting an engine needs.
 type Launch struct {
 	Spec record.EngineSpec
@@ -31,6 +34,13 @@ type Launch struct {
 	// PromptTokens bounds the longest prompt, to size the context; 0 if unknown.
 	PromptTokens int
 
+	// Reference says that it is not timed but reads along in answers, for which it needs its cache.
+	Reference bool
+	// Tools says that some request offers the model tools.
+	Tools bool
+	// CannotRewind says that the model has recurrent layers or a sliding window, or may have.
+	CannotRewind      bool
+	DraftArchitecture string
 	// Backend is what the program said that it computes with; "" if it was not asked, or did not say.
 	Backend string
 
@@ -80,6 +90,8 @@ func contextFor(l Launch) int {
 type Program struct {
 	Command []string // ends in the engine, or in some of its arguments
 	Settings
+	// Elsewhere says that it runs in a container or on another host, where Assay's folders are not.
+	Elsewhere bool
 	// Ask runs the program with one flag, and returns what it printed. Invoke may not.
 	Ask func(flag string) string
 }

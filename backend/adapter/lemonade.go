@@ -49,10 +49,8 @@ func lemonadeBackend(spec record.EngineSpec) string {
 func lemonadeInvoke(l Launch, p Program) Invocation {
 	added := Invocation{Location: listenHere(), Settings: []string{"--no-broadcast"}}
 	// Its llama-server inherits these. Arguments for it would replace those that the user has saved for the model.
-	added.Env = map[string]string{"LLAMA_ARG_N_PARALLEL": strconv.Itoa(slotsFor(l.Workload))}
-	if !keepsCaches(l.Workload) {
-		added.Env["LLAMA_ARG_CACHE_RAM"] = "0"
-	}
+	added.Env = llamaCacheEnv(l.Workload)
+	added.Env["LLAMA_ARG_N_PARALLEL"] = strconv.Itoa(slotsFor(l.Workload))
 	if strings.Contains(lo.LastOrEmpty(p.Command), "lemonade-server") { // before version 10
 		added.Subcommand = []string{"serve"}
 	}

@@ -11,6 +11,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/backend/record"
 	"assay/internal/flags"
 )
@@ -22,12 +24,12 @@ var llamaCpp = Compatible(Engine{
 	Kind: record.LlamaCpp, Label: "llama.cpp", Programs: []string{llamaServer}, Owner: "llamacpp",
 	Install: "run `assay setup` to install llama.cpp, or give the path of your own build as command",
 	Models:  ModelFiles, Flags: llamaFlags, ModelFlags: []string{"--model", "--hf-repo", "--model-url"}, DraftFlag: "-md",
-	Variables: []string{"LLAMA"}, KeyVariable: "LLAMA_API_KEY",
+	Variables: []string{"LLAMA"}, KeyVariable: "LLAMA_API_KEY", GuardedPath: "/props",
 	Pinning: Pinning{CPUOnly: map[string]string{"LLAMA_ARG_DEVICE": "none"}},
 
 	Paste: llamaPaste, Invoke: llamaInvoke, Prepare: llamaPrepare, Backend: llamaBackend, Load: llamaLoad, CountTokens: llamaCount,
-	Runs: llamaRuns, Observe: llamaObserve, PromptTokens: llamaPromptTokens, Sizer: llamaSizer,
-	Predict: llamaPredict, Tokenize: llamaTokenize,
+	Runs: llamaRuns, Observe: llamaObserve, PromptTokens: llamaPromptTokens, Sizer: llamaSizer, Respell: llamaRespell,
+	Predict: llamaPredict, Tokenize: llamaTokenize, Render: llamaRender, Write: llamaWrite, Caching: llamaCaching,
 	CacheTypes: []string{"--cache-type-k", "--cache-type-v", "LLAMA_ARG_CACHE_TYPE_K", "LLAMA_ARG_CACHE_TYPE_V"},
 	Chat: func(s *Server, call Call) Chat {
 		return completion(s, call, llamaFields(), s.Launch.Spec.Options, false)
@@ -57,6 +59,9 @@ func llamaPaste(p *Pasted) bool {
 func llamaProgramEnd(words []string) int {
 	for i, word := range slices.Backward(words) {
 		isValue := i > 0 && slices.Contains([]string{"--alias", "-a", "--log-file", "-m", "--model"}, words[i-1])
+		if word == "serve" && i > 0 && isLlama(words[i-1]) {
+			return i + 1
+		}
 		if strings.HasPrefix(filepath.Base(word), llamaServer) && !isValue && (i+1 == len(words) || flags.IsName(words[i+1])) {
 			return i + 1
 		}
@@ -67,6 +72,9 @@ func llamaProgramEnd(words []string) int {
 	}
 	return 0
 }
+
+// isLlama says that a path names the program that holds all of llama.cpp's tools, the server as `llama serve`.
+func isLlama(path string) bool { return strings.TrimSuffix(filepath.Base(path), ".exe") == "llama" }
 
 func llamaInvoke(l Launch, p Program) Invocation {
 	location := listenHere()
@@ -88,17 +96,24 @@ func llamaInvoke(l Launch, p Program) Invocation {
 	if p.Either("--ctx-size", "LLAMA_ARG_CTX_SIZE") == "" {
 		settings = append(settings, "--ctx-size", strconv.Itoa(slots*contextFor(l)))
 	}
-	if fillsDepths(l.Workload) { // saving the slot's old prompt to memory would count as reading the new one
+	switch {
+	case l.Reference:
 		settings = append(settings, "--cache-ram", "0")
-	} else if !keepsCaches(l.Workload) {
+	case fillsDepths(l.Workload):
+		settings = append(settings, "--cache-ram", "0")
+		if !rewinds(l.Workload) || savesDepths(l, p) {
+			settings = append(settings, "--ctx-checkpoints", "0")
+		}
+	case !keepsCaches(l.Workload):
 		settings = append(settings, "--cache-ram", "0", "--ctx-checkpoints", "0", "--no-cache-prompt")
 	}
-	// Since b9464 a draft model alone is loaded and never used. A head made for one method is known by its file.
+	// Since b9464 a draft model alone is loaded and never used.
 	var env map[string]string
-	if draft := filepath.Base(l.draft()); l.draft() != "" && !draftHead.MatchString(draft) {
-		settings = append(settings, "--spec-type", "draft-simple")
+	if l.draft() != "" {
+		method := DraftMethod(l.DraftArchitecture, l.draft())
+		settings = append(settings, "--spec-type", method)
 		if own := p.Flag("--spec-type"); strings.HasPrefix(own, "ngram") && !strings.Contains(own, "draft") {
-			env = map[string]string{"LLAMA_ARG_SPEC_TYPE": "draft-simple"} // the recipe's flag adds to this
+			env = map[string]string{"LLAMA_ARG_SPEC_TYPE": method} // the recipe's flag adds to this
 		}
 	}
 	// A flag of ours would beat the recipe's variable.
@@ -107,11 +122,34 @@ func llamaInvoke(l Launch, p Program) Invocation {
 			settings = llamaFlags.Without(settings, flag)
 		}
 	}
-	return Invocation{Location: location, Settings: settings, Env: env}
+	added := Invocation{Location: location, Settings: settings, Env: env}
+	if isLlama(lo.LastOrEmpty(p.Command)) {
+		added.Subcommand = []string{"serve"}
+	}
+	return added
+}
+
+// draftHeads gives the method for each word that marks a head made for it. DSpark's heads are DFlash's with more.
+var draftHeads = [][2]string{
+	{"dspark", "draft-dspark"}, {"dflash", "draft-dflash"}, {"eagle", "draft-eagle3"},
+	{"assistant", "draft-mtp"}, {"mtp", "draft-mtp"},
+}
+
+// DraftMethod is the --spec-type for a draft model. Some heads have
+// their model's architecture, and only their file's name tells them from it.
+func DraftMethod(architecture, file string) string {
+	name := strings.ToLower(filepath.Base(file))
+	for _, head := range draftHeads {
+		// A whole small model may be called an assistant.
+		named := strings.Contains(name, head[0]) && (architecture == "" || head[0] != "assistant")
+		if named || strings.Contains(architecture, head[0]) {
+			return head[1]
+		}
+	}
+	return "draft-simple"
 }
 
 var (
-	draftHead      = regexp.MustCompile(`(?i)mtp|dflash|dspark|eagle|assistant`)
 	llamaVariables = map[string]string{
 		"--cache-prompt": "LLAMA_ARG_CACHE_PROMPT", "--cache-ram": "LLAMA_ARG_CACHE_RAM",
 		"--ctx-checkpoints": "LLAMA_ARG_CTX_CHECKPOINTS", "--spec-type": "LLAMA_ARG_SPEC_TYPE",
@@ -121,13 +159,17 @@ var (
 	quietByDefault = regexp.MustCompile(`4: trace|draft-simple`)
 )
 
-// llamaPrepare has a build for a GPU log how it splits the weights.
+// llamaPrepare has a build for a GPU log how it splits the weights, and gives one that saves depths a folder.
 func llamaPrepare(l Launch, p Program) (Invocation, error) {
+	var added Invocation
 	chosen := p.Has("--verbose") || p.Either("--verbosity", "LLAMA_LOG_VERBOSITY")+p.Env["LLAMA_ARG_LOG_VERBOSITY"] != ""
-	if l.Backend == "" || l.Backend == "cpu" || chosen || !quietByDefault.MatchString(p.Ask("--help")) {
-		return Invocation{}, nil
+	if l.Backend != "" && l.Backend != "cpu" && !chosen && quietByDefault.MatchString(p.Ask("--help")) {
+		added.Settings = []string{"-lv", "4"}
 	}
-	return Invocation{Settings: []string{"-lv", "4"}}, nil
+	if savesDepths(l, p) {
+		added.Settings = append(added.Settings, "--slot-save-path", ScratchMark)
+	}
+	return added, nil
 }
 
 func llamaBackend(_ record.EngineSpec, p Program) string {
@@ -145,15 +187,15 @@ func llamaLoad(ctx context.Context, s *Server) (Facts, error) {
 	if _, err := listModels(ctx, s); err != nil {
 		return Facts{}, err
 	}
+	if s.Scratch {
+		s.depth = &savedDepth{}
+	}
 	// A router answers for a model only when asked by its name, and loads it for that.
 	var router struct{ Role string }
 	if s.get(ctx, "/props", &router) != nil || router.Role != "router" {
 		return llamaFacts(ctx, s.Endpoint)
 	}
-	routed, root := s.Endpoint, *s.Root
-	query := root.Query()
-	query.Set("model", s.Model)
-	root.RawQuery, routed.Root = query.Encode(), &root
+	routed := s.with("model", s.Model)
 	if _, err := routed.do(ctx, http.MethodGet, "/props", nil); err != nil {
 		return Facts{}, fmt.Errorf("the router cannot serve %s: %w", s.Model, err)
 	}
@@ -176,6 +218,9 @@ func llamaFacts(ctx context.Context, server Endpoint) (Facts, error) {
 		Version: props.Build, ModelPath: props.ModelPath,
 		Slots: positive(props.Slots), ContextTokens: positive(props.Slot.Context),
 	}
+	if known.Slots != nil {
+		known.llama = &server
+	}
 	// /props says "none" even while the server drafts.
 	type slot struct{ Speculative bool }
 	var slots []slot
@@ -195,6 +240,9 @@ func llamaCount(ctx context.Context, s *Server, messages []record.Message) (int,
 }
 
 func llamaRuns(s *Server, p Process) bool {
+	if s.Upstream != "" { // the proxy may run several
+		return !p.Interpreter && slices.Contains(p.Args(), s.Facts.ModelPath)
+	}
 	for path := range p.Mapped() {
 		if strings.HasPrefix(filepath.Base(path), "libllama") {
 			return true

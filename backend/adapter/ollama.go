@@ -17,6 +17,8 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/backend/internal/stream"
 	"assay/backend/record"
 	"assay/internal/fault"
@@ -28,10 +30,12 @@ var ollama = Compatible(Engine{
 	Kind: record.Ollama, Label: "Ollama", Programs: []string{"ollama"}, UsualPort: 11434,
 	APIPath: "/api", Models: StoreNames, ByOptions: true, NoToolChoice: true, HidesCache: true, EndsAnswers: true,
 	Variables: []string{"OLLAMA"}, LocationVariables: []string{"OLLAMA_HOST", "OLLAMA_MODELS"},
-	Pinning: Pinning{AlsoVulkan: true},
+	Pinning:     Pinning{AlsoVulkan: true},
+	RequestLine: regexp.MustCompile(`\[GIN\].* POST +"/(api/(chat|generate|embed)|v1/)`),
 
 	Check: ollamaCheck, Invoke: ollamaInvoke, Load: ollamaLoad, Chat: ollamaChat, Observe: ollamaObserve,
-	Predict: ollamaPredict, CacheTypes: []string{"OLLAMA_KV_CACHE_TYPE"},
+	Render: ollamaRender, Write: ollamaWrite,
+	Settle: ollamaSettle, Predict: ollamaPredict, CacheTypes: []string{"OLLAMA_KV_CACHE_TYPE"},
 	Port: func(spec record.EngineSpec, _ Settings) int {
 		host := spec.Env["OLLAMA_HOST"]
 		return number(host[strings.LastIndexByte(host, ':')+1:])
@@ -61,6 +65,7 @@ func ollamaInvoke(l Launch, p Program) Invocation {
 		"OLLAMA_NOPRUNE":      "1", // else it would tidy the user's store
 		"OLLAMA_NO_CLOUD":     "1",
 	}}
+	maps.Copy(added.Env, llamaCacheEnv(l.Workload)) // from version 0.30 it runs llama-server
 	if !slices.Contains(p.Command, "serve") {
 		added.Subcommand = []string{"serve"}
 	}
@@ -163,6 +168,7 @@ func ollamaFields(s *Server, call Call) map[string]any {
 		options["num_ctx"] = contextFor(s.Launch)
 	}
 	maps.Copy(options, s.Launch.Spec.Options)
+	greedy(options, call)
 	// Without truncate and shift, a full context loses text in silence.
 	fields := map[string]any{
 		"model": s.Model, "messages": ollamaMessages(call.Prompt.Messages), "options": options,
@@ -185,11 +191,11 @@ func ollamaChat(s *Server, call Call) Chat {
 		URL: s.URL("/api/chat"), Fields: ollamaFields(s, call), Decode: decodeOllama,
 		Review: func(request *record.Request, err error) {
 			if errors.Is(err, stream.ErrUnfinished) {
-				request.Error += ", as Ollama does when the model repeats one token 31 times"
+				request.Error += ", as older versions of Ollama do when the model repeats one token many times"
 			}
-			// Versions that know neither field still show it in their counts.
-			if size := s.Facts.ContextTokens; size != nil && request.PromptTokens != nil && request.OutputTokens != nil {
-				request.Truncated = request.Truncated || *request.PromptTokens >= *size || *request.PromptTokens+*request.OutputTokens > *size+1
+			// Versions that ignore truncate still show it in their counts.
+			if size := s.Facts.ContextTokens; size != nil && lo.FromPtr(request.PromptTokens) >= *size {
+				request.Truncated = true
 			}
 		},
 	}

@@ -13,6 +13,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/backend/internal/stream"
 	"assay/backend/record"
 	"assay/internal/fault"
@@ -49,7 +51,8 @@ func Compatible(e Engine) *Engine {
 		Backend: func(record.EngineSpec, Program) string { return "" },
 		Runs:    func(_ *Server, p Process) bool { return p.Serves },
 		Healthy: openAIHealthy, Load: openAILoad, Chat: openAIChat, CountTokens: openAICount, Observe: openAIObserve,
-		PromptTokens: openAIPromptTokens,
+		PromptTokens: openAIPromptTokens, Traffic: serverTraffic, Settle: settle,
+		Respell: func([]string, string) []string { return nil },
 	})
 	for field, value := range all.Fields() {
 		if value.IsZero() {
@@ -99,6 +102,8 @@ type servedModel struct {
 	MaxModelLen int    `json:"max_model_len"`
 }
 
+func (m servedModel) names() []string { return slices.Concat(m.Aliases, []string{m.ID, m.Root}) }
+
 // listModels returns the entry of the recipe's model, or else the first. Of
 // the errors, only a refused key matters: not every server has the list.
 func listModels(ctx context.Context, s *Server) (servedModel, error) {
@@ -115,13 +120,24 @@ func listModels(ctx context.Context, s *Server) (servedModel, error) {
 		return servedModel{}, nil
 	}
 	if s.Model == AnyModel {
+		distinct := lo.UniqBy(list.Data, func(m servedModel) string { return cmp.Or(m.Root, m.ID) })
+		if len(distinct) > 1 {
+			names := lo.Map(distinct, func(m servedModel, _ int) string { return m.ID })
+			return servedModel{}, &fault.Input{
+				Problem: fmt.Sprintf("it has %d models: %s", len(names), lo.Ellipsis(strings.Join(names, ", "), 400)),
+				Fix:     "name one, with -m NAME or as the recipe's model",
+			}
+		}
 		s.Model = list.Data[0].ID
 	}
 	asked := slices.IndexFunc(list.Data, func(m servedModel) bool { return m.ID == s.Model || slices.Contains(m.Aliases, s.Model) })
 	served := list.Data[max(0, asked)]
+	if served.OwnedBy == swapOwner {
+		return lookUpstream(ctx, s, served), nil
+	}
 	for _, m := range list.Data {
 		if m.ID == served.ID || m.Root != "" && m.Root == served.Root {
-			s.Names = slices.Concat(s.Names, m.Aliases, []string{m.ID, m.Root})
+			s.Names = append(s.Names, m.names()...)
 		}
 	}
 	return served, nil
@@ -191,6 +207,7 @@ func completion(s *Server, call Call, extensions, options map[string]any, usageI
 		delete(fields, "cache_salt")
 	}
 	maps.Copy(fields, options)
+	greedy(fields, call)
 	converse(fields, options, call)
 	chat := Chat{
 		URL:    s.URL(s.V1 + "/chat/completions"),
@@ -200,6 +217,7 @@ func completion(s *Server, call Call, extensions, options map[string]any, usageI
 		Decode: stream.OpenAI,
 	}
 	atDepth(s, call, &chat)
+	keepWhole(s, &chat)
 	return chat
 }
 

@@ -3,7 +3,6 @@ package adapter
 import (
 	"cmp"
 	"context"
-	"hash/crc32"
 	"slices"
 	"strconv"
 	"strings"
@@ -39,7 +38,11 @@ type nextToken struct {
 
 // prediction leaves out the tokens that a spelling does not tell apart, such as parts of characters.
 func (p Prefix) prediction(listed []nextToken, promptTokens int) record.Prediction {
+	entries := len(listed)
 	listed = slices.DeleteFunc(listed, func(next nextToken) bool { return next.LogProb == nil })
+	if entries > 0 && len(listed) == 0 { // JSON has null for NaN
+		return record.Prediction{NaN: true}
+	}
 	slices.SortStableFunc(listed, func(a, b nextToken) int { return cmp.Compare(*b.LogProb, *a.LogProb) })
 	predicted, seen := record.Prediction{PromptTokens: promptTokens}, make(map[uint32]bool, len(listed))
 	for _, next := range listed {
@@ -47,7 +50,7 @@ func (p Prefix) prediction(listed []nextToken, promptTokens int) record.Predicti
 			if next.Token == "" || strings.ContainsRune(next.Token, utf8.RuneError) {
 				continue
 			}
-			next.ID = crc32.ChecksumIEEE([]byte(next.Token))
+			next.ID = SpellingID(next.Token)
 		}
 		if !seen[next.ID] {
 			seen[next.ID] = true
@@ -71,27 +74,29 @@ func vllmTokenize(ctx context.Context, s *Server, text string, special bool) ([]
 }
 
 // llamaPredict keeps the cache on, so each position is one step of decoding over the cache as it is stored.
-// The list is of the model's own probabilities, which no sampler or grammar changes.
+// The list is of the model's own probabilities, which no sampler or grammar changes. The grammar keeps it from
+// sampling part of a character, after which it lists nothing. Only this route has ids in ik_llama.cpp too.
 func llamaPredict(ctx context.Context, s *Server, p Prefix) (record.Prediction, error) {
-	question := map[string]any{
-		"model": s.Model, "prompt": p.prompt(), "n_predict": 1, "n_probs": p.Top, "temperature": 0,
-		"cache_prompt": true, "post_sampling_probs": false,
-	}
 	var reply struct {
-		Read      int `json:"tokens_evaluated"`
-		Positions []struct {
-			Top []nextToken `json:"top_logprobs"`
-		} `json:"completion_probabilities"`
+		Choices []struct {
+			Logprobs struct {
+				Content []struct {
+					Top []nextToken `json:"top_logprobs"`
+				}
+			}
+		}
+		Usage struct {
+			Read int `json:"prompt_tokens"`
+		}
 	}
-	err := s.post(ctx, "/completion", question, &reply)
-	if err == nil && len(reply.Positions) == 0 { // it lists nothing after sampling part of a character
-		question["grammar"] = `root ::= [a-z]`
-		err = s.post(ctx, "/completion", question, &reply)
-	}
-	if err != nil || len(reply.Positions) == 0 {
+	err := s.post(ctx, s.V1+"/completions", map[string]any{
+		"model": s.Model, "prompt": p.prompt(), "max_tokens": 1, "n_probs": p.Top, "temperature": 0,
+		"cache_prompt": true, "post_sampling_probs": false, "grammar": `root ::= [\x01-\x7F]+`,
+	}, &reply)
+	if err != nil || len(reply.Choices) == 0 || len(reply.Choices[0].Logprobs.Content) == 0 {
 		return record.Prediction{}, err
 	}
-	return p.prediction(reply.Positions[0].Top, reply.Read), nil
+	return p.prediction(reply.Choices[0].Logprobs.Content[0].Top, reply.Usage.Read), nil
 }
 
 func vllmPredict(ctx context.Context, s *Server, p Prefix) (record.Prediction, error) {
@@ -102,7 +107,7 @@ func vllmPredict(ctx context.Context, s *Server, p Prefix) (record.Prediction, e
 	var reply struct {
 		Choices []struct {
 			Logprobs struct {
-				Top []map[string]float32 `json:"top_logprobs"`
+				Top []map[string]*float32 `json:"top_logprobs"`
 			}
 		}
 		Usage struct {
@@ -120,7 +125,7 @@ func vllmPredict(ctx context.Context, s *Server, p Prefix) (record.Prediction, e
 	for token, logProb := range reply.Choices[0].Logprobs.Top[0] {
 		id, err := strconv.ParseUint(strings.TrimPrefix(token, "token_id:"), 10, 32)
 		if err == nil || p.Tokens == nil {
-			listed = append(listed, nextToken{uint32(id), token, &logProb})
+			listed = append(listed, nextToken{uint32(id), token, logProb})
 		}
 	}
 	slices.SortFunc(listed, func(a, b nextToken) int { return strings.Compare(a.Token, b.Token) }) // settles ties

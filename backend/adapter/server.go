@@ -26,16 +26,23 @@ type Server struct {
 	Names []string
 	// Launched is false for a server that Assay attached to. Local says that its process is visible here.
 	Launched, Local bool
+	// Scratch says that its launch asked for a folder.
+	Scratch bool
 	// Aside is the part of the start that is not the engine's loading.
 	Aside time.Duration
 	// Alive ends when the server is stopped, and with it every request.
 	Alive context.Context
+
+	// depth is nil unless the server needs help to go back to a depth.
+	depth *savedDepth
 }
 
 // Facts is what a server says of itself. Any of it may be empty.
 type Facts struct {
 	Version, Backend, Speculation string
 	Slots, ContextTokens          *int
+	// CacheBlock is the tokens that its cache keeps as one piece.
+	CacheBlock int
 	// Owner is the owned_by of a server of any kind. An engine that has it takes over.
 	Owner string
 
@@ -46,7 +53,8 @@ type Facts struct {
 	WorkerFlags flags.Dialect
 
 	sighting      Sighting
-	reportsDrafts bool // /metrics counts drafted tokens
+	llama         *Endpoint // the llama-server that does the work, which may stand behind this one
+	reportsDrafts bool      // /metrics counts drafted tokens
 }
 
 // unknownSpeculation is that of a server which drafts, but does not say how.
@@ -58,6 +66,8 @@ type Call struct {
 	MaxTokens int
 	// Natural never forces the length, as for a warm-up or a canary.
 	Natural bool
+	// Greedy sets the sampling of the recipe aside.
+	Greedy bool
 	// Turn counts a conversation's requests from 1, and Salt is the same for all of them.
 	Turn int
 	Salt string
@@ -65,6 +75,9 @@ type Call struct {
 	// none of them. Both are for the depth lane.
 	Tokens []int
 	Cold   bool
+	// Depth is how many of the Tokens the engine holds already. With Fills, it is to keep so many for later calls.
+	Depth int
+	Fills bool
 
 	// OnSent is called once, when the request has left.
 	OnSent func(time.Duration)

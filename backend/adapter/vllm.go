@@ -5,11 +5,9 @@ import (
 	"context"
 	"crypto/rand"
 	"encoding/json"
-	"net/http"
 	"path/filepath"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -30,6 +28,7 @@ var vllm = Compatible(Engine{
 
 	Paste: vllmPaste, Invoke: vllmInvoke, Backend: torchBackend, Load: vllmLoad, Chat: vllmChat, CountTokens: vllmCount,
 	Observe: vllmObserve, PromptTokens: vllmPromptTokens,
+	Render: vllmRender, Write: vllmWrite, Caching: vllmCaching,
 	Predict: vllmPredict, Tokenize: vllmTokenize, CacheTypes: []string{"--kv-cache-dtype"},
 	Runs: func(_ *Server, p Process) bool {
 		return p.Interpreter && strings.Contains(strings.ToLower(strings.Join(p.Args(), " ")), "vllm")
@@ -81,11 +80,14 @@ func vllmInvoke(l Launch, p Program) Invocation {
 		Location: listenHere(),
 		Settings: []string{"--enable-prompt-tokens-details"},
 	}
-	if !keepsCaches(l.Workload) {
+	if !keepsCaches(l.Workload) && !l.Reference {
 		added.Settings = slices.Insert(added.Settings, 0, "--no-enable-prefix-caching")
 	}
 	if !p.Has("--disable-log-stats") { // vLLM refuses the two together
 		added.Settings = append(added.Settings, "--enable-per-request-metrics")
+	}
+	if l.Tools { // else it refuses every request that offers some
+		added.Settings = append(added.Settings, "--enable-auto-tool-choice", "--tool-call-parser", toolParser(model))
 	}
 	switch program := lo.LastOrEmpty(command); {
 	case slices.Contains(command, "serve"):
@@ -103,6 +105,33 @@ func vllmInvoke(l Launch, p Program) Invocation {
 	return added
 }
 
+// toolParsers gives vLLM's parser of tool calls for each family, as a model's name shows it.
+var toolParsers = []struct {
+	family *regexp.Regexp
+	parser string
+}{
+	{regexp.MustCompile(`qwen3(-coder|\.[5-9])`), "qwen3_coder"},
+	{regexp.MustCompile(`gpt-oss`), "openai"},
+	{regexp.MustCompile(`gemma-?4`), "gemma4"},
+	{regexp.MustCompile(`glm-?(4\.7|5)`), "glm47"},
+	{regexp.MustCompile(`glm-?4`), "glm45"},
+	{regexp.MustCompile(`m[a-z]+stral|devstral|mistral`), "mistral"},
+	{regexp.MustCompile(`llama-?4`), "llama4_pythonic"},
+	{regexp.MustCompile(`llama-?3`), "llama3_json"},
+}
+
+// toolParser falls back on the commonest form. Calls in another then count as malformed.
+func toolParser(model string) string {
+	for _, known := range toolParsers {
+		if known.family.MatchString(strings.ToLower(model)) {
+			return known.parser
+		}
+	}
+	return "hermes"
+}
+
+var cacheBlock = regexp.MustCompile(`(?m)^vllm:cache_config_info\{(?:.*,)?block_size="(\d+)"`)
+
 func vllmLoad(ctx context.Context, s *Server) (Facts, error) {
 	served, err := listModels(ctx, s)
 	if err != nil {
@@ -115,6 +144,9 @@ func vllmLoad(ctx context.Context, s *Server) (Facts, error) {
 	var version struct{ Version string }
 	_ = s.get(ctx, "/version", &version) // a proxy may hide it
 	known := Facts{Version: version.Version, ModelPath: served.Root, ContextTokens: positive(served.MaxModelLen)}
+	if block := cacheBlock.FindSubmatch(metricsText(ctx, s.Endpoint)); block != nil {
+		known.CacheBlock = number(string(block[1]))
+	}
 	if _, _, known.reportsDrafts = draftCounters(ctx, s.Endpoint); known.reportsDrafts {
 		known.Speculation = unknownSpeculation
 	}
@@ -138,18 +170,11 @@ func vllmChat(s *Server, call Call) Chat {
 	return c
 }
 
-var draftCounter = regexp.MustCompile(`(?m)^vllm:spec_decode_num_(draft|accepted)_tokens_total(?:\{.*\})? (\S+)`)
-
 func draftCounters(ctx context.Context, server Endpoint) (drafted, accepted int, ok bool) {
-	ctx, cancel := context.WithTimeout(ctx, AskTimeout)
-	defer cancel()
-	metrics, _ := server.do(ctx, http.MethodGet, "/metrics", nil) // without them there is no count
-	sums := map[string]float64{}
-	for _, match := range draftCounter.FindAllSubmatch(metrics, -1) {
-		value, _ := strconv.ParseFloat(string(match[2]), 64)
-		sums[string(match[1])] += value
-	}
-	return int(sums["draft"]), int(sums["accepted"]), len(sums) == 2
+	metrics := readMetrics(ctx, server)
+	proposed, hasDrafts := metrics["vllm:spec_decode_num_draft_tokens_total"]
+	kept, hasAccepted := metrics["vllm:spec_decode_num_accepted_tokens_total"]
+	return int(proposed), int(kept), hasDrafts && hasAccepted
 }
 
 func vllmCount(ctx context.Context, s *Server, messages []record.Message) (int, error) {

@@ -6,6 +6,8 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/internal/stats"
+	"assay/backend/record"
 	"assay/internal/flags"
 )
 
@@ -18,7 +20,7 @@ func (e *evidence) ceiling(decode *float64) *Ceiling {
 		return nil
 	}
 	var bandwidths []float64
-	for _, device := range lo.UniqBy(workingDevices(identity.Devices), powerDomain) { // a package has one memory
+	for _, device := range lo.UniqBy(record.WorkingDevices(identity.Devices), powerDomain) { // a package has one memory
 		if device.BandwidthGBs == nil {
 			return nil
 		}
@@ -26,8 +28,8 @@ func (e *evidence) ceiling(decode *float64) *Ceiling {
 	}
 	slices.Sort(bandwidths)
 	fastest := bandwidths[len(bandwidths)-readingAtOnce(identity.Engine.Args, len(bandwidths)):]
-	most := ratio(lo.Sum(fastest), float64(identity.Model.ActiveBytes))
-	share := ratio(100**decode, lo.FromPtr(most))
+	most := stats.Ratio(lo.Sum(fastest), float64(identity.Model.ActiveBytes))
+	share := stats.Ratio(100**decode, lo.FromPtr(most))
 	if share == nil {
 		return nil
 	}

@@ -2,76 +2,34 @@ package analysis
 
 import (
 	"encoding/json"
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/internal/phrase"
+	"assay/backend/analysis/internal/stats"
 	"assay/backend/record"
-	"assay/internal/format"
 )
 
-const gateDepth = "depth"
+const (
+	gateDepth        = "depth"
+	limitCacheBlocks = "cache-blocks"
+)
 
 // Total is the rate of a test that reads and writes in one request.
 const Total Metric = "total_tok_s"
 
-var depthLane = LaneSpec{
-	Name: record.Depth, Label: "Depth", Headline: Decode, Axis: ByDepth, Cache: OnPurpose, HoldsLength: true,
-	Hint:     "llama-bench's tests on the real server: reading and writing on top of a filled context.",
-	Untested: "Reading and writing on top of a filled context.",
-	Keys:     []string{"depths", "new_tokens", "answer_tokens", "together"}, Suite: "passages", Depths: []int{0},
-
-	Uncompared: []Metric{TTFT}, // the prefill rate tells the same
-	gates:      []func(*evidence) Gate{(*evidence).depthGate},
-	summarize:  quoteLeastDepth, remark: depthRemark,
-}
-
 var totalMetric = MetricSpec{
-	Name: Total, Label: "Read and write", Noun: "rate of reading and writing", Unit: "tok/s", Words: `pp\d+\+tg`,
+	Name: Total, Label: "Read and write", Noun: "rate of reading and writing", Unit: "tok/s",
 	Definition: "New prompt tokens and generated tokens together, over the whole request.",
-	Secondary:  true,
 	Of: func(r RequestResult) *float64 {
 		if !r.Level.Together || r.WallTokS == nil || lo.FromPtr(r.OutputTokens) == 0 {
 			return nil
 		}
 		written := float64(*r.OutputTokens)
-		return ratio(r.newTokens()+written, written / *r.WallTokS)
+		return stats.Ratio(r.newTokens()+written, written / *r.WallTokS)
 	},
-}
-
-// laneFor is LaneOf for one workload. A depth run that writes nothing is judged by its reading.
-func laneFor(w record.Workload) LaneSpec {
-	lane := LaneOf(w.Lane)
-	if w.Lane == record.Depth && w.AnswerTokens != nil && slices.Max(w.AnswerTokens) == 0 && w.Together == nil {
-		lane.Headline = Prefill
-	}
-	return lane
-}
-
-// quoteLeastDepth gives a run the figures of its first level, since a median over unlike depths is of none of them.
-// Its levels take the place of workloads.
-func quoteLeastDepth(e *evidence, _ *sensors, s *Summary) {
-	s.Workloads = nil
-	if len(e.timed) > 0 {
-		s.Metrics = e.timed.where(func(o *observation) bool { return o.Level == e.timed[0].Level }).metrics()
-	}
-}
-
-// depthRemark says which depth one arm's figure is of, and what is left of it at the greatest.
-func depthRemark(runs []Summary) []string {
-	if len(runs) == 0 || len(runs[0].Levels) < 2 || slices.ContainsFunc(runs, func(r Summary) bool { return r.Arm != runs[0].Arm }) {
-		return nil
-	}
-	first, headline := runs[0].Levels[0].Level, runs[0].Headline
-	last := first
-	last.Depth = runs[0].Levels[len(runs[0].Levels)-1].Depth
-	deep := median(present(runs, func(run Summary) *float64 { return row{level: &last}.metrics(run)[headline].Median }))
-	if deep == nil || last == first {
-		return nil
-	}
-	return []string{fmt.Sprintf("That is with %d tokens in the context; with %d, it is %s tok/s.", first.Depth, last.Depth, format.Number(deep))}
 }
 
 // excusesLoops says that a held length may explain the answers that loop: not all of them do.
@@ -89,11 +47,12 @@ func onlyReads(level record.Level, workload string) bool {
 func (o *observation) short() bool { return o.tokens < windowTokens && !onlyReads(o.Level, o.Workload) }
 
 // lengthLimits says that the lane held the answers to their lengths, where the engine let it.
-func (e *evidence) lengthLimits() limitList {
+func (e *evidence) lengthLimits() Limits {
 	asked := e.run.Workload
 	asked.IgnoreEOS = true
-	var limits limitList
-	limits.addIf(e.lane.HoldsLength && !e.run.Workload.IgnoreEOS && forced(asked, e.run.Identity.Engine), limitSynthetic,
+	held := forced(asked, e.run.Identity.Engine) && !slices.ContainsFunc(e.timed.answered(), (*observation).endedEarly)
+	var limits Limits
+	limits.AddIf(e.lane.HoldsLength && !e.run.Workload.IgnoreEOS && held, limitFixedLengths,
 		"The text is real, but every prompt and answer is held to its test's length, as in llama-bench.")
 	return limits
 }
@@ -108,16 +67,21 @@ func (r RequestResult) newTokens() float64 {
 }
 
 // keepTested leaves a request of the depth lane only the figures that its test is for.
-func (r *RequestResult) keepTested() {
+func (r *RequestResult) keepTested(request record.Request, s stream) {
+	if r.endedFarShort() {
+		r.DecodeTokS, r.DecodeFullTokS, r.WallTokS = nil, nil, nil
+	}
+	if !r.Level.Sized() {
+		return
+	}
+	if r.Workload == record.PrefillTest {
+		r.WallTokS = nil
+	}
 	switch {
-	case !r.Level.Sized():
 	case r.Workload == record.DecodeTest:
 		r.TTFTMs, r.PrefillTokS = nil, nil
-	case r.Workload == record.PrefillTest:
-		r.WallTokS = nil
-		fallthrough
-	default:
-		r.PrefillTokS = ratio(r.newTokens(), lo.FromPtr(r.TTFTMs)/1000)
+	case s.hidden+s.notes == 0 && !request.CountsNewOnly:
+		r.PrefillTokS = stats.Ratio(r.newTokens(), lo.FromPtr(r.TTFTMs)/1000)
 	}
 }
 
@@ -127,33 +91,63 @@ func closeTo(got, want int) bool {
 	return float64(max(got-want, want-got)) <= max(leastSlack, slackShare*float64(want))
 }
 
+func (o *observation) misread() bool {
+	return o.Workload != record.DecodeTest && o.Level.Sized() && o.CachedTokens != nil && o.PromptTokens != nil &&
+		!closeTo(int(o.newTokens()), o.Level.NewTokens)
+}
+
+// keptWholeBlocks says that the engine kept all of a depth that its cache can: a hybrid's blocks in vLLM are large.
+func (e *evidence) keptWholeBlocks(o *observation) bool {
+	block := e.run.Identity.Engine.CacheBlock
+	return block > 0 && lo.FromPtr(o.CachedTokens) == o.Level.Depth/block*block
+}
+
+// blockLimits says where a test so read more than its name says, and at which depths it would not.
+func (e *evidence) blockLimits() Limits {
+	longer := e.timed.answered().where(func(o *observation) bool { return o.misread() && e.keptWholeBlocks(o) })
+	var limits Limits
+	if len(longer) > 0 {
+		limits.Add(limitCacheBlocks,
+			"The engine keeps blocks of %d tokens, so on %s it read the rest of the depth too. "+
+				"The rate is of all the %s that it read. A depth that is a multiple of %[1]d avoids that.",
+			e.run.Identity.Engine.CacheBlock, longer.amongTests(e.timed),
+			phrase.TokenRange(lo.Map(longer, func(o *observation, _ int) float64 { return o.newTokens() })))
+	}
+	return limits
+}
+
 // depthGate checks that each test ran at its depth, and read only its new tokens.
 func (e *evidence) depthGate() Gate {
 	answered := e.timed.answered()
 	reading := answered.where(func(o *observation) bool { return o.Workload != record.DecodeTest })
 	misread := reading.where(func(o *observation) bool {
-		return o.CachedTokens != nil && o.PromptTokens != nil && !closeTo(int(o.newTokens()), o.Level.NewTokens)
+		return o.misread() && !e.keptWholeBlocks(o)
 	})
 	shallow := answered.where(func(o *observation) bool {
-		return o.PromptTokens != nil && *o.PromptTokens < o.Level.Depth && !closeTo(*o.PromptTokens, o.Level.Depth)
+		counted := o.PromptTokens != nil && !o.countsNewOnly
+		return counted && *o.PromptTokens < o.Level.Depth && !closeTo(*o.PromptTokens, o.Level.Depth)
 	})
 	unknown := reading.where(func(o *observation) bool {
-		return o.PromptTokens == nil || o.CachedTokens == nil && o.Level.Depth > 0
+		readNew := o.countsNewOnly && closeTo(lo.FromPtr(o.PromptTokens), o.Level.NewTokens)
+		return o.PromptTokens == nil || o.CachedTokens == nil && o.Level.Depth > 0 && !readNew
 	})
 	switch {
 	case len(misread) > 0:
 		first := misread[0]
-		return gate(gateDepth, GateFailed, "The engine did not read just the new tokens on %s: on the first it kept %d and read %.0f, not %d and %d.",
+		return NewGate(gateDepth, GateFailed, "The engine did not read just the new tokens on %s: on the first it kept %d and read %.0f, not %d and %d.",
 			misread.among(reading), *first.CachedTokens, first.newTokens(), first.Level.Depth, first.Level.NewTokens)
 	case len(shallow) > 0:
-		return gate(gateDepth, GateFailed, "The engine counted fewer prompt tokens than the depth on %s.", shallow.among(answered))
+		return NewGate(gateDepth, GateFailed, "The engine counted fewer prompt tokens than the depth on %s.", shallow.among(answered))
 	case len(answered) == 0:
-		return gate(gateDepth, GateUnchecked, nothingAnswered)
+		return NewGate(gateDepth, GateUnchecked, nothingAnswered)
 	case len(unknown) > 0:
-		return gate(gateDepth, GateUnchecked, "The engine does not say what it kept on %s. If it read the depth again, the prefill rate is too low.",
+		return NewGate(gateDepth, GateUnchecked, "The engine does not say what it kept on %s.",
 			unknown.among(reading))
 	}
-	return gate(gateDepth, GatePassed, "By the engine's counts, every test ran at its depth and read only its new tokens.")
+	if len(reading.where((*observation).misread)) > 0 {
+		return NewGate(gateDepth, GatePassed, "Every test ran at its depth, and the engine kept all whole blocks of it.")
+	}
+	return NewGate(gateDepth, GatePassed, "By the engine's counts, every test ran at its depth and read only its new tokens.")
 }
 
 // sizedLabel names a level by its tests, such as "pp512, tg128 @ d4096".

@@ -42,8 +42,8 @@ func TestEachTestOfADepthGivesOnlyItsOwnRate(t *testing.T) {
 	want := map[string]float64{"pp512": 512, "tg128": 100, "pp512 @ d4096": 512, "tg128 @ d4096": 100, "pp499+tg101 @ d4096": 300}
 	trials := Trials(summary)
 	for _, trial := range trials {
-		if miss := *trial.Median - want[trial.Name()]; max(miss, -miss) > 1e-6 {
-			t.Errorf("%s: %g tok/s", trial.Name(), *trial.Median)
+		if miss := *trial.Value - want[trial.Name()]; max(miss, -miss) > 1e-6 {
+			t.Errorf("%s: %g tok/s", trial.Name(), *trial.Value)
 		}
 	}
 	if len(trials) != len(want) || summary.Status != Valid || summary.Levels[0].Metrics[Prefill].N != 1 {

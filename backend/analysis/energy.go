@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/internal/stats"
 	"assay/backend/record"
 )
 
@@ -59,9 +60,9 @@ func meanWatts(before, after record.Sample) *float64 {
 	case gap <= 0:
 		return nil
 	case before.EnergyJ != nil && after.EnergyJ != nil && *after.EnergyJ >= *before.EnergyJ:
-		return finite((*after.EnergyJ - *before.EnergyJ) / gap.Seconds())
+		return stats.Finite((*after.EnergyJ - *before.EnergyJ) / gap.Seconds())
 	case before.PowerW != nil && after.PowerW != nil && gap <= maxPowerGap:
-		return finite((*before.PowerW + *after.PowerW) / 2)
+		return stats.Finite((*before.PowerW + *after.PowerW) / 2)
 	}
 	return nil
 }
@@ -78,6 +79,14 @@ func (s *sensors) meters() []*meter {
 	})
 }
 
+// filterLag is how long the power of the run's devices takes to follow a change, where they filter it.
+// A shorter request would get much of the power of what came before, which may be another arm's turn.
+func (s *sensors) filterLag() time.Duration {
+	const constants = 3
+	filters := lo.Map(s.all, func(one *sensor, _ int) float64 { return one.device.PowerFilterS })
+	return time.Duration(constants * lo.Max(filters) * float64(time.Second))
+}
+
 // shareEnergy gives each answered request its joules per token, and returns
 // those of the whole run with its mean power. Simultaneous requests share
 // their stretch's energy by tokens. A stretch counts only if every device
@@ -88,11 +97,11 @@ func (s *sensors) shareEnergy() (joulesPerToken, meanPowerW *float64) {
 	var productive, tokens float64
 	for i, stretch := range s.stretches {
 		seconds := (stretch.to - stretch.from).Seconds()
-		watts := present(meters, func(m *meter) *float64 {
+		watts := stats.Present(meters, func(m *meter) *float64 {
 			if m.spent == nil || m.spent[i].seconds < minCoverage*seconds {
 				return nil
 			}
-			return ratio(m.spent[i].joules, m.spent[i].seconds)
+			return stats.Ratio(m.spent[i].joules, m.spent[i].seconds)
 		})
 		if len(watts) < len(meters) {
 			continue
@@ -100,11 +109,14 @@ func (s *sensors) shareEnergy() (joulesPerToken, meanPowerW *float64) {
 		joules := lo.Sum(watts) * seconds
 		total = spending{total.joules + joules, total.seconds + seconds}
 		answered := stretch.requests.answered()
-		if cost := ratio(joules, answered.tokens()); cost != nil && len(answered) == len(stretch.requests) {
+		if cost := stats.Ratio(joules, answered.tokens()); cost != nil && len(answered) == len(stretch.requests) {
 			productive, tokens = productive+joules, tokens+answered.tokens()
 			for _, o := range answered {
+				if stretch.to-stretch.from < s.filterLag() {
+					continue
+				}
 				if o.Level.Sized() && stretch.to-stretch.from >= minPowerStretch {
-					o.PowerW = ratio(joules, seconds)
+					o.PowerW = stats.Ratio(joules, seconds)
 				}
 				if !onlyReads(o.Level, o.Workload) {
 					o.JoulesPerToken = cost
@@ -112,5 +124,5 @@ func (s *sensors) shareEnergy() (joulesPerToken, meanPowerW *float64) {
 			}
 		}
 	}
-	return ratio(productive, tokens), ratio(total.joules, total.seconds)
+	return stats.Ratio(productive, tokens), stats.Ratio(total.joules, total.seconds)
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/internal/phrase"
 	"assay/internal/format"
 )
 
@@ -31,6 +32,8 @@ func causeOf(code, pattern, fix string) cause {
 	return cause{code, regexp.MustCompile("(?i)" + pattern), fix}
 }
 
+const outOfMemory, killed = "out-of-memory", "killed"
+
 // causes has the most telling first: an engine follows its reason with several lines of "failed to load".
 var causes = []cause{
 	causeOf("missing-library", `error while loading shared libraries|symbol lookup error|library not loaded|`+
@@ -41,6 +44,12 @@ var causes = []cause{
 		"Choose a cache type that this build and model support, such as f16. A quantized V cache needs -fa on."),
 	causeOf("unknown-device", `invalid device(:| ordinal)|no device of requested type|no CUDA-capable device`,
 		"Check that this build has the device's backend, and name the device as the engine does (--list-devices)."),
+	causeOf(outOfMemory, `out.?of.?(device.?|host.?)?memory|out_of_resources|(failed|unable) to allocate|bad_alloc|`+
+		`malloc failed|insufficient memory|cannot allocate memory|requires more system memory|no available memory|`+
+		`to serve at least one request|less than desired GPU memory`,
+		"Use a smaller context or batch, fewer GPU layers or a smaller quantization, or stop what else holds memory."),
+	causeOf("split-mode", `does not support split buffers`,
+		"This build has no -sm row on this backend: use -sm layer or -sm tensor."),
 	causeOf("missing-file", `no such file or directory|failed to open (GGUF )?file|FileNotFoundError|command not found|`+
 		`: \d+: .*: not found`,
 		"Check that path. A relative one starts at the recipe's folder."),
@@ -51,16 +60,13 @@ var causes = []cause{
 		"Correct that flag's value. The engine's --help says what it takes."),
 	causeOf("architecture", `unknown model architecture|unsupported model architecture|unknown pre-tokenizer|`+
 		`architectures? .* not supported`,
-		"This build does not know the model: update the engine, or choose another model."),
+		"This build does not know the model: update the engine with 'assay engine get', or choose another model."),
 	causeOf("damaged-model", `corrupted or incomplete|invalid magic|failed to read magic`,
 		"The file is cut short, or is no model: download it again."),
-	causeOf("out-of-memory", `out.?of.?(device.?|host.?)?memory|(failed|unable) to allocate|bad_alloc|`+
-		`insufficient memory|cannot allocate memory|requires more system memory|no available memory`,
-		"Use a smaller context or batch, fewer GPU layers or a smaller quantization, or stop what else holds memory."),
 	causeOf("instruction-set", `illegal instruction|no kernel image is available`,
 		"This build is for another processor or GPU: build or install one for this machine."),
 	causeOf("", `GGML_ASSERT|fatal error|CUDA error|panic:|terminate called|^\w+(Error|Exception): `, ""),
-	causeOf("killed", `signal: killed`,
+	causeOf(killed, `signal: killed`,
 		"The kernel kills the largest process when memory runs out; 'journalctl -k' says whether it did."),
 	causeOf("server-down", `connection refused|no route to host|no such host|network is unreachable`,
 		"Start the server and check the url, or remove url so that Assay launches the engine."),
@@ -71,13 +77,13 @@ var causes = []cause{
 var alarms = []string{
 	"error", "exception", "fail", " e ", "not ", "no ", "unknown", "unsupported", "unrecognized", "unable", "unreachable",
 	"invalid", "requires", "memory", "alloc", "illegal", "assert", "panic", "terminate", "killed", "refused", "removed",
-	"corrupted",
+	"corrupted", "resources", "at least one",
 }
 
 var (
-	warningLine = regexp.MustCompile(`^[\d.]* ?[WID] |(?i:\bwarn(ing)?\b)`)
+	// warningLine also matches ROCm's want of its list of product names, and a backtrace's want of source files.
+	warningLine = regexp.MustCompile(`^[\d.]* ?[WID] |(?i:\bwarn(ing)?\b)|amdgpu\.ids|^\d+\t.*: No such file`)
 	logStamp    = regexp.MustCompile(`^\d+(\.\d+){3} E +`)
-	colorCode   = regexp.MustCompile(`\x1b\[[\d;]*m`)
 )
 
 // rankOf is the place in causes of the first that a line matches; len(causes) for none.
@@ -96,12 +102,9 @@ func ErrorLine(log string) string {
 	const longest = 400
 	best, bestRank := "", len(causes)
 	for line := range strings.Lines(log) {
-		line = strings.TrimSpace(line[:min(len(line), longest)])
-		if strings.Contains(line, "\x1b") {
-			line = colorCode.ReplaceAllString(line, "")
-		}
+		line = strings.TrimSpace(format.Plain(strings.ToValidUTF8(line[:min(len(line), longest)], "")))
 		if rank := rankOf(line); rank < bestRank && !warningLine.MatchString(line) {
-			best, bestRank = strings.ToValidUTF8(line, ""), rank
+			best, bestRank = line, rank
 		}
 	}
 	return best
@@ -118,23 +121,15 @@ func Diagnose(failure string) Failure {
 	return found
 }
 
+// OutOfMemory says whether any line of a failure is one with which a launch that is too large ends.
+func OutOfMemory(failure string) bool {
+	return slices.ContainsFunc(causes, func(c cause) bool {
+		return (c.code == outOfMemory || c.code == killed) && c.line.MatchString(failure)
+	})
+}
+
 // String gives each part a line.
 func (f Failure) String() string {
-	lines := []string{f.What, when(f.Said != "", "It said: "+f.Said), when(f.Fix != "", "Fix: "+f.Fix)}
+	lines := []string{f.What, phrase.When(f.Said != "", "It said: "+f.Said), phrase.When(f.Fix != "", "Fix: "+f.Fix)}
 	return strings.Join(lo.Compact(lines), "\n")
-}
-
-// failure explains the first of the side's launches that failed.
-func (s side) failure() *Failure {
-	for _, run := range s.runs {
-		if run.Status == Failed && run.Error != nil {
-			return new(Diagnose(*run.Error))
-		}
-	}
-	return nil
-}
-
-// stillborn says that every launch failed before its first answer.
-func (s side) stillborn() bool {
-	return len(s.runs) > 0 && lo.EveryBy(s.runs, func(run Summary) bool { return run.Status == Failed && run.Answered == 0 })
 }

@@ -2,18 +2,22 @@ package analysis
 
 import (
 	"cmp"
+	"fmt"
+	"maps"
 	"math"
 	"slices"
 
 	"github.com/samber/lo"
 
-	"assay/backend/adapter"
+	"assay/backend/analysis/internal/phrase"
+	"assay/backend/analysis/internal/stats"
 	"assay/backend/record"
 )
 
 const (
 	limitLowerBound = "lower-bound"
-	limitNoFidelity = "no-fidelity"
+	// LimitNoFidelity marks what has no figure of fidelity.
+	LimitNoFidelity = "no-fidelity"
 	limitFewTokens  = "few-positions"
 )
 
@@ -25,6 +29,7 @@ type Fidelity struct {
 	Reference  string  `json:"reference"`
 	Scope      Scope   `json:"scope"`
 	Workload   *string `json:"workload"` // nil for the whole scope
+	Depth      int     `json:"depth"`    // tokens in the context before the scored text
 	Tokens     int     `json:"tokens"`
 
 	KLDMean        *float64 `json:"kld_mean"`
@@ -41,7 +46,8 @@ type Fidelity struct {
 	Limits      []Limit `json:"limits"`
 }
 
-// FidelityOf lists the rows that the runs hold. Each arm's first is that of all development text.
+// FidelityOf lists the rows that the runs hold. Each arm's first is that of all development text,
+// at the greatest depth.
 func FidelityOf(runs []Summary) []Fidelity {
 	var rows []Fidelity
 	for _, run := range runs {
@@ -59,70 +65,87 @@ func fidelityOf(run record.Run) []Fidelity {
 		Experiment: run.Experiment, Arm: run.Arm, Reference: scoring.Reference, Scope: Development,
 		BasisSHA256: scoring.BasisSHA256,
 	}
-	type part struct {
-		heldOut  bool
-		workload string
-	}
-	var parts []part
-	byPart, byScope, unscored := map[part][]position{}, map[bool][]position{}, scoring.Unscored
-	for _, text := range scoring.Texts {
-		positions, ok := readPositions(text.Positions)
-		if !ok {
-			unscored = "its stored probabilities cannot be read"
-		}
-		at := part{text.HeldOut, text.Workload}
-		if byPart[at] == nil && positions != nil {
-			parts = append(parts, at)
-		}
-		byPart[at], byScope[at.heldOut] = append(byPart[at], positions...), append(byScope[at.heldOut], positions...)
-	}
-	if unscored != "" || len(byScope[false]) == 0 {
-		var limits limitList
-		limits.add(limitNoFidelity, "No fidelity figure: %s.", cmp.Or(unscored, "no development text was scored"))
+	if unscored := whyUnscored(*scoring); unscored != "" {
+		var limits Limits
+		limits.Add(LimitNoFidelity, "No fidelity figure: %s.", unscored)
 		blank.Limits = limits
 		return []Fidelity{blank}
 	}
-	blank.Limits = scoringLimits(*scoring, len(byScope[false])+len(byScope[true]))
+	byDepth := lo.GroupBy(scoring.Texts, func(text record.ScoredText) int { return text.Depth })
+	depths := slices.Sorted(maps.Keys(byDepth))
 	var rows []Fidelity
-	for _, heldOut := range []bool{false, true} {
-		if heldOut {
-			blank.Scope = HeldOut
-		}
-		if len(byScope[heldOut]) > 0 {
-			rows = append(rows, blank.over(nil, byScope[heldOut]))
-		}
-		for _, at := range parts {
-			if at.heldOut == heldOut {
-				rows = append(rows, blank.over(&at.workload, byPart[at]))
-			}
-		}
+	for _, depth := range slices.Backward(depths) {
+		blank.Depth, blank.Limits = depth, scoringLimits(*scoring, depths, len(positionsOf(byDepth[depth])))
+		heldOut, development := lo.FilterReject(byDepth[depth], func(t record.ScoredText, _ int) bool { return t.HeldOut })
+		rows = slices.Concat(rows, blank.rowsOf(Development, development), blank.rowsOf(HeldOut, heldOut))
 	}
 	return rows
 }
 
-func scoringLimits(scoring record.Scoring, scored int) limitList {
-	var limits limitList
-	limits.add(limitLowerBound, "The KL divergence is a lower bound: it sees the %d likeliest tokens at most, and the "+
-		"rest as one.%s It holds for this text, in contexts of a few hundred tokens.",
-		scoring.Top, when(scoring.ByText, " Only the first token of each word was scored."))
-	limits.addIf(scored < scoring.Asked, limitFewTokens,
+func whyUnscored(scoring record.Scoring) string {
+	developed := false
+	for _, text := range scoring.Texts {
+		if _, ok := readPositions(text.Positions); !ok {
+			return "its stored probabilities cannot be read"
+		}
+		developed = developed || !text.HeldOut && len(text.Positions) > 0
+	}
+	return cmp.Or(scoring.Unscored, phrase.When(!developed, "no development text was scored"))
+}
+
+func positionsOf(texts []record.ScoredText) []position {
+	return lo.FlatMap(texts, func(text record.ScoredText, _ int) []position {
+		positions, _ := readPositions(text.Positions)
+		return positions
+	})
+}
+
+// rowsOf has a row for all of a scope's texts, then one for each workload.
+func (f Fidelity) rowsOf(scope Scope, texts []record.ScoredText) []Fidelity {
+	texts = lo.Filter(texts, func(text record.ScoredText, _ int) bool { return len(text.Positions) > 0 })
+	if len(texts) == 0 {
+		return nil
+	}
+	f.Scope = scope
+	rows := []Fidelity{f.over(nil, positionsOf(texts))}
+	for _, alike := range lo.PartitionBy(texts, func(text record.ScoredText) string { return text.Workload }) {
+		rows = append(rows, f.over(&alike[0].Workload, positionsOf(alike)))
+	}
+	return rows
+}
+
+func scoringLimits(scoring record.Scoring, depths []int, scored int) Limits {
+	where := "in contexts of a few hundred tokens"
+	if deepest := slices.Max(depths); deepest > 0 {
+		where = fmt.Sprintf("with up to %s%d tokens before it", phrase.When(scoring.ByText, "about "), deepest)
+	}
+	var limits Limits
+	limits.Add(limitLowerBound, "The KL divergence is a lower bound: it sees the %d likeliest tokens at most, and the "+
+		"rest as one.%s It holds for this text, %s.",
+		scoring.Top, phrase.When(scoring.ByText, " Only the first token of each word was scored."), where)
+	limits.AddIf(scored < scoring.Asked, limitFewTokens,
 		"Fidelity was scored at %d of the %d positions asked for: the text, or the engine, gave no more.", scored, scoring.Asked)
 	return limits
+}
+
+// Where names the row's depth, as words to follow a value.
+func (f Fidelity) Where() string {
+	return phrase.When(f.Depth > 0, fmt.Sprintf(" at depth %d", f.Depth))
 }
 
 func (f Fidelity) over(workload *string, positions []position) Fidelity {
 	klds := lo.Map(positions, func(p position, _ int) float64 { return p.kld })
 	tops := lo.Map(positions, func(p position, _ int) float64 { return p.sameTop })
 	f.Workload, f.Tokens = workload, len(positions)
-	kld, top := mean(klds), mean(tops)
-	f.KLDMean, f.KLDP99, f.SameTopPct = &kld, percentile(klds, 0.99), new(100*top)
+	kld, top := stats.Mean(klds), stats.Mean(tops)
+	f.KLDMean, f.KLDP99, f.SameTopPct = &kld, stats.Percentile(klds, 0.99), new(100*top)
 	if len(positions) < fewestBlocks {
 		return f
 	}
 	// The divergence is skewed, so its interval is taken on a log scale.
 	standardError, t := blockError(klds)
 	factor := math.Exp(t * standardError / max(kld, math.SmallestNonzeroFloat32))
-	f.KLDMeanLow, f.KLDMeanHigh = finite(kld/factor), finite(kld*factor)
+	f.KLDMeanLow, f.KLDMeanHigh = stats.Finite(kld/factor), stats.Finite(kld*factor)
 	f.KLDP99Low, f.KLDP99High = percentileInterval(klds, 0.99)
 	f.SameTopLowPct, f.SameTopHighPct = shareInterval(tops)
 	return f
@@ -137,14 +160,14 @@ func blockError(values []float64) (standardError, t float64) {
 	n := len(values)
 	means := make([]float64, max(fewestBlocks, n/longest))
 	for i := range means {
-		means[i] = mean(values[i*n/len(means) : (i+1)*n/len(means)])
+		means[i] = stats.Mean(values[i*n/len(means) : (i+1)*n/len(means)])
 	}
-	return math.Sqrt(variance(means) / float64(len(means))), criticalT(alpha, float64(len(means)-1))
+	return math.Sqrt(stats.Variance(means) / float64(len(means))), stats.CriticalT(stats.Alpha, float64(len(means)-1))
 }
 
 // shareInterval is Wilson's, in percent, for as many independent values as would give these their error.
 func shareInterval(values []float64) (low, high *float64) {
-	share, n := mean(values), float64(len(values))
+	share, n := stats.Mean(values), float64(len(values))
 	standardError, t := blockError(values)
 	if standardError > 0 {
 		n = min(n, share*(1-share)/(standardError*standardError))
@@ -158,37 +181,8 @@ func percentileInterval(values []float64, share float64) (low, high *float64) {
 	const z = 1.96
 	n := float64(len(values))
 	half := z*math.Sqrt(share*(1-share)/n) + 1/n
-	if low = percentile(values, max(share-half, 0)); share+half <= 1 {
-		high = percentile(values, share+half)
+	if low = stats.Percentile(values, max(share-half, 0)); share+half <= 1 {
+		high = stats.Percentile(values, share+half)
 	}
 	return low, high
-}
-
-// fidelity is the side's row for all development text; it has no figures if the side was not scored.
-func (s side) fidelity() Fidelity { return lo.FirstOrEmpty(FidelityOf(s.runs)) }
-
-// unweighedLoss names what makes two sides answer differently, unless fidelity has put a figure on that.
-func (c contest) unweighedLoss() []string {
-	ours, theirs := c.control.fidelity(), c.candidate.fidelity()
-	againstControl := c.paired && theirs.Reference == c.control.name
-	againstCandidate := c.paired && ours.Reference == c.candidate.name
-	switch {
-	case theirs.KLDMean != nil && againstControl, ours.KLDMean != nil && againstCandidate,
-		ours.KLDMean != nil && theirs.KLDMean != nil && ours.BasisSHA256 == theirs.BasisSHA256:
-		return nil
-	}
-	var causes []string
-	if slices.ContainsFunc(c.differences, func(d Difference) bool { return d.Field == "model file" || d.Field == "quantization" }) {
-		causes = append(causes, "the models differ")
-	}
-	cache := func(s side) string { return adapter.LossyCache(lo.FirstOrEmpty(s.identified()).Identity.Engine) }
-	if a, b := cache(c.control), cache(c.candidate); a != b && len(c.differences) > 0 {
-		causes = append(causes, "a KV cache is quantized ("+cmp.Or(b, a)+")")
-	}
-	return causes
-}
-
-// SpeedAlone says that a comparison is between arms that answer differently, with no figure for how much.
-func SpeedAlone(comparisons []Comparison) bool {
-	return slices.ContainsFunc(comparisons, func(c Comparison) bool { return len(onlyLimit(c.Limits, limitNoFidelity)) > 0 })
 }

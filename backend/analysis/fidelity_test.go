@@ -7,6 +7,7 @@ import (
 	"slices"
 	"testing"
 
+	"assay/backend/analysis/internal/stats"
 	"assay/backend/record"
 )
 
@@ -43,7 +44,7 @@ func TestDivergenceIsATightLowerBound(t *testing.T) {
 					p[i] = math.Pow(float64(i+1), -1.5)
 					q[i] = p[i] * math.Exp(noise*random.NormFloat64())
 				}
-				sumP, sumQ := mean(p)*vocabulary, mean(q)*vocabulary
+				sumP, sumQ := stats.Mean(p)*vocabulary, stats.Mean(q)*vocabulary
 				for i := range p {
 					p[i], q[i] = p[i]/sumP, q[i]/sumQ
 					exact += p[i] * math.Log(p[i]/q[i]) / 20
@@ -108,63 +109,36 @@ func TestDamagedPositionsGiveNoFigure(t *testing.T) {
 	nan := []byte{0, 0, 0xc0, 0x7f}
 	for _, packed := range [][]byte{{0}, {2, 1, 2, 3}, make([]byte, 9), slices.Concat([]byte{1}, nan, nan), nil} {
 		rows := fidelityOf(scoredRun("b", record.ScoredText{Positions: packed}))
-		if len(rows) != 1 || rows[0].KLDMean != nil || rows[0].Limits[0].Code != limitNoFidelity {
+		if len(rows) != 1 || rows[0].KLDMean != nil || rows[0].Limits[0].Code != LimitNoFidelity {
 			t.Errorf("%v gives %+v", packed, rows)
 		}
 	}
 }
 
-func TestALossWithoutAFigureIsALimit(t *testing.T) {
-	experiment := record.Experiment{ID: "e", State: record.Finished, Plan: record.Plan{Waves: 1, Arms: []record.Arm{{Name: "a"}, {Name: "b"}}}}
-	for name, test := range map[string]struct {
-		change func(*Summary)
-		want   bool
+func TestMaxKLDIsAGate(t *testing.T) {
+	text := func(n int, q ...float64) record.ScoredText {
+		one, _ := AppendPosition(nil, listed([]float64{0.6, 0.4}, 2), listed(q, 2))
+		return record.ScoredText{Positions: slices.Repeat(one, n)}
+	}
+	near, far := text(64, 0.59, 0.41), text(64, 0.4, 0.6) // 0.0002 and 0.08
+	farHeldOut := far
+	farHeldOut.HeldOut = true
+	for name, c := range map[string]struct {
+		limit float64
+		texts []record.ScoredText
+		want  GateResult
 	}{
-		"another flag":   {func(s *Summary) { s.Identity.Engine.Args = []string{"-ub", "64"} }, false},
-		"a 16-bit cache": {func(s *Summary) { s.Identity.Engine.Args = []string{"-ctk", "bf16"} }, false},
-		"a 4-bit cache":  {func(s *Summary) { s.Identity.Engine.Args = []string{"-ctv", "q4_0"} }, true},
-		"that by env":    {func(s *Summary) { s.Identity.Engine.Env = map[string]string{"LLAMA_ARG_CACHE_TYPE_K": "q8_0"} }, true},
-		"another file":   {func(s *Summary) { s.Identity.Model.Name = "q4" }, true},
-		"that, scored": {func(s *Summary) {
-			s.Identity.Model.Name, s.Fidelity = "q4", []Fidelity{{Reference: "a", KLDMean: new(0.1)}}
-		}, false},
-		"that, no figure": {func(s *Summary) { s.Identity.Model.Name, s.Fidelity = "q4", []Fidelity{{Reference: "a"}} }, true},
+		"no limit":            {0, []record.ScoredText{far}, ""},
+		"within":              {0.02, []record.ScoredText{near}, GatePassed},
+		"above":               {0.02, []record.ScoredText{far}, GateFailed},
+		"above when held out": {0.02, []record.ScoredText{near, farHeldOut}, GateFailed},
+		"too close to call":   {0.02, []record.ScoredText{near, text(16, 0.4, 0.6)}, GateUnchecked},
+		"no figure":           {0.02, nil, GateUnchecked},
 	} {
-		a := Summary{ID: "a", Experiment: "e", Arm: "a", Wave: 1, Status: Valid, Answered: 1}
-		a.Identity.Engine.Kind = record.LlamaCpp
-		b := a
-		b.ID, b.Arm = "b", "b"
-		if test.change(&b); SpeedAlone(Judge(experiment, []Summary{a, b}).Comparisons) != test.want {
-			t.Errorf("%s: the limit should be there: %t", name, test.want)
+		run := scoredRun("b", c.texts...)
+		run.Scoring.MaxKLD = c.limit
+		if got := Summarize(run).Gate(FidelityGate); got.Result != c.want {
+			t.Errorf("%s: the gate is %+v", name, got)
 		}
-	}
-}
-
-func TestOnlyChoicesThatNothingBeatsAreMarked(t *testing.T) {
-	o := Outcome{Headline: Decode}
-	var runs []Summary
-	add := func(name string, speed float64, kld *float64, bytes int64) {
-		o.Arms = append(o.Arms, ArmOutcome{Name: name, Runs: []string{name}, Metrics: Metrics{Decode: {Median: &speed}}})
-		runs = append(runs, Summary{
-			ID: name, Fidelity: []Fidelity{{KLDMean: kld}}, Identity: record.Identity{Model: record.Model{Bytes: bytes}},
-			Requests: []RequestResult{{Correct: new(true)}, {Correct: new(false)}, {}},
-		})
-	}
-	add("faithful", 10, new(0.0), 800)
-	add("fast", 20, new(0.1), 500)
-	add("beaten", 19, new(0.2), 500)
-	add("small", 5, new(0.9), 100)
-	add("unscored", 99, nil, 1)
-	var marked []string
-	for _, choice := range Choices(o, runs) {
-		if choice.Unbeaten {
-			marked = append(marked, choice.Arm)
-		}
-		if choice.Answers != (Marks{Right: 1, Asked: 2}) {
-			t.Errorf("%s has %v right answers", choice.Arm, choice.Answers)
-		}
-	}
-	if !slices.Equal(marked, []string{"faithful", "fast", "small"}) {
-		t.Errorf("marked: %v", marked)
 	}
 }

@@ -18,8 +18,8 @@ func Freshness(uses map[string]int) []Limit {
 	if stale == 1 {
 		have = " has"
 	}
-	var limits limitList
-	limits.addIf(stale > 0, limitHeldOutStale,
+	var limits Limits
+	limits.AddIf(stale > 0, LimitHeldOutStale,
 		"The held-out work is no longer fresh: %s been consulted for this model in up to %d experiments, and choices may have come to fit. Write new held-out prompts.",
 		format.Count(stale, "prompt")+have, lo.Max(counts))
 	return limits

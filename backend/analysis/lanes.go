@@ -3,6 +3,8 @@ package analysis
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/backend/record"
 )
 
@@ -29,12 +31,14 @@ type LaneSpec struct {
 	KnownAnswers bool
 	// HoldsLength says that it sets the length of every answer, which then does not make a run diagnostic.
 	HoldsLength bool
+	// deciding replaces the metrics that decide at a level: the headline and, by depth, reading and writing.
+	deciding func(record.Level) []Metric
 	// gates are checked beside those that every lane has.
 	gates []func(*evidence) Gate
 	// summarize adds the figures that only this lane has.
 	summarize func(*evidence, *sensors, *Summary)
-	// remark gives sentences to follow the outcome of these runs.
-	remark func([]Summary) []string
+	// Remark gives sentences on these runs. They lead the answer of one arm, and follow a decision.
+	Remark func([]Summary) []string
 	// Uncompared are metrics that get a verdict elsewhere, and would mislead here.
 	Uncompared []Metric
 
@@ -106,15 +110,61 @@ func LaneOf(lane record.Lane) LaneSpec {
 	return LaneSpec{Name: lane, Label: string(lane), Headline: Lanes[0].Headline}
 }
 
+// Takes says whether a key of [workload] is one of the lane's own.
+func (l LaneSpec) Takes(key string) bool { return slices.Contains(l.Keys, key) }
+
 // HeadlineOf returns the metric by which a lane is judged.
 func HeadlineOf(lane record.Lane) Metric { return LaneOf(lane).Headline }
 
-// Takes says whether a key of [workload] is one of the lane's own.
-func (l LaneSpec) Takes(key string) bool { return slices.Contains(l.Keys, key) }
+// Deciding lists the metrics that decide at one level of the lane.
+func (l LaneSpec) Deciding(level record.Level) []Metric {
+	switch {
+	case l.deciding != nil && len(l.deciding(level)) > 0:
+		return l.deciding(level)
+	case l.Axis == ByDepth:
+		return lo.Uniq([]Metric{l.Headline, Prefill, Decode})
+	}
+	return []Metric{l.Headline}
+}
+
+// At is the lane as it is judged at some levels. Its headline is then a metric that decides at one of them:
+// a depth run that writes nothing is judged by its reading.
+func (l LaneSpec) At(levels []record.Level) LaneSpec {
+	deciding := lo.FlatMap(levels, func(level record.Level, _ int) []Metric { return l.Deciding(level) })
+	if len(deciding) > 0 && !slices.Contains(deciding, l.Headline) {
+		l.Headline = deciding[0]
+	}
+	return l
+}
+
+// QuotedLevel picks from sorted levels the one whose figure stands for a run: the highest load, or the least depth.
+func (l LaneSpec) QuotedLevel(levels []record.Level) record.Level {
+	levels = lo.Filter(levels, func(level record.Level, _ int) bool {
+		return slices.Contains(l.Deciding(level), l.Headline)
+	})
+	if l.Axis == ByDepth {
+		return lo.FirstOrEmpty(levels)
+	}
+	return lo.LastOrEmpty(levels)
+}
+
+// Undecided lists the halves of a request, the wait and the writing, of which no deciding metric tells.
+// A loss in one of them is a veto where the whole request is slower too.
+func (l LaneSpec) Undecided() []Metric {
+	if l.Axis == ByDepth {
+		return nil
+	}
+	return lo.Without([]Metric{TTFT, Decode}, l.Headline, l.Headline.Spec().Twin)
+}
 
 // Compared lists the metrics that get a verdict in the lane, its headline first.
 func (l LaneSpec) Compared() []Metric {
 	return append([]Metric{l.Headline}, MetricsWhere(func(m MetricSpec) bool {
 		return m.Compared && m.Name != l.Headline && !slices.Contains(l.Uncompared, m.Name)
 	})...)
+}
+
+// MetricsAt lists the metrics that have figures at some levels, the headline first.
+func (l LaneSpec) MetricsAt(levels []record.Level) []Metric {
+	return lo.Union(l.Compared(), lo.FlatMap(levels, func(level record.Level, _ int) []Metric { return l.Deciding(level) }))
 }

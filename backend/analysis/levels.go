@@ -10,6 +10,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/internal/stats"
 	"assay/backend/record"
 )
 
@@ -50,7 +51,7 @@ func (e *evidence) levels() []LevelSummary {
 	for _, group := range groups(e.timed, levelOf) {
 		levels = append(levels, e.level(group))
 	}
-	slices.SortFunc(levels, func(a, b LevelSummary) int { return CompareLevels(a.Level, b.Level) })
+	slices.SortStableFunc(levels, func(a, b LevelSummary) int { return CompareLevels(a.Level, b.Level) })
 	return levels
 }
 
@@ -60,14 +61,22 @@ func (e *evidence) level(group observations) LevelSummary {
 	level := LevelSummary{
 		Level: group[0].Level, Metrics: group.scope(false).metrics(),
 		Requests: len(group), Failed: len(group.failed()), Reached: group.reached(),
-		PromptTokens:  median(group.answered().counts(func(o *observation) *int { return o.PromptTokens })),
+		PromptTokens:  stats.Median(group.answered().counts(func(o *observation) *int { return o.PromptTokens })),
 		AggregateTokS: load.throughput(),
-		TTFT:          Percentiles{percentile(waits, 0.5), percentile(waits, 0.9), percentile(waits, 0.99)},
+		TTFT:          Percentiles{stats.Percentile(waits, 0.5), stats.Percentile(waits, 0.9), stats.Percentile(waits, 0.99)},
 		InterToken:    e.gaps[group[0].Level].percentiles(),
 	}
+	heldOut := group.scope(true)
+	if len(heldOut) > 0 {
+		level.HeldOut = heldOut.metrics()
+	}
 	for _, metric := range MetricSpecs {
-		if metric.ofLoad != nil {
-			level.Metrics[metric.Name] = single(metric.ofLoad(load))
+		if metric.ofLoad == nil {
+			continue
+		}
+		level.Metrics[metric.Name] = single(metric.ofLoad(load))
+		if len(heldOut) > 0 && len(group.load(true)) == len(heldOut) {
+			level.HeldOut[metric.Name] = single(metric.ofLoad(heldOut))
 		}
 	}
 	if known := group.where(func(o *observation) bool { return o.Correct != nil }); len(known) > 0 {
@@ -75,10 +84,53 @@ func (e *evidence) level(group observations) LevelSummary {
 	}
 	if targets := e.run.Workload; targets.TTFTTargetMs > 0 || targets.TPOTTargetMs > 0 {
 		good := load.where(func(o *observation) bool { return o.meets(targets) })
-		level.GoodputTokS = finite(good.tokens() / load.seconds())
-		level.GoodShare = finite(float64(len(good)) / float64(len(load.answered())+len(load.failed())))
+		level.GoodputTokS = stats.Finite(good.tokens() / load.seconds())
+		level.GoodShare = stats.Finite(float64(len(good)) / float64(len(load.answered())+len(load.failed())))
 	}
 	return level
+}
+
+// LevelsOf lists the levels of some runs, in order.
+func LevelsOf(runs ...Summary) []record.Level {
+	var levels []record.Level
+	for _, run := range runs {
+		for _, level := range run.Levels {
+			levels = append(levels, level.Level)
+		}
+	}
+	levels = lo.Uniq(levels)
+	slices.SortStableFunc(levels, CompareLevels)
+	return levels
+}
+
+// Level returns one level of the run. It is empty if the run did not reach it.
+func (s Summary) Level(level record.Level) LevelSummary {
+	found, _ := lo.Find(s.Levels, func(own LevelSummary) bool { return own.Level == level })
+	return found
+}
+
+// quote names the run's headline. Unlike levels are never averaged, so a run of several takes the values of one.
+func (s *Summary) quote(lane LaneSpec) {
+	levels := LevelsOf(*s)
+	lane = lane.At(levels)
+	s.Headline = lane.Headline
+	if len(levels) < 2 {
+		return
+	}
+	s.QuotedAt = new(lane.QuotedLevel(levels))
+	quoted := s.Level(*s.QuotedAt)
+	s.Metrics.takeValues(quoted.Metrics)
+	s.HeldOut.takeValues(quoted.HeldOut)
+	for _, workload := range s.Workloads {
+		workload.Metrics.takeValues(nil)
+	}
+}
+
+func (m Metrics) takeValues(from Metrics) {
+	for metric, stat := range m {
+		stat.Value = from[metric].Value
+		m[metric] = stat
+	}
 }
 
 func (o *observation) meets(targets record.Workload) bool {
@@ -114,7 +166,7 @@ func (all observations) seconds() float64 {
 	return all.busy().Seconds()
 }
 
-func (all observations) throughput() *float64 { return ratio(all.tokens(), all.seconds()) }
+func (all observations) throughput() *float64 { return stats.Ratio(all.tokens(), all.seconds()) }
 
 // peakLoad returns a scope's requests at the run's highest load.
 func (e *evidence) peakLoad(heldOut bool) observations {
@@ -183,5 +235,5 @@ func (h histogram) percentiles() Percentiles {
 		i, _ := slices.BinarySearch(upTo, rank+1)
 		return values[i]
 	}
-	return Percentiles{interpolate(total, 0.5, at), interpolate(total, 0.9, at), interpolate(total, 0.99, at)}
+	return Percentiles{stats.Interpolate(total, 0.5, at), stats.Interpolate(total, 0.9, at), stats.Interpolate(total, 0.99, at)}
 }

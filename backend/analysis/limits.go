@@ -9,25 +9,27 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/adapter"
+	"assay/backend/analysis/internal/phrase"
 	"assay/backend/record"
 	"assay/internal/format"
 )
 
 // The limits' codes are stable; LimitGroups says when each applies.
 const (
-	limitWorkload           = "workload"
+	LimitWorkload           = "workload"
 	limitDecodeOnly         = "decode-only"
 	limitPrefillApproximate = "prefill-approximate"
-	limitSingleLaunch       = "single-launch"
+	LimitSingleLaunch       = "single-launch"
 	limitCached             = "cached"
 	limitCacheUnknown       = "cache-unknown"
 	limitWarmed             = "warmed"
 	limitShortOutput        = "short-output"
-	limitEstimated          = "token-count-estimated"
+	LimitEstimated          = "token-count-estimated"
 	limitBuffered           = "buffered"
 	limitOverlap            = "overlap"
-	limitUncheckedOutput    = "unchecked-output"
+	LimitUncheckedOutput    = "unchecked-output"
 	limitSynthetic          = "synthetic"
+	limitFixedLengths       = "fixed-lengths"
 	limitProfiler           = "profiler"
 	limitThrottled          = "throttled"
 	limitBusyMachine        = "busy-machine"
@@ -38,19 +40,25 @@ const (
 	limitTruncated          = "truncated"
 	limitIncomplete         = "incomplete"
 	limitGateFailed         = "gate-failed"
+	limitGateUnchecked      = "gate-unchecked"
+	limitGateWaived         = "gate-waived"
 	limitPlacementUnknown   = "placement-unknown"
 	limitQueued             = "queued"
 	limitAboveCeiling       = "above-ceiling"
 	limitRejectedFields     = "rejected-fields"
-	limitUnmeasured         = "unmeasured"
+	LimitUnmeasured         = "unmeasured"
 
-	limitAttached       = "attached"
-	limitSurvivors      = "survivors"
-	limitNotInterleaved = "not-interleaved"
-	limitDiffers        = "identity-differs"
-	limitMixed          = "mixed"
-	limitRetracted      = "retracted"
-	limitHeldOutStale   = "held-out-stale"
+	LimitAttached       = "attached"
+	LimitSurvivors      = "survivors"
+	LimitNotInterleaved = "not-interleaved"
+	LimitDiffers        = "identity-differs"
+	LimitMixed          = "mixed"
+	LimitRetracted      = "retracted"
+	LimitTooNoisy       = "too-noisy"
+	LimitDecidingDepth  = "deciding-depth"
+	LimitStoppedEarly   = "stopped-early"
+	LimitRefused        = "refused"
+	LimitHeldOutStale   = "held-out-stale"
 )
 
 // largeOverlap is the share from which an output largely repeats its input.
@@ -61,15 +69,18 @@ const (
 	singleLaunchText = "One launch: the spread over prompts is not a confidence interval."
 )
 
-type limitList []Limit
+// Limits gathers the limits of one result.
+type Limits []Limit
 
-func (l *limitList) add(code, text string, args ...any) {
+// Add words a limit as Sprintf does.
+func (l *Limits) Add(code, text string, args ...any) {
 	*l = append(*l, Limit{Code: code, Text: fmt.Sprintf(text, args...)})
 }
 
-func (l *limitList) addIf(holds bool, code, text string, args ...any) {
+// AddIf is Add for a limit that applies only if something holds.
+func (l *Limits) AddIf(holds bool, code, text string, args ...any) {
 	if holds {
-		l.add(code, text, args...)
+		l.Add(code, text, args...)
 	}
 }
 
@@ -79,86 +90,99 @@ func (e *evidence) limits(s Summary, sensors *sensors) []Limit {
 		return e.importedLimits(s)
 	}
 	limits := slices.Concat(
-		e.gateLimits(s), e.splitLimits(s), e.draftLimits(), e.requestLimits(e.timed), e.queueLimits(s.Levels), sensors.limits(),
+		e.gateLimits(s), e.splitLimits(s), e.spillLimits(), e.draftLimits(), e.requestLimits(e.timed), e.queueLimits(s.Levels), sensors.limits(),
 		setupLimits(e.run.Workload, e.run.Identity), e.engineLimits(s.Ceiling), e.unmeasured(s, sensors),
-		e.lengthLimits(), sharingLimits(e.run.Turns), e.stallLimits(), e.statedLimits(),
+		e.lengthLimits(), e.blockLimits(), sharingLimits(e.run.Turns), e.stallLimits(), e.statedLimits(),
 	)
 	return append(limits, e.standingLimits(s)...)
 }
 
-func (e *evidence) standingLimits(s Summary) limitList {
+func (e *evidence) standingLimits(s Summary) Limits {
 	identity, answered := e.run.Identity, e.timed.answered()
-	var limits limitList
-	limits.add(limitWorkload, "Holds for suite %s (%s, prompts of %s, outputs of %s; %s) with %s on %s.",
-		suitePhrase(identity.Suite), format.Count(len(answered), "answer"),
-		tokenRange(answered.counts(func(o *observation) *int { return o.PromptTokens })),
-		tokenRange(answered.counts(func(o *observation) *int { return o.OutputTokens })),
-		settingsPhrase(e.run.Workload), modelPhrase(identity.Model), devicesPhrase(identity))
-	limits.add(limitDecodeOnly, decodeOnlyText)
-	limits.addIf(s.Metrics[Prefill].N+s.HeldOut[Prefill].N > 0, limitPrefillApproximate,
-		"The prefill rate is approximate: TTFT also holds queueing, tokenizing and the first token.")
-	limits.add(limitSingleLaunch, singleLaunchText)
+	var limits Limits
+	limits.Add(LimitWorkload, "Holds for suite %s (%s, prompts of %s, outputs of %s; %s) with %s on %s.",
+		phrase.Suite(identity.Suite), format.Count(len(answered), "answer"),
+		phrase.TokenRange(answered.counts(func(o *observation) *int { return o.PromptTokens })),
+		phrase.TokenRange(answered.counts(func(o *observation) *int { return o.OutputTokens })),
+		phrase.Settings(e.run.Workload), phrase.Model(identity.Model), phrase.Devices(identity))
+	limits.Add(limitDecodeOnly, decodeOnlyText)
+	limits.AddIf(s.Metrics[Prefill].N+s.HeldOut[Prefill].N > 0, limitPrefillApproximate,
+		"The prefill rate is approximate: TTFT also includes queueing, tokenizing and the first token.")
+	limits.Add(LimitSingleLaunch, singleLaunchText)
 	return limits
 }
 
 // requestLimits returns the limits that a group of requests causes.
-func (e *evidence) requestLimits(group observations) limitList {
-	var limits limitList
+func (e *evidence) requestLimits(group observations) Limits {
+	var limits Limits
 	note := func(some, whole observations, code, text string) {
 		if len(some) > 0 {
-			limits.add(code, text, some.among(whole))
+			limits.Add(code, text, some.among(whole))
 		}
 	}
 	answered := group.answered()
 	if failed := group.failed(); len(failed) > 0 {
-		limits.add(limitFailedRequests, "%s failed%s. The figures cover the others only.", failed.among(group), aside(*failed[0].Error))
+		limits.Add(limitFailedRequests, "%s failed%s. The figures cover the others only.", failed.among(group), phrase.Aside(*failed[0].Error))
 	}
 	note(group.truncated(), group, limitTruncated, "The context size cut %s.")
 	if cached := answered.where((*observation).cached); len(cached) > 0 && e.lane.Cache != OnPurpose {
-		limits.add(limitCached, "The engine reused %s of the prompt on %s, which shortens TTFT.",
-			tokenRange(cached.counts(func(o *observation) *int { return o.CachedTokens })), cached.among(answered))
+		limits.Add(limitCached, "The engine reused %s of the prompt on %s, which shortens TTFT.",
+			phrase.TokenRange(cached.counts(func(o *observation) *int { return o.CachedTokens })), cached.among(answered))
 	}
 	note(answered.cacheUnknown(), answered, limitCacheUnknown, "The engine does not say whether it reused prompt tokens on %s.")
 	note(answered.seen(), answered, limitWarmed, "This engine process had already seen the prompt of %s, which can flatter caches and speculation.")
 	if short := answered.where((*observation).short); len(short) > 0 {
 		shortest := lo.MinBy(short, func(a, b *observation) bool { return a.tokens < b.tokens }).tokens
-		limits.add(limitShortOutput, "The answer ended before token 100 on %s, the shortest after %s.%s", short.among(answered),
-			format.Count(int(shortest), "token"), when(shortest <= 2, " It takes one streamed token to give a TTFT, and two to give a decode rate."))
+		limits.Add(limitShortOutput, "The answer ended before token 100 on %s, the shortest after %s.%s", short.among(answered),
+			format.Count(int(shortest), "token"), phrase.When(shortest <= 2, " It takes one streamed token to give a TTFT, and two to give a decode rate."))
 	}
 	limits = append(limits, answered.countLimits()...)
 	note(answered.where((*observation).buffered), answered, limitBuffered,
 		"The answer arrived at once on %s: no decode rate exists, and TTFT and prefill cover the whole answer.")
 	if copied := answered.where(func(o *observation) bool { return lo.FromPtr(o.Overlap) >= largeOverlap }); len(copied) > 0 {
-		limits.add(limitOverlap, "%.0f%% of the output repeats the input on %s, which flatters lookup and speculative decoding.",
+		limits.Add(limitOverlap, "%.0f%% of the output repeats the input on %s, which flatters lookup and speculative decoding.",
 			100*lo.FromPtr(copied.overlap()), copied.among(answered))
 	}
-	return slices.Concat(limits, answered.turnLimits(), answered.toolLimits())
+	return slices.Concat(limits, answered.withheldLimits(), answered.turnLimits(), answered.toolLimits())
 }
 
-func (e *evidence) gateLimits(s Summary) limitList {
-	var limits limitList
-	var failed, excused []string
+var (
+	// outputGates vouch for the text.
+	outputGates = []string{gateSane, gateAnswers, GateCanaries, gateModel}
+	// explainedGates have limits of their own for when they are unchecked.
+	explainedGates = []string{gateCold, GateComplete, gateCounted, GateCanaries, gatePlacement, gateRealistic}
+)
+
+func (e *evidence) gateLimits(s Summary) Limits {
+	var limits Limits
+	var failed, excused, waived, unchecked []string
 	for _, g := range s.Gates {
 		switch {
 		case g.Result == GateFailed:
 			failed = append(failed, fmt.Sprintf("Gate %s failed: %s", g.Name, g.Reason))
-		case g.Result == GateWaived || (g.Name == gateCanaries && g.Result == GateUnchecked):
+		case g.Result == GateWaived && !slices.Contains(outputGates, g.Name):
+			waived = append(waived, fmt.Sprintf("Gate %s: %s", g.Name, g.Reason))
+		case g.Result == GateUnchecked && !slices.Contains(explainedGates, g.Name) && s.Answered > 0:
+			unchecked = append(unchecked, fmt.Sprintf("Gate %s could not be checked: %s", g.Name, g.Reason))
+		case g.Result == GateWaived || (g.Name == GateCanaries && g.Result == GateUnchecked):
 			excused = append(excused, g.Reason)
-		case g.Name == gateCanaries && waives(e.run.Gates, gateCanaries):
-			excused = append(excused, "The recipe waives the canaries."+when(g.Result == GatePassed, " They passed all the same."))
-		case g.Name == gatePlacement && g.Result == GateUnchecked && !e.split().Partial:
-			limits.add(limitPlacementUnknown, "%s", g.Reason)
+		case g.Name == GateCanaries && waives(e.run.Gates, GateCanaries):
+			excused = append(excused, "The recipe waives the canaries."+phrase.When(g.Result == GatePassed, " They passed all the same."))
+		case g.Name == gatePlacement && g.Result == GateUnchecked && !e.split().Partial && e.spilled == "":
+			limits.Add(limitPlacementUnknown, "%s", g.Reason)
 		}
 	}
-	limits.addIf(len(failed) > 0, limitGateFailed, "%s Do not quote this run.", strings.Join(failed, " "))
-	limits.addIf(e.fellBack(), limitCPUFallback, "An accelerator was asked for, but these are the CPU's numbers%s.", aside(e.run.Placement.Evidence))
-	limits.addIf(e.run.State != record.Finished, limitIncomplete, "The run %s after %s%s.",
-		cmp.Or(map[Status]string{Running: "is still going", Failed: "failed"}[s.Status], "was "+string(s.Status)), e.progress(), aside(e.run.Error))
-	limits.addIf(len(excused) > 0, limitUncheckedOutput, "Nothing vouches for the output. %s", strings.Join(excused, " "))
+	limits.AddIf(len(failed) > 0, limitGateFailed, "%s Do not quote this run.", strings.Join(failed, " "))
+	limits.AddIf(len(unchecked) > 0, limitGateUnchecked, "%s", strings.Join(unchecked, " "))
+	limits.AddIf(len(waived) > 0, limitGateWaived, "%s", strings.Join(waived, " "))
+	limits.AddIf(e.fellBack(), limitCPUFallback, "An accelerator was asked for, but these are the CPU's numbers%s.", phrase.Aside(e.run.Placement.Evidence))
+	limits.AddIf(e.run.State != record.Finished, limitIncomplete, "The run %s after %s%s.",
+		cmp.Or(map[Status]string{Running: "is still going", Failed: "failed"}[s.Status], "was "+string(s.Status)), e.progress(), phrase.Aside(e.run.Error))
+	limits.AddIf(len(excused) > 0, LimitUncheckedOutput, "The output was not fully checked. %s", strings.Join(excused, " "))
 	return limits
 }
 
-func (e *evidence) queueLimits(levels []LevelSummary) limitList {
+func (e *evidence) queueLimits(levels []LevelSummary) Limits {
 	slots := lo.FromPtr(e.run.Identity.Engine.Slots)
 	var short []string
 	cause := "the others were queued or in prefill"
@@ -179,8 +203,8 @@ func (e *evidence) queueLimits(levels []LevelSummary) limitList {
 		}
 		short = append(short, fmt.Sprintf("%d of %d", level.Reached, offered))
 	}
-	var limits limitList
-	limits.addIf(len(short) > 0, limitQueued, "At most %s requests were generating at once: %s.", list(lo.Uniq(short)), cause)
+	var limits Limits
+	limits.AddIf(len(short) > 0, limitQueued, "At most %s requests were generating at once: %s.", phrase.List(lo.Uniq(short)), cause)
 	return limits
 }
 
@@ -191,7 +215,7 @@ func forced(workload record.Workload, engine record.Engine) bool {
 }
 
 // setupLimits are those that make a run diagnostic by choice.
-func setupLimits(workload record.Workload, identity record.Identity) limitList {
+func setupLimits(workload record.Workload, identity record.Identity) Limits {
 	var causes []string
 	if identity.Suite.Synthetic {
 		causes = append(causes, "the prompts are filler")
@@ -199,27 +223,27 @@ func setupLimits(workload record.Workload, identity record.Identity) limitList {
 	if forced(workload, identity.Engine) {
 		causes = append(causes, fmt.Sprintf("every answer is forced to %d tokens", workload.MaxTokens))
 	}
-	var limits limitList
-	limits.addIf(len(causes) > 0, limitSynthetic, "This is not real work: %s.", list(causes))
-	limits.addIf(len(identity.Engine.Profilers) > 0, limitProfiler, "A profiler or debug setting was on: %s.", list(identity.Engine.Profilers))
+	var limits Limits
+	limits.AddIf(len(causes) > 0, limitSynthetic, "This is not real work: %s.", phrase.List(causes))
+	limits.AddIf(len(identity.Engine.Profilers) > 0, limitProfiler, "A profiler or debug setting was on: %s.", phrase.List(identity.Engine.Profilers))
 	return limits
 }
 
-func (e *evidence) engineLimits(ceiling *Ceiling) limitList {
+func (e *evidence) engineLimits(ceiling *Ceiling) Limits {
 	engine := e.run.Identity.Engine
 	unknown := engine.Unknown
 	if len(unknown) == 0 && len(e.timed) > 0 {
 		unknown = lo.Compact([]string{
-			when(engine.Binary.SHA256 == "", "the engine's binary"),
-			when(engine.Attached && len(engine.Command) == 0, "the engine's flags"),
-			when(e.run.Identity.Model.SHA256 == "", "the model file"),
+			phrase.When(engine.Binary.SHA256 == "", "the engine's binary"),
+			phrase.When(engine.Attached && len(engine.Command) == 0, "the engine's flags"),
+			phrase.When(e.run.Identity.Model.SHA256 == "", "the model file"),
 		})
 	}
-	var limits limitList
-	limits.addIf(len(unknown) > 0, limitIdentity, "Not identified: %s.", strings.TrimSuffix(strings.Join(unknown, "; "), "."))
-	limits.addIf(len(engine.RejectedFields) > 0, limitRejectedFields, "The server refused %s, so the requests went without.", list(engine.RejectedFields))
+	var limits Limits
+	limits.AddIf(len(unknown) > 0, limitIdentity, "Not identified: %s.", strings.TrimSuffix(strings.Join(unknown, "; "), "."))
+	limits.AddIf(len(engine.RejectedFields) > 0, limitRejectedFields, "The server refused %s, so the requests went without.", phrase.List(engine.RejectedFields))
 	if ceiling != nil && ceiling.SharePct > 100 && !e.speculated() {
-		limits.add(limitAboveCeiling, "The decode rate is %.0f%% of the %s tok/s that memory bandwidth allows by estimate, with no speculation known: doubt it.",
+		limits.Add(limitAboveCeiling, "The decode rate is %.0f%% of the %s tok/s that memory bandwidth allows by estimate, with no speculation known: doubt it.",
 			ceiling.SharePct, format.Number(&ceiling.TokS))
 	}
 	return limits
@@ -227,16 +251,26 @@ func (e *evidence) engineLimits(ceiling *Ceiling) limitList {
 
 func (e *evidence) importedLimits(s Summary) []Limit {
 	imported, identity := e.run.Imported, e.run.Identity
-	var limits limitList
-	limits.add(limitImported, "%s", strings.Join(append([]string{
+	var limits Limits
+	limits.Add(limitImported, "%s", strings.Join(append([]string{
 		fmt.Sprintf("Measured by %s, under that tool's definitions: never ranked with Assay's own runs.", imported.Tool),
 	}, imported.Caveats...), " "))
-	limits.addIf(s.FailedRequests > 0 && len(e.timed.failed()) == 0, limitFailedRequests,
+	limits.AddIf(s.FailedRequests > 0 && len(e.timed.failed()) == 0, limitFailedRequests,
 		"%d of %s failed. The figures cover the others only.", s.FailedRequests, format.Count(s.Answered+s.FailedRequests, "request"))
 	limits = slices.Concat(limits, e.requestLimits(e.timed), setupLimits(e.run.Workload, identity))
-	limits.addIf(len(e.timed) == 0, limitUnmeasured, "Not measured: Assay's own metrics (the file has no token times).")
-	limits.add(limitWorkload, "Holds for %s with %s on %s.", strings.TrimSpace(imported.Tool+" "+imported.Test), modelPhrase(identity.Model), devicesPhrase(identity))
-	limits.addIf(s.Metrics[Decode].N > 0, limitDecodeOnly, decodeOnlyText)
-	limits.addIf(len(e.timed) > 0, limitSingleLaunch, singleLaunchText)
+	limits.AddIf(len(e.timed) == 0, LimitUnmeasured, "Not measured: Assay's own metrics (the file has no token times).")
+	limits.Add(LimitWorkload, "Holds for %s with %s on %s.", strings.TrimSpace(imported.Tool+" "+imported.Test), phrase.Model(identity.Model), phrase.Devices(identity))
+	limits.AddIf(s.Metrics[Decode].N > 0, limitDecodeOnly, decodeOnlyText)
+	limits.AddIf(len(e.timed) > 0, LimitSingleLaunch, singleLaunchText)
 	return limits
+}
+
+// WithoutLimit drops the limits that have a code.
+func WithoutLimit(limits []Limit, code string) []Limit {
+	return lo.Reject(limits, func(l Limit, _ int) bool { return l.Code == code })
+}
+
+// OnlyLimit keeps the limits that have a code.
+func OnlyLimit(limits []Limit, code string) []Limit {
+	return lo.Filter(limits, func(l Limit, _ int) bool { return l.Code == code })
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/internal/stats"
 	"assay/backend/record"
 )
 
@@ -59,14 +60,14 @@ func (s stream) decodeRates(request record.Request) (window, full *float64) {
 }
 
 func rateBetween(from, to arrival) *float64 {
-	return ratio(to.total-from.total, (to.at - from.at).Seconds())
+	return stats.Ratio(to.total-from.total, (to.at - from.at).Seconds())
 }
 
 // gaps calls visit with each interval between chunks, shared among the chunk's tokens.
 func (s stream) gaps(visit func(ms float64, tokens int)) {
 	for i := 1; i < len(s.arrivals); i++ {
 		tokens := s.arrivals[i].total - s.arrivals[i-1].total
-		if gap := ratio(milliseconds(s.arrivals[i].at-s.arrivals[i-1].at), tokens); gap != nil {
+		if gap := stats.Ratio(milliseconds(s.arrivals[i].at-s.arrivals[i-1].at), tokens); gap != nil {
 			visit(*gap, int(min(max(math.Round(tokens), 1), maxGaps)))
 		}
 	}
@@ -95,11 +96,22 @@ func Measure(request record.Request) RequestResult {
 }
 
 func measure(request record.Request, s stream, text record.TextFacts) RequestResult {
+	result := measureAnswer(request, s, text)
+	if request.Turn != nil {
+		result.charge(*request.Turn, request.Others)
+	}
+	return result
+}
+
+func measureAnswer(request record.Request, s stream, text record.TextFacts) RequestResult {
 	result := RequestResult{
 		Seq: request.Seq, ID: request.Prompt.ID, Variant: request.Prompt.Variant,
 		Workload: request.Prompt.Workload, HeldOut: request.Prompt.HeldOut, Level: request.Level,
 		PromptTokens: request.PromptTokens, OutputTokens: request.OutputTokens, CachedTokens: request.CachedTokens,
 		Finish: request.Finish, Aborted: request.Aborted, TurnResult: measureTurn(request),
+	}
+	if counts := request.Engine; counts.Drafted != nil && counts.Accepted != nil {
+		result.Drafted, result.Accepted = *counts.Drafted, *counts.Accepted
 	}
 	if request.Aborted {
 		return result
@@ -111,18 +123,30 @@ func measure(request record.Request, s stream, text record.TextFacts) RequestRes
 	result.Engine, result.OutputSHA256 = request.Engine, request.OutputSHA256
 	result.Overlap, result.Correct, result.ToolCall = text.Overlap, text.Correct, text.ToolCall
 	if len(s.arrivals) == 0 {
+		// The one token of a prefill test may make no text, and then ends the request.
+		if onlyReads(request.Level, request.Prompt.Workload) && lo.FromPtr(request.OutputTokens) == 1 {
+			result.TTFTMs = stats.Ratio(milliseconds(request.Ended-request.Sent), 1)
+			result.keepTested(request, s)
+		}
 		return result
 	}
 	wait := s.arrivals[0].at - request.Sent
-	result.TTFTMs = ratio(milliseconds(wait), 1)
+	result.TTFTMs = stats.Ratio(milliseconds(wait), 1)
 	result.DecodeTokS, result.DecodeFullTokS = s.decodeRates(request)
-	result.WallTokS = ratio(s.tokens, (max(request.Ended, s.arrivals[len(s.arrivals)-1].at) - request.Sent).Seconds())
-	if s.hidden+s.notes == 0 { // else the wait holds more than the prefill
-		result.PrefillTokS = ratio(float64(lo.FromPtr(request.PromptTokens)-lo.FromPtr(request.CachedTokens)), wait.Seconds())
+	result.WallTokS = stats.Ratio(s.tokens, (max(request.Ended, s.arrivals[len(s.arrivals)-1].at) - request.Sent).Seconds())
+	if s.hidden+s.notes == 0 && !mayHoldCached(request) { // hidden tokens and notes are in the wait too
+		result.PrefillTokS = stats.Ratio(float64(lo.FromPtr(request.PromptTokens)-lo.FromPtr(request.CachedTokens)), wait.Seconds())
 	}
-	result.EngineDecodeTokS = ratio(float64(lo.FromPtr(request.OutputTokens)-1), lo.FromPtr(request.Engine.DecodeMs)/1000)
-	result.keepTested()
+	result.EngineDecodeTokS = stats.Ratio(float64(lo.FromPtr(request.OutputTokens)-1), lo.FromPtr(request.Engine.DecodeMs)/1000)
+	result.keepTested(request, s)
 	return result
 }
 
 func milliseconds(d time.Duration) float64 { return float64(d) / float64(time.Millisecond) }
+
+// Overflows says that a request's tokens do not fit a context of this size, so the engine dropped some on the way.
+func Overflows(request record.Request, contextTokens *int) bool {
+	// The last token is never read back.
+	held := lo.FromPtr(request.PromptTokens) + lo.FromPtr(request.OutputTokens) - 1
+	return contextTokens != nil && held > *contextTokens
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/internal/stats"
 	"assay/backend/record"
 )
 
@@ -23,16 +24,24 @@ type observation struct {
 	truncated, overran, seen bool
 	turn                     record.TurnFacts
 	empty, degenerate, noise bool
+
+	others        record.OtherClients
+	countsNewOnly bool
+	noRate        string // why it lacks the rate that it was sent for
 }
 
 func (o *observation) failed() bool   { return o.Error != nil }
 func (o *observation) answered() bool { return o.Error == nil && !o.Aborted }
 func (o *observation) cached() bool   { return lo.FromPtr(o.CachedTokens) > 0 }
+
+// wait is the time to the first token, also where that is no figure of its test.
+func (o *observation) wait() time.Duration { return cmp.Or(o.first, o.ended) - o.sent }
+
 func (o *observation) uncounted() bool {
 	return o.answered() && o.estimated && lo.FromPtr(o.OutputTokens) == 0
 }
 func (o *observation) buffered() bool {
-	return o.tokens > 1 && o.TTFTMs != nil && o.DecodeTokS == nil && (o.tokens > 2 || o.Finish != "stop")
+	return o.tokens > 1 && o.TTFTMs != nil && o.DecodeTokS == nil && (o.tokens > 2 || o.Finish != "stop") && !o.endedFarShort()
 }
 
 // observations is a group of requests, in the order of sending.
@@ -54,9 +63,9 @@ func (all observations) values(metric Metric) []float64 {
 	switch {
 	case spec.TotalBy != nil:
 		summed := all.where(func(o *observation) bool { return spec.TotalBy(o.RequestResult) != "" })
-		return lo.Map(spec.read(summed.results()), func(r reading, _ int) float64 { return r.value })
+		return lo.Map(spec.totals(summed.each), func(r Reading, _ int) float64 { return r.Value })
 	case spec.Of != nil:
-		return present(all, func(o *observation) *float64 { return spec.Of(o.RequestResult) })
+		return stats.Present(all, func(o *observation) *float64 { return spec.Of(o.RequestResult) })
 	}
 	return nil
 }
@@ -67,6 +76,15 @@ func (all observations) tokens() float64 {
 
 func (all observations) results() []RequestResult {
 	return lo.Map(all, func(o *observation, _ int) RequestResult { return o.RequestResult })
+}
+
+// each is results without a copy of them all.
+func (all observations) each(yield func(RequestResult) bool) {
+	for _, o := range all {
+		if !yield(o.RequestResult) {
+			return
+		}
+	}
 }
 
 // groups splits the requests by a key, in the order in which the keys first appear.
@@ -80,11 +98,16 @@ type evidence struct {
 	lane                    LaneSpec
 	warmup, timed, canaries observations
 	gaps                    map[record.Level]histogram // of development work
+	spilled                 string                     // what the sensors saw of the model outside its cards
 }
 
 func gather(run record.Run, requests iter.Seq[record.Request]) *evidence {
-	e := &evidence{run: run, lane: laneFor(run.Workload), gaps: map[record.Level]histogram{}}
+	e := &evidence{run: run, lane: LaneOf(run.Workload.Lane), gaps: map[record.Level]histogram{}}
 	for request := range requests {
+		aside := slices.Contains([]string{record.Rehearsal, record.GreedyProbe}, request.Prompt.Workload)
+		if request.Phase == record.Warmup && aside {
+			continue // how it went says nothing of the timed work
+		}
 		s, text := readStream(request), ReadText(request)
 		o := &observation{
 			RequestResult: measure(request, s, text),
@@ -93,6 +116,9 @@ func gather(run record.Run, requests iter.Seq[record.Request]) *evidence {
 			truncated: request.Truncated, seen: request.Seen,
 			empty: text.Empty, degenerate: text.Degenerate, turn: lo.FromPtr(request.Turn),
 		}
+		o.others, o.countsNewOnly = request.Others, request.CountsNewOnly
+		o.noRate = whyNoRate(request, o.RequestResult, s)
+		o.truncated = o.truncated || run.Imported == nil && Overflows(request, run.Identity.Engine.ContextTokens)
 		if len(s.arrivals) > 0 {
 			o.first, o.last = s.arrivals[0].at, s.arrivals[len(s.arrivals)-1].at
 			o.ended = max(o.ended, o.last)
@@ -116,6 +142,8 @@ func gather(run record.Run, requests iter.Seq[record.Request]) *evidence {
 		slices.SortStableFunc(phase, func(a, b *observation) int { return cmp.Compare(a.Seq, b.Seq) })
 	}
 	e.timed.markUnfinished()
+	e.timed.chargeEarlierRecords()
+	e.withholdUnkept()
 	return e
 }
 

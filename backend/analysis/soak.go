@@ -5,6 +5,8 @@ import (
 	"time"
 
 	"github.com/samber/lo"
+
+	"assay/backend/analysis/internal/stats"
 )
 
 const (
@@ -19,9 +21,11 @@ func (e *evidence) soak(sensors *sensors) *SoakSummary {
 	var memory []float64
 	for i, held := range sensors.memoryByWindow {
 		group := byWindow[i]
+		development := group.where(func(o *observation) bool { return !o.HeldOut }) // the two scopes have unlike rates
 		window := SoakWindow{
 			AtS:        (sensors.from + (sensors.to-sensors.from)/soakWindows*time.Duration(i+1)).Seconds(),
-			DecodeTokS: median(group.values(Decode)), MemoryBytes: held.mean(), Faults: len(group.where((*observation).faulty)),
+			DecodeTokS: stats.Median(development.values(Decode)), MemoryBytes: held.mean(),
+			Faults: len(group.where((*observation).faulty)),
 		}
 		if window.MemoryBytes != nil {
 			memory = append(memory, *window.MemoryBytes)
@@ -31,7 +35,7 @@ func (e *evidence) soak(sensors *sensors) *SoakSummary {
 		}
 	}
 	if first, last := ends(memory, 10); first != nil && last != nil {
-		soak.MemoryGrowthBytes = finite(*last - *first)
+		soak.MemoryGrowthBytes = stats.Finite(*last - *first)
 	}
 	return soak
 }
@@ -39,7 +43,7 @@ func (e *evidence) soak(sensors *sensors) *SoakSummary {
 // Leaks says that memory grew by more than caches and the allocator explain:
 // over 64 MiB, and over a twentieth of what was held at first.
 func (s SoakSummary) Leaks() bool {
-	held := present(s.Windows, func(w SoakWindow) *float64 { return w.MemoryBytes })
+	held := stats.Present(s.Windows, func(w SoakWindow) *float64 { return w.MemoryBytes })
 	return lo.FromPtr(s.MemoryGrowthBytes) > max(64<<20, lo.FirstOrEmpty(held)/20)
 }
 
@@ -54,7 +58,7 @@ func ends(series []float64, parts int) (first, last *float64) {
 		return nil, nil
 	}
 	size := max(len(series)/parts, 1)
-	return median(series[:size]), median(series[len(series)-size:])
+	return stats.Median(series[:size]), stats.Median(series[len(series)-size:])
 }
 
 // drift compares the last quarter of the requests with the first, prompt by
@@ -66,7 +70,7 @@ func (all observations) drift() *float64 {
 	}
 	early, late := rated[:len(rated)/4], rated[len(rated)-len(rated)/4:]
 	change := func(before, after observations) float64 {
-		return math.Log(*median(after.values(Decode)) / *median(before.values(Decode)))
+		return math.Log(*stats.Median(after.values(Decode)) / *stats.Median(before.values(Decode)))
 	}
 	promptOf := func(o *observation) string { return o.ID }
 	later := lo.GroupBy(late, promptOf)
@@ -77,13 +81,13 @@ func (all observations) drift() *float64 {
 		}
 	}
 	if len(changes) == 0 {
-		return percentChange(change(early, late))
+		return stats.PercentChange(change(early, late))
 	}
-	return percentChange(mean(changes))
+	return stats.PercentChange(stats.Mean(changes))
 }
 
-// cycles sums up a soak of many launches, each as one window.
-func cycles(runs []Summary) *SoakSummary {
+// SoakOfLaunches sums up a soak of many launches, each as one window.
+func SoakOfLaunches(runs []Summary) *SoakSummary {
 	soak := &SoakSummary{}
 	var windows []SoakWindow
 	for _, run := range runs {
@@ -98,11 +102,11 @@ func cycles(runs []Summary) *SoakSummary {
 		windows = append(windows, window)
 	}
 	soak.Windows = windows
-	if first, last := ends(present(windows, func(w SoakWindow) *float64 { return w.DecodeTokS }), 4); first != nil && last != nil {
-		soak.DriftPct = percentChange(math.Log(*last / *first))
+	if first, last := ends(stats.Present(windows, func(w SoakWindow) *float64 { return w.DecodeTokS }), 4); first != nil && last != nil {
+		soak.DriftPct = stats.PercentChange(math.Log(*last / *first))
 	}
-	if first, last := ends(present(windows, func(w SoakWindow) *float64 { return w.MemoryBytes }), 4); first != nil && last != nil {
-		soak.MemoryGrowthBytes = finite(*last - *first)
+	if first, last := ends(stats.Present(windows, func(w SoakWindow) *float64 { return w.MemoryBytes }), 4); first != nil && last != nil {
+		soak.MemoryGrowthBytes = stats.Finite(*last - *first)
 	}
 	return soak
 }

@@ -1,6 +1,7 @@
 package analysis
 
 import (
+	"iter"
 	"math"
 	"slices"
 	"time"
@@ -75,6 +76,17 @@ func readStream(request record.Request) stream {
 			s.thoughts > 0 && !within(lo.FromPtr(rateBetween(from, to)), countedRate, tolerance)
 	}
 	return s
+}
+
+// Arrivals yields the time of each read of an answer, and the tokens so far: the curve that its rates are taken from.
+func Arrivals(request record.Request) iter.Seq2[time.Duration, float64] {
+	return func(yield func(time.Duration, float64) bool) {
+		for _, one := range readStream(request).arrivals {
+			if !yield(one.at, one.total) {
+				return
+			}
+		}
+	}
 }
 
 func within(value, of, share float64) bool { return math.Abs(value-of) <= share*of }

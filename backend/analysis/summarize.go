@@ -1,11 +1,14 @@
 package analysis
 
 import (
+	"cmp"
 	"iter"
+	"math"
 	"slices"
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/internal/stats"
 	"assay/backend/record"
 )
 
@@ -20,11 +23,12 @@ func Summarize(run record.Run) Summary {
 func SummarizeStream(run record.Run, requests iter.Seq[record.Request], samples iter.Seq[record.Sample]) Summary {
 	e := gather(run, requests)
 	sensors := readSensors(e, samples)
+	e.spilled = sensors.spilled(e)
 	s := Summary{
 		ID: run.ID, Experiment: run.Experiment, Name: run.Name, Arm: run.Arm, Control: run.Control, Wave: run.Wave, Slot: run.Slot,
 		Lane: run.Workload.Lane, Started: run.Started, ElapsedS: run.Elapsed.Seconds(), LiveView: run.LiveView,
 		Turns: run.Turns, Workload: run.Workload, Identity: run.Identity, Origin: run.Origin, Imported: run.Imported,
-		Curation: run.Curation, Warnings: run.Warnings, Headline: e.lane.Headline,
+		Curation: run.Curation, Warnings: run.Warnings,
 		Answered: len(e.timed.answered()), FailedRequests: len(e.timed.failed()), Error: e.firstError(),
 		Uncounted: len(e.timed.where((*observation).uncounted)), Lengths: e.timed.answered().lengths(),
 	}
@@ -32,6 +36,7 @@ func SummarizeStream(run record.Run, requests iter.Seq[record.Request], samples 
 	s.Telemetry = sensors.summary()
 	s.Requests, s.Canaries = e.timed.results(), e.canaries.results()
 	e.addMetrics(&s)
+	s.quote(e.lane)
 	if e.lane.summarize != nil {
 		e.lane.summarize(e, sensors, &s)
 	}
@@ -41,6 +46,7 @@ func SummarizeStream(run record.Run, requests iter.Seq[record.Request], samples 
 	s.Ceiling = e.ceiling(s.Metrics[Decode].Median)
 	s.Fidelity = fidelityOf(run)
 	s.Gates = e.gates()
+	s.addParity(run)
 	s.Status = e.status(s.Gates)
 	s.Limits = e.limits(s, sensors)
 	return s
@@ -60,7 +66,7 @@ func (e *evidence) addMetrics(s *Summary) {
 		}
 	}
 	s.Levels = e.levels()
-	s.EngineDecodeTokS = median(present(e.timed.scope(false), func(o *observation) *float64 { return o.EngineDecodeTokS }))
+	s.EngineDecodeTokS = stats.Median(stats.Present(e.timed.scope(false), func(o *observation) *float64 { return o.EngineDecodeTokS }))
 	if e.run.Load != nil {
 		s.LoadMs = new(milliseconds(*e.run.Load))
 	}
@@ -82,7 +88,7 @@ func single(value *float64) Stat {
 	if value == nil {
 		return Stat{}
 	}
-	return describe([]float64{*value})
+	return Describe([]float64{*value})
 }
 
 func workloadOf(o *observation) string { return o.Workload }
@@ -92,8 +98,12 @@ func (all observations) metrics() Metrics {
 	workloads := groups(all, workloadOf)
 	for _, spec := range MetricSpecs {
 		metric := spec.Name
-		stat := describe(all.values(metric))
-		stat.Balanced = median(present(workloads, func(group observations) *float64 { return median(group.values(metric)) }))
+		stat := Describe(all.values(metric))
+		if stat.N > 1 {
+			logs := lo.Map(spec.PromptLogs(all.each), func(r Reading, _ int) float64 { return r.Value })
+			stat.Value = stats.Finite(math.Exp(stats.Mean(logs)))
+		}
+		stat.Balanced = stats.Median(stats.Present(workloads, func(group observations) *float64 { return stats.Median(group.values(metric)) }))
 		if spec.Always || stat.N > 0 {
 			metrics[metric] = stat
 		}
@@ -102,7 +112,7 @@ func (all observations) metrics() Metrics {
 }
 
 func (all observations) overlap() *float64 {
-	return finite(mean(present(all, func(o *observation) *float64 { return o.Overlap })))
+	return stats.Finite(stats.Mean(stats.Present(all, func(o *observation) *float64 { return o.Overlap })))
 }
 
 func (all observations) acceptance() *float64 {
@@ -112,7 +122,7 @@ func (all observations) acceptance() *float64 {
 			drafted, accepted = drafted+float64(*o.Engine.Drafted), accepted+float64(*o.Engine.Accepted)
 		}
 	}
-	return finite(accepted / drafted)
+	return stats.Finite(accepted / drafted)
 }
 
 func (e *evidence) firstError() *string {
@@ -154,9 +164,40 @@ func (s Summary) Violated() bool {
 }
 
 // Value is the run's headline number: its lane's metric on the development workloads.
-func (s Summary) Value() *float64 { return s.Metrics[s.Headline].Median }
+func (s Summary) Value() *float64 { return s.Metrics[s.Headline].Value }
 
-// completed says that the run came to its own end, well or badly.
-func (s Summary) completed() bool {
+// Completed says that the run came to its own end, well or badly.
+func (s Summary) Completed() bool {
 	return s.Status == Valid || s.Status == Diagnostic || s.Status == Failed
+}
+
+// Gate returns one of the run's gates. It has no result if the run has no such gate.
+func (s Summary) Gate(name string) Gate { return FindGate(s.Gates, name) }
+
+// FindGate returns the gate of that name, which has no result if there is none.
+func FindGate(gates []Gate, name string) Gate {
+	found, _ := lo.Find(gates, func(g Gate) bool { return g.Name == name })
+	return found
+}
+
+// ByStart orders runs from the oldest.
+func ByStart(a, b Summary) int { return cmp.Or(a.Started.Compare(b.Started), cmp.Compare(a.ID, b.ID)) }
+
+// IDs lists the runs' IDs.
+func IDs(runs []Summary) []string {
+	return lo.Map(runs, func(run Summary, _ int) string { return run.ID })
+}
+
+// AskedEarlier says that the run is excused from nothing but canaries that its arm has answered.
+func (s Summary) AskedEarlier() bool {
+	waived := lo.Filter(s.Gates, func(g Gate, _ int) bool { return g.Result == GateWaived })
+	return slices.Equal(waived, []Gate{{GateCanaries, GateWaived, askedEarlierText}})
+}
+
+// Describe sums up some values of one metric.
+func Describe(values []float64) Stat {
+	return Stat{
+		Value: stats.GeometricMean(values), Median: stats.Median(values), P10: stats.Percentile(values, 0.1),
+		Mean: stats.Finite(stats.Mean(values)), Balanced: stats.Median(values), N: len(values),
+	}
 }

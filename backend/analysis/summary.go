@@ -6,14 +6,6 @@ import (
 	"assay/backend/record"
 )
 
-// Results is the document that run, show, history and import print as JSON.
-type Results struct {
-	Runs        []Summary    `json:"runs"`
-	Comparisons []Comparison `json:"comparisons"`
-	Fidelity    []Fidelity   `json:"fidelity,omitempty"`
-	Experiments []Outcome    `json:"experiments,omitempty"`
-}
-
 // Status is what a run's own facts make of it.
 type Status string
 
@@ -44,6 +36,9 @@ const (
 
 // Stat sums up one metric over the N requests that have it.
 type Stat struct {
+	// Value is the figure that every result shows and compares: the geometric mean over prompts.
+	// Where a run has several levels, it is that of the quoted level.
+	Value    *float64 `json:"value"`
 	Median   *float64 `json:"median"`
 	P10      *float64 `json:"p10"`
 	Mean     *float64 `json:"mean"`
@@ -98,6 +93,8 @@ type Summary struct {
 	Metrics  Metrics `json:"metrics"`  // development workloads alone
 	Limits   []Limit `json:"limits"`
 	Gates    []Gate  `json:"gates"`
+	// QuotedAt is the level whose figures stand for a run that has several.
+	QuotedAt *record.Level `json:"quoted_at,omitempty"`
 
 	HeldOut   Metrics           `json:"held_out,omitempty"`
 	Workloads []WorkloadSummary `json:"workloads,omitempty"`
@@ -109,6 +106,8 @@ type Summary struct {
 	Conversations []ConversationSummary `json:"conversations,omitempty"`
 	// Fidelity is its arm's, and only one run of an arm has it.
 	Fidelity []Fidelity `json:"fidelity,omitempty"`
+	// Parity is the verdict on its arm's text.
+	Parity *Parity `json:"parity,omitempty"`
 
 	Lengths        Lengths `json:"lengths,omitzero"`
 	Answered       int     `json:"answered"` // timed requests
@@ -166,6 +165,9 @@ type RequestResult struct {
 	Aborted bool `json:"aborted,omitempty"`
 	Variant int  `json:"variant,omitempty"` // of the prompt
 
+	// Drafted and Accepted are the engine's counts of speculated tokens.
+	Drafted, Accepted int `json:"-"`
+
 	// ToolCall is empty unless the suite expects one.
 	ToolCall record.CallOutcome `json:"tool_call,omitempty"`
 	// TurnResult is nil outside a conversation.
@@ -193,6 +195,7 @@ type Percentiles struct {
 type LevelSummary struct {
 	record.Level
 	Metrics      Metrics  `json:"metrics"`
+	HeldOut      Metrics  `json:"held_out,omitempty"`
 	Requests     int      `json:"requests"`
 	Failed       int      `json:"failed"`
 	PromptTokens *float64 `json:"prompt_tokens"`     // the median, as the engine counted
@@ -238,3 +241,12 @@ type Ceiling struct {
 	TokS     float64 `json:"estimated_tok_s"`
 	SharePct float64 `json:"share_pct"`
 }
+
+// Scope is development or held-out.
+type Scope string
+
+// The scopes.
+const (
+	Development Scope = "development"
+	HeldOut     Scope = "held-out"
+)

@@ -10,6 +10,8 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis/internal/phrase"
+	"assay/backend/analysis/internal/stats"
 	"assay/backend/record"
 )
 
@@ -30,7 +32,7 @@ type tally struct {
 }
 
 func (t *tally) add(value float64) { t.sum, t.n = t.sum+value, t.n+1 }
-func (t tally) mean() *float64     { return finite(t.sum / float64(t.n)) }
+func (t tally) mean() *float64     { return stats.Finite(t.sum / float64(t.n)) }
 
 // sensor follows one device through a run.
 type sensor struct {
@@ -38,6 +40,7 @@ type sensor struct {
 	device  record.Device
 	used    bool // its power and memory are the run's; the host of a GPU is only watched
 	meter   meter
+	spill   spill
 
 	samples, throttled int
 	reasons            []string
@@ -65,7 +68,7 @@ func readSensors(e *evidence, samples iter.Seq[record.Sample]) *sensors {
 	if e.run.Identity.Engine.Remote {
 		return s
 	}
-	used := workingDevices(e.run.Identity.Devices)
+	used := record.WorkingDevices(e.run.Identity.Devices)
 	for _, device := range used {
 		s.all = append(s.all, &sensor{device: device, used: true})
 	}
@@ -81,14 +84,6 @@ func readSensors(e *evidence, samples iter.Seq[record.Sample]) *sensors {
 	}
 	s.closeRound()
 	return s
-}
-
-// workingDevices returns the accelerators among a run's devices, or else its CPU.
-func workingDevices(devices []record.Device) []record.Device {
-	if accelerators := lo.Reject(devices, func(d record.Device, _ int) bool { return d.Kind == record.CPU }); len(accelerators) > 0 {
-		return accelerators
-	}
-	return devices
 }
 
 func (s *sensors) find(id string) *sensor {
@@ -118,6 +113,7 @@ func (s *sensors) add(sample record.Sample) {
 
 func (one *sensor) watch(reading record.Reading) {
 	one.samples++
+	one.spill.watch(reading)
 	one.sawEngine = one.sawEngine || reading.EngineMemoryBytes != nil
 	if len(reading.Throttle) > 0 {
 		one.throttled++
@@ -135,7 +131,7 @@ func (one *sensor) watch(reading record.Reading) {
 func (s *sensors) closeRound() {
 	var power, memory tally
 	for _, domain := range lo.PartitionBy(s.round, func(sample record.Sample) string { return powerDomain(s.find(sample.Device).device) }) {
-		if watts := present(domain, func(sample record.Sample) *float64 { return sample.PowerW }); len(watts) > 0 {
+		if watts := stats.Present(domain, func(sample record.Sample) *float64 { return sample.PowerW }); len(watts) > 0 {
 			power.add(slices.Max(watts))
 		}
 	}
@@ -159,13 +155,13 @@ func (s *sensors) closeRound() {
 
 func raise(peak **float64, value float64) {
 	if *peak == nil || value > **peak {
-		*peak = cmp.Or(finite(value), *peak)
+		*peak = cmp.Or(stats.Finite(value), *peak)
 	}
 }
 
 // window places a moment in one of the equal parts of the timed requests.
 func (s *sensors) window(at time.Duration) int {
-	share := lo.FromPtr(ratio(float64(at-s.from), float64(s.to-s.from)))
+	share := lo.FromPtr(stats.Ratio(float64(at-s.from), float64(s.to-s.from)))
 	return min(int(min(share, 1)*soakWindows), soakWindows-1)
 }
 
@@ -204,9 +200,9 @@ func (s *sensors) limits() []Limit {
 			busy = append(busy, fmt.Sprintf("%.0f%% of %s", lo.FromPtr(one.others.mean()), name))
 		}
 	}
-	var limits limitList
-	limits.addIf(len(throttled) > 0, limitThrottled, "The clock was held down on %s.", list(throttled))
-	limits.addIf(len(busy) > 0, limitBusyMachine, "Other processes used on average %s during the timed requests.", list(busy))
+	var limits Limits
+	limits.AddIf(len(throttled) > 0, limitThrottled, "The clock was held down on %s.", phrase.List(throttled))
+	limits.AddIf(len(busy) > 0, limitBusyMachine, "Other processes used on average %s during the timed requests.", phrase.List(busy))
 	return limits
 }
 

@@ -10,12 +10,13 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/record"
+	"assay/internal/testkit/made"
 )
 
 // sample adds a device's readings at 10 Hz over the whole run.
 func sample(run *record.Run, device string, read func(at time.Duration) record.Reading) {
 	run.Workload.TelemetryHz = 10
-	for at := time.Duration(0); at < run.Requests[len(run.Requests)-1].Ended+100*ms; at += 100 * ms {
+	for at := time.Duration(0); at < run.Requests[len(run.Requests)-1].Ended+100*made.Millisecond; at += 100 * made.Millisecond {
 		run.Telemetry = append(run.Telemetry, record.Sample{At: at, Device: device, Reading: read(at)})
 	}
 	slices.SortStableFunc(run.Telemetry, func(a, b record.Sample) int { return cmp.Compare(a.At, b.At) })
@@ -26,7 +27,7 @@ func steady(watts float64) func(time.Duration) record.Reading {
 }
 
 // tenSeconds holds one request of 101 tokens that takes 10.1 s.
-func tenSeconds() record.Run { return validRun(atRate("p", "chat", 10)) }
+func tenSeconds() record.Run { return made.ValidRun(made.AtRate("p", "chat", 10)) }
 
 func TestEnergy(t *testing.T) {
 	second := record.Device{ID: "second", Kind: record.GPU}
@@ -35,15 +36,15 @@ func TestEnergy(t *testing.T) {
 		prepare      func(*record.Run)
 		joules, peak float64
 	}{
-		{"from power, without the host's", func(r *record.Run) { sample(r, card.ID, steady(200)); sample(r, "cpu", steady(50)) }, 20, 200},
+		{"from power, without the host's", func(r *record.Run) { sample(r, made.Card.ID, steady(200)); sample(r, "cpu", steady(50)) }, 20, 200},
 		{"from a counter that is reset", func(r *record.Run) {
-			sample(r, card.ID, func(at time.Duration) record.Reading {
+			sample(r, made.Card.ID, func(at time.Duration) record.Reading {
 				return record.Reading{EnergyJ: new(150 * (at % (4 * time.Second)).Seconds())}
 			})
-		}, 15, unknown},
+		}, 15, made.Unknown},
 		{"of a split model", func(r *record.Run) {
 			r.Identity.Devices = append(r.Identity.Devices, second)
-			sample(r, card.ID, steady(200))
+			sample(r, made.Card.ID, steady(200))
 			sample(r, second.ID, steady(100))
 		}, 30, 300},
 		{"of one package, once", func(r *record.Run) {
@@ -53,19 +54,19 @@ func TestEnergy(t *testing.T) {
 		}, 9, 90},
 		{"unknown when one card is silent", func(r *record.Run) {
 			r.Identity.Devices = append(r.Identity.Devices, second)
-			sample(r, card.ID, steady(200))
-		}, unknown, unknown},
-		{"unknown when the card vanishes", func(r *record.Run) { sample(r, card.ID, steady(200)); r.Telemetry = r.Telemetry[:10] }, unknown, unknown},
-		{"never for another host", func(r *record.Run) { sample(r, card.ID, steady(200)); r.Identity.Engine.Remote = true }, unknown, unknown},
+			sample(r, made.Card.ID, steady(200))
+		}, made.Unknown, made.Unknown},
+		{"unknown when the card vanishes", func(r *record.Run) { sample(r, made.Card.ID, steady(200)); r.Telemetry = r.Telemetry[:10] }, made.Unknown, made.Unknown},
+		{"never for another host", func(r *record.Run) { sample(r, made.Card.ID, steady(200)); r.Identity.Engine.Remote = true }, made.Unknown, made.Unknown},
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			run := tenSeconds()
 			c.prepare(&run)
 			s := Summarize(run)
-			near(t, "the run's J/token", lo.FromPtr(s.Telemetry).JoulesPerToken, c.joules)
-			near(t, "the request's J/token", s.Requests[0].JoulesPerToken, c.joules)
-			near(t, "peak power", lo.FromPtr(s.Telemetry).PeakPowerW, c.peak)
-			if explained := strings.Contains(limitText(s.Limits, limitUnmeasured), "energy"); explained != (s.Requests[0].JoulesPerToken == nil) {
+			made.Near(t, "the run's J/token", lo.FromPtr(s.Telemetry).JoulesPerToken, c.joules)
+			made.Near(t, "the request's J/token", s.Requests[0].JoulesPerToken, c.joules)
+			made.Near(t, "peak power", lo.FromPtr(s.Telemetry).PeakPowerW, c.peak)
+			if explained := strings.Contains(limitText(s.Limits, LimitUnmeasured), "energy"); explained != (s.Requests[0].JoulesPerToken == nil) {
 				t.Errorf("limits %v", s.Limits)
 			}
 		})
@@ -74,14 +75,14 @@ func TestEnergy(t *testing.T) {
 
 func TestSimultaneousRequestsShareTheirEnergy(t *testing.T) {
 	run := chats(4)
-	sample(&run, card.ID, steady(200))
-	near(t, "J/token", Summarize(run).Metrics[JoulesPerToken].Median, 200*1.1/404)
+	sample(&run, made.Card.ID, steady(200))
+	made.Near(t, "J/token", Summarize(run).Metrics[JoulesPerToken].Median, 200*1.1/404)
 }
 
 func TestABlipIsNeitherThrottlingNorABusyMachine(t *testing.T) {
-	for lasting, want := range map[time.Duration]bool{300 * ms: false, 4 * time.Second: true} {
+	for lasting, want := range map[time.Duration]bool{300 * made.Millisecond: false, 4 * time.Second: true} {
 		run := tenSeconds()
-		sample(&run, card.ID, func(at time.Duration) record.Reading {
+		sample(&run, made.Card.ID, func(at time.Duration) record.Reading {
 			if at < lasting {
 				return record.Reading{Throttle: []string{"thermal"}}
 			}
@@ -102,10 +103,10 @@ func TestABlipIsNeitherThrottlingNorABusyMachine(t *testing.T) {
 }
 
 func TestARateAboveTheCeilingIsFlaggedUnlessSpeculated(t *testing.T) {
-	run := validRun(atRate("p", "chat", 150))
+	run := made.ValidRun(made.AtRate("p", "chat", 150))
 	run.Identity.Devices[0].BandwidthGBs, run.Identity.Model.ActiveBytes = new(600.0), 6e9
 	s := Summarize(run)
-	near(t, "share", &s.Ceiling.SharePct, 150)
+	made.Near(t, "share", &s.Ceiling.SharePct, 150)
 	run.Identity.Engine.Speculation = "draft-mtp"
 	if limitText(s.Limits, limitAboveCeiling) == "" || limitText(Summarize(run).Limits, limitAboveCeiling) != "" {
 		t.Errorf("without speculation %v\nwith %v", s.Limits, Summarize(run).Limits)
@@ -113,13 +114,13 @@ func TestARateAboveTheCeilingIsFlaggedUnlessSpeculated(t *testing.T) {
 }
 
 func TestOnlyATensorSplitRaisesTheCeiling(t *testing.T) {
-	run := validRun(atRate("p", "chat", 50))
+	run := made.ValidRun(made.AtRate("p", "chat", 50))
 	run.Identity.Devices[0].BandwidthGBs, run.Identity.Model.ActiveBytes = new(600.0), 6e9
 	second := run.Identity.Devices[0]
 	second.ID = "second"
 	run.Identity.Devices = append(run.Identity.Devices, second)
 	for arg, want := range map[string]float64{"-ngl=99": 100, "-sm=layer": 100, "-sm=tensor": 200, "-tp=2": 200} {
 		run.Identity.Engine.Args = []string{arg}
-		near(t, arg, &Summarize(run).Ceiling.TokS, want)
+		made.Near(t, arg, &Summarize(run).Ceiling.TokS, want)
 	}
 }

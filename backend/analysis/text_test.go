@@ -6,6 +6,7 @@ import (
 	"unicode/utf8"
 
 	"assay/backend/record"
+	"assay/internal/testkit/made"
 )
 
 const prose = "The harbour opened in 1872, and its trade in salt and timber doubled within ten years. "
@@ -57,10 +58,10 @@ func TestKnownAnswers(t *testing.T) {
 
 func TestOverlapIsTheShareCopiedFromTheInput(t *testing.T) {
 	input := []record.Message{{Role: "user", Content: "Repeat:\n" + strings.ReplaceAll(prose, " ", "\n")}}
-	near(t, "a copy", overlap(input, prose), 1)
-	near(t, "half a copy", overlap(input, prose[:40]+strings.Repeat("xy", 20)), 0.5)
-	near(t, "new text", overlap(input, "Ships came from far away to load what the valley made."), 0)
-	near(t, "no input", overlap(nil, prose), unknown)
+	made.Near(t, "a copy", overlap(input, prose), 1)
+	made.Near(t, "half a copy", overlap(input, prose[:40]+strings.Repeat("xy", 20)), 0.5)
+	made.Near(t, "new text", overlap(input, "Ships came from far away to load what the valley made."), 0)
+	made.Near(t, "no input", overlap(nil, prose), made.Unknown)
 }
 
 func TestOutputsPartAtAWholeCharacter(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"assay/backend/analysis/internal/phrase"
 	"assay/backend/record"
 	"assay/internal/format"
 )
@@ -23,9 +24,9 @@ type ToolCalls struct {
 // String gives a phrase such as "7 of 9 right, 2 malformed".
 func (c ToolCalls) String() string {
 	return fmt.Sprintf("%d of %d right", c.Right, c.Expected) +
-		when(c.Wrong > 0, fmt.Sprintf(", %d wrong or missing", c.Wrong)) +
-		when(c.Malformed > 0, fmt.Sprintf(", %d malformed", c.Malformed)) +
-		when(c.Cut > 0, fmt.Sprintf(", %d cut by the token cap", c.Cut))
+		phrase.When(c.Wrong > 0, fmt.Sprintf(", %d wrong or missing", c.Wrong)) +
+		phrase.When(c.Malformed > 0, fmt.Sprintf(", %d malformed", c.Malformed)) +
+		phrase.When(c.Cut > 0, fmt.Sprintf(", %d cut by the token cap", c.Cut))
 }
 
 // toolCalls is nil where none was expected.
@@ -43,10 +44,10 @@ func (all observations) toolCalls() *ToolCalls {
 	}
 }
 
-func (all observations) toolLimits() limitList {
-	var limits limitList
+func (all observations) toolLimits() Limits {
+	var limits Limits
 	if calls := all.toolCalls(); calls != nil && calls.Right < calls.Expected {
-		limits.add(limitToolCalls, "The suite expects %s: %s. A wait says nothing of whether the work got done.",
+		limits.Add(limitToolCalls, "The suite expects %s: %s. A wait says nothing of whether the work got done.",
 			format.Count(calls.Expected, "tool call"), calls)
 	}
 	return limits

@@ -6,11 +6,9 @@ import (
 	"github.com/samber/lo"
 	"gonum.org/v1/gonum/stat"
 
+	"assay/backend/analysis/internal/stats"
 	"assay/backend/record"
 )
-
-// usualAnswer is llama-bench's length of an answer. The rate of a longer one is read to its end.
-const usualAnswer = 128
 
 // Trial is one test of the depth lane on one arm: a row of llama-bench's table.
 type Trial struct {
@@ -18,10 +16,10 @@ type Trial struct {
 	Level  record.Level
 	Test   string
 	Metric Metric
-	// Median and StdDev are over the repetitions of one launch, or over the medians of several.
-	Median, StdDev *float64
-	Samples        int
-	PowerW         *float64
+	// Value is the test's figure. Median and StdDev are over the repetitions of one launch, or the values of several.
+	Value, Median, StdDev *float64
+	Samples               int
+	PowerW                *float64
 	// Runs are the arm's launches, in which the limits and the rest of its figures are.
 	Runs []Summary
 }
@@ -34,7 +32,7 @@ func (t Trial) Name() string { return t.Level.TestName(t.Test) }
 func Trials(runs ...Summary) []Trial {
 	var trials []Trial
 	for _, launches := range lo.PartitionBy(runs, func(run Summary) string { return run.Arm }) {
-		if whole := lo.Filter(launches, func(run Summary, _ int) bool { return run.completed() }); len(whole) > 0 {
+		if whole := lo.Filter(launches, func(run Summary, _ int) bool { return run.Completed() }); len(whole) > 0 {
 			launches = whole
 		}
 		var levels []record.Level
@@ -57,7 +55,7 @@ func Trials(runs ...Summary) []Trial {
 }
 
 func newTrial(launches []Summary, level record.Level, test string) (trial Trial, tried bool) {
-	trial = Trial{Arm: launches[0].Arm, Level: level, Test: test, Metric: metricOfTest(level, test), Runs: launches}
+	trial = Trial{Arm: launches[0].Arm, Level: level, Test: test, Metric: MetricOfTest(level, test), Runs: launches}
 	var values, watts []float64
 	for _, run := range launches {
 		requests := lo.Filter(run.Requests, func(r RequestResult, _ int) bool {
@@ -66,28 +64,17 @@ func newTrial(launches []Summary, level record.Level, test string) (trial Trial,
 		if len(requests) == 0 || run.Status == Running && len(requests) < run.Workload.RequestsPerLevel {
 			continue
 		}
-		own := present(requests, func(r RequestResult) *float64 { return r.Value(trial.Metric) })
+		own := stats.Present(requests, func(r RequestResult) *float64 { return r.Value(trial.Metric) })
 		if len(launches) > 1 && len(own) > 0 {
-			own = []float64{*median(own)}
+			own = []float64{*stats.GeometricMean(own)}
 		}
 		tried, values = true, append(values, own...)
-		watts = append(watts, present(requests, func(r RequestResult) *float64 { return r.PowerW })...)
+		watts = append(watts, stats.Present(requests, func(r RequestResult) *float64 { return r.PowerW })...)
 	}
-	trial.Median, trial.Samples, trial.PowerW = median(values), len(values), median(watts)
+	trial.Value, trial.Samples, trial.PowerW = stats.GeometricMean(values), len(values), stats.Median(watts)
+	trial.Median = stats.Median(values)
 	if len(values) > 1 {
-		trial.StdDev = finite(stat.StdDev(values, nil))
+		trial.StdDev = stats.Finite(stat.StdDev(values, nil))
 	}
 	return trial, tried
-}
-
-func metricOfTest(level record.Level, test string) Metric {
-	switch {
-	case test == record.PrefillTest:
-		return Prefill
-	case test == record.BothTest:
-		return Total
-	case level.AnswerTokens > usualAnswer:
-		return DecodeFull
-	}
-	return Decode
 }

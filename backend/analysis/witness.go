@@ -6,12 +6,15 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/adapter"
+	"assay/backend/analysis/internal/phrase"
+	"assay/backend/record"
 )
 
 // These gates and limits appear only where an answer gives cause.
 const (
-	gateCounted = "counted"
-	gateModel   = "model"
+	gateCounted   = "counted"
+	gateModel     = "model"
+	GateExclusive = "exclusive"
 
 	limitHiddenTokens = "hidden-tokens"
 	limitProxyNotes   = "proxy-notes"
@@ -25,24 +28,28 @@ func (e *evidence) streamGates() []Gate {
 	answered := e.timed.answered()
 	if other := answered.where(func(o *observation) bool { return o.otherModel != nil }); len(other) > 0 {
 		names := other[0].otherModel
-		gates = append(gates, e.fail(gateModel, "The recipe asks for %s, but %s answered %s. "+
+		gates = append(gates, NewGate(gateModel, GateFailed, "The recipe asks for %s, but %s answered %s. "+
 			`If these are two names of one model, add "model" to waive under [gates].`, names.Asked, names.Answered, other.among(answered)))
+	}
+	if shared := e.timed.where(func(o *observation) bool { return o.others == record.OthersServed }); len(shared) > 0 {
+		gates = append(gates, NewGate(GateExclusive, GateFailed,
+			"By its own counts, the engine served another client during %s.", shared.among(e.timed)))
 	}
 	// The median stands while few rates are in doubt.
 	const few = 4
 	if doubtful := answered.where(func(o *observation) bool { return o.doubtful }); few*len(doubtful) > len(answered) {
-		gates = append(gates, gate(gateCounted, GateUnchecked,
+		gates = append(gates, NewGate(gateCounted, GateUnchecked,
 			"The engine's counts do not vouch for the decode rate to %g%% on %s.", 100*tolerance, doubtful.among(answered)))
 	}
 	return gates
 }
 
 // countLimits says where chunks and tokens part.
-func (all observations) countLimits() limitList {
-	var limits limitList
+func (all observations) countLimits() Limits {
+	var limits Limits
 	note := func(holds func(*observation) bool, code, text string) {
 		if some := all.where(holds); len(some) > 0 {
-			limits.add(code, text, some.among(all))
+			limits.Add(code, text, some.among(all))
 		}
 	}
 	note(func(o *observation) bool { return o.hidden > 0 }, limitHiddenTokens,
@@ -59,20 +66,20 @@ func (all observations) countLimits() limitList {
 		case first.thoughts > 0 || float64(lo.FromPtr(first.OutputTokens)) < first.tokens:
 			text = "The engine counted fewer tokens than it sent chunks on %s, so the rates take each chunk for at least one."
 		}
-		limits.add(limitEstimated, text, estimated.among(all))
+		limits.Add(LimitEstimated, text, estimated.among(all))
 	}
 	return limits
 }
 
 // draftLimits is for an arm that only seems to speculate, and so equals its control.
-func (e *evidence) draftLimits() limitList {
+func (e *evidence) draftLimits() Limits {
 	identity, answered := e.run.Identity, e.timed.answered()
 	asked := identity.Engine.Speculation != "" || identity.Draft != nil
 	drafted := slices.ContainsFunc(answered, func(o *observation) bool { return lo.FromPtr(o.Engine.Drafted) > 0 })
-	var limits limitList
-	limits.addIf(asked && !drafted && len(answered) > 0, limitNoDrafts,
+	var limits Limits
+	limits.AddIf(asked && !drafted && len(answered) > 0, limitNoDrafts,
 		"Speculation was asked for%s, but the engine reported no drafted token: these may be the numbers of plain decoding.",
-		aside(identity.Engine.Speculation))
+		phrase.Aside(identity.Engine.Speculation))
 	return limits
 }
 

@@ -10,6 +10,7 @@ import (
 	"io"
 	"io/fs"
 	"math"
+	"net/http"
 	"path"
 	"strings"
 	"unicode"
@@ -42,9 +43,10 @@ type archive struct {
 	budget int64
 }
 
-// Sniff says whether a file that begins with these bytes is a zip.
-func Sniff(head []byte) bool {
-	return bytes.HasPrefix(head, []byte("PK\x03\x04")) || bytes.HasPrefix(head, []byte("PK\x05\x06"))
+// IsZip says whether a file begins as a zip does.
+func IsZip(r io.ReaderAt) bool {
+	head, _ := io.ReadAll(io.NewSectionReader(r, 0, 512)) // what cannot be read is no zip
+	return http.DetectContentType(head) == "application/zip"
 }
 
 func openArchive(name string, r io.ReaderAt, size int64) (*archive, error) {
@@ -218,8 +220,7 @@ func (a *archive) tooLarge(how string) error {
 }
 
 func (a *archive) unreadable(r io.ReaderAt) error {
-	head := make([]byte, 4)
-	if n, _ := r.ReadAt(head, 0); Sniff(head[:n]) {
+	if IsZip(r) {
 		return a.refuse("the bundle is cut short or damaged: the end of the zip is missing", "copy or download it again")
 	}
 	return a.refuse("this is not a bundle: it is not a zip file", "name a file that 'assay export' wrote")

@@ -16,13 +16,13 @@ import (
 	"github.com/samber/lo"
 	"github.com/santhosh-tekuri/jsonschema/v6"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/internal/redact"
 	"assay/backend/record"
 	"assay/internal/testkit/staged"
 )
 
-func lookupSet() analysis.Set {
+func lookupSet() findings.Set {
 	script := staged.Lookup()
 	script.Waves = 3
 	script.Change = func(run *record.Run) {
@@ -34,7 +34,7 @@ func lookupSet() analysis.Set {
 	return staged.Set(e)
 }
 
-func written(t testing.TB, set analysis.Set, leave redact.LeaveOut) []byte {
+func written(t testing.TB, set findings.Set, leave redact.LeaveOut) []byte {
 	t.Helper()
 	var packed bytes.Buffer
 	if _, err := Write(&packed, redact.New(redact.Private{}).Set(set, leave), leave); err != nil {

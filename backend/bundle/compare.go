@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 
+	"assay/internal/prefix"
+
 	"github.com/samber/lo"
 )
 
@@ -62,14 +64,17 @@ func (c *checker) compare(file, place string, claimed, recomputed any) {
 	switch want := recomputed.(type) {
 	case map[string]any:
 		if got, ok := claimed.(map[string]any); ok {
-			c.compareMembers(file, place, ".", got, want, c.unexplained)
+			c.compareMembers(file, place, ".", c.atTodaysConfidence(got, want), want, c.unexplained)
 			return
 		}
 	case []any:
 		if got, ok := claimed.([]any); ok {
-			oneSided := c.differs
-			if c.olderFormulas() && remarksAt.MatchString(place) {
-				oneSided = c.noteSuperseded
+			oneSided := func(f Finding) {
+				if c.olderFormulas() && remarksAt.MatchString(place) || c.addedSince(f) {
+					c.outdated++
+				} else {
+					c.differs(f)
+				}
 			}
 			c.compareMembers(file, place, "", labelled(got), labelled(want), oneSided)
 			return
@@ -77,7 +82,7 @@ func (c *checker) compare(file, place string, claimed, recomputed any) {
 	}
 	finding, same := Finding{File: file, Place: place}, sameScalar(claimed, recomputed)
 	if !same && c.superseded(place, claimed, recomputed) {
-		c.noteSuperseded(finding)
+		c.outdated++
 		return
 	}
 	if c.count(file, place, recomputed); same {
@@ -139,7 +144,7 @@ func label(item any) string {
 	fields, _ := item.(map[string]any)
 	keys := []string{"id", "code", "name", "field"}
 	if fields["verdict"] != nil {
-		keys = []string{"experiment", "candidate", "metric", "scope", "workload"}
+		keys = []string{"experiment", "arm", "candidate", "metric", "scope", "workload"}
 	}
 	var parts []string
 	for _, key := range keys {
@@ -188,18 +193,10 @@ func show(value any) string {
 func shownApart(claimed, recomputed any) (got, want string) {
 	got, want = show(claimed), show(recomputed)
 	const lead = 40
-	if at := commonPrefix(got, want); at > 2*lead {
+	if at := prefix.Common([]byte(got), []byte(want)); at > 2*lead {
 		got, want = "…"+got[at-lead:], "…"+want[at-lead:]
 	}
 	return clip(got), clip(want)
-}
-
-func commonPrefix[T string | []byte](a, b T) int {
-	n := 0
-	for n < min(len(a), len(b)) && a[n] == b[n] {
-		n++
-	}
-	return n
 }
 
 func clip(text string) string {

@@ -7,12 +7,13 @@ import (
 	"slices"
 
 	"assay/internal/doc"
+	"assay/internal/prefix"
 )
 
 var digits = regexp.MustCompile(`\d+(?:[.,]\d+)*`)
 
-// comparePage names an edit as closely as it can: by the claim that a cell or
-// sentence makes, else by a chart's label, else by the line.
+// comparePage names an edit as closely as it can: by the name of a cell or
+// sentence, else by a chart's label, else by the line.
 func (c *checker) comparePage(claimed, recomputed []byte) {
 	if c.PageChecked = bytes.Equal(claimed, recomputed); c.PageChecked {
 		return
@@ -22,9 +23,9 @@ func (c *checker) comparePage(claimed, recomputed []byte) {
 		return
 	}
 	before := c.found[pageFile]
-	gotClaims, gotRest := doc.Read(claimed)
-	wantClaims, wantRest := doc.Read(recomputed)
-	c.compareMembers(pageFile, "", "", byName(gotClaims), byName(wantClaims), c.unexplained)
+	gotNamed, gotRest := doc.Read(claimed)
+	wantNamed, wantRest := doc.Read(recomputed)
+	c.compareMembers(pageFile, "", "", byName(gotNamed), byName(wantNamed), c.unexplained)
 
 	sameLayout := slices.EqualFunc(gotRest, wantRest, func(got, want string) bool {
 		return digits.ReplaceAllString(got, "0") == digits.ReplaceAllString(want, "0")
@@ -42,21 +43,21 @@ func (c *checker) comparePage(claimed, recomputed []byte) {
 	}
 }
 
-func byName(claims []doc.Claim) map[string]any {
+func byName(statements []doc.Statement) map[string]any {
 	texts, seen := map[string]any{}, map[string]int{}
-	for _, claim := range claims {
-		name := claim.Name
+	for _, statement := range statements {
+		name := statement.Name
 		if seen[name]++; seen[name] > 1 {
 			name = fmt.Sprintf("%s #%d", name, seen[name])
 		}
-		texts[name] = claim.Text
+		texts[name] = statement.Text
 	}
 	return texts
 }
 
 func firstDifference(claimed, recomputed []byte) Finding {
 	const reach = 40
-	at := commonPrefix(claimed, recomputed)
+	at := prefix.Common(claimed, recomputed)
 	around := func(text []byte) string { return show(clip(string(text[max(at-reach, 0):min(at+reach, len(text))]))) }
 	return Finding{Place: fmt.Sprintf("line %d", 1+bytes.Count(claimed[:at], []byte("\n"))), Claimed: around(claimed), Recomputed: around(recomputed)}
 }

@@ -10,11 +10,13 @@ package bundle
 import (
 	"encoding/json"
 	"fmt"
+	"os"
 	"regexp"
 
 	"github.com/samber/lo"
 
 	"assay/backend/internal/redact"
+	"assay/internal/userfile"
 )
 
 const (
@@ -127,4 +129,21 @@ func (m Manifest) problem() string {
 		}
 	}
 	return ""
+}
+
+// IsAt says that the file at path is a bundle, by its manifest alone.
+func IsAt(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
+		return false
+	}
+	file, err := userfile.Open(path, MaxBytes)
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	a, err := openArchive(path, file, file.Size)
+	if err == nil {
+		_, err = a.manifest()
+	}
+	return err == nil
 }

@@ -4,13 +4,13 @@ import (
 	"fmt"
 	"strings"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/internal/redact"
 	"assay/internal/doc"
 )
 
 // aboutBundle ends index.html with what the bundle holds and how to check it.
-func aboutBundle(set analysis.Set, m Manifest) []doc.Block {
+func aboutBundle(set findings.Set, m Manifest) []doc.Block {
 	link := func(path, what string) doc.Paragraph {
 		return doc.Paragraph{Text: doc.Text{{Text: path, Style: doc.Code, Link: "./" + path}, {Text: ": " + what}}}
 	}
@@ -33,7 +33,7 @@ func aboutBundle(set analysis.Set, m Manifest) []doc.Block {
 	}
 	return []doc.Block{
 		doc.Heading{Level: 2, Text: "This bundle"},
-		doc.Paragraph{Text: doc.Words(origin), Claim: "origin of the bundle"},
+		doc.Paragraph{Text: doc.Words(origin), Name: "origin of the bundle"},
 		files,
 		doc.Paragraph{Text: doc.Text{
 			{Text: "assay verify", Style: doc.Code}, {Text: " recomputes this page from the raw events. " + proves + " "},

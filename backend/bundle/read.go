@@ -12,7 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/userfile"
 )
@@ -21,46 +21,30 @@ import (
 type Bundle struct {
 	Manifest Manifest
 	// Set is empty when a file of raw records is missing.
-	Set          analysis.Set
+	Set          findings.Set
 	Verification Verification
 }
 
-// Open reads and verifies the bundle at path.
+// Open reads and verifies the bundle at path. It holds the zip in memory, not the raw events.
 func Open(path string) (*Bundle, error) {
 	file, err := userfile.Open(path, MaxBytes)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	return Read(path, file, file.Size)
+	if file.Size > MaxBytes {
+		return nil, userfile.TooLarge(path, MaxBytes)
+	}
+	packed := make([]byte, file.Size)
+	if _, err := io.ReadFull(io.NewSectionReader(file, 0, file.Size), packed); err != nil {
+		return nil, fmt.Errorf("reading %s: %w", path, err)
+	}
+	return Read(path, bytes.NewReader(packed), file.Size)
 }
 
-// Inspect is Open for a bundle of any size. Its raw events stay in the file, which is open for the time of use.
-func Inspect(path string, use func(*Bundle) error) error {
-	file, err := userfile.Open(path, MaxBytes)
-	if err != nil {
-		return err
-	}
-	defer file.Close()
-	b, err := Scan(path, file, file.Size)
-	if err != nil {
-		return err
-	}
-	return use(b)
-}
-
-// Read reads and verifies a bundle. One that cannot be read at all gives a
-// *fault.Input; one that fails verification gives no error.
+// Read reads and verifies a bundle, whose set then streams its raw events from r. One that
+// cannot be read at all gives a *fault.Input; one that fails verification gives no error.
 func Read(name string, r io.ReaderAt, size int64) (*Bundle, error) {
-	return readZip(name, r, size, true)
-}
-
-// Scan is Read without holding the raw events: its set streams them from r.
-func Scan(name string, r io.ReaderAt, size int64) (*Bundle, error) {
-	return readZip(name, r, size, false)
-}
-
-func readZip(name string, r io.ReaderAt, size int64, hold bool) (*Bundle, error) {
 	a, err := openArchive(name, r, size)
 	if err != nil {
 		return nil, err
@@ -78,7 +62,7 @@ func readZip(name string, r io.ReaderAt, size int64, hold bool) (*Bundle, error)
 		return nil, err
 	}
 	if check.recordsPresent(a) {
-		if b.Set, err = a.records(b.Manifest, hold); err != nil {
+		if b.Set, err = a.records(b.Manifest); err != nil {
 			return nil, err
 		}
 		if err := check.derived(a, b.Set); err != nil {
@@ -89,21 +73,24 @@ func readZip(name string, r io.ReaderAt, size int64, hold bool) (*Bundle, error)
 	return b, nil
 }
 
-// WithOrigin returns the records marked as coming from this bundle, whatever they say of themselves.
-func (b *Bundle) WithOrigin() analysis.Set {
+// Records returns the records with their raw events, marked as coming from this bundle, whatever they say of themselves.
+func (b *Bundle) Records() (findings.Set, error) {
 	origin := &record.Origin{Kind: "bundle", File: b.Verification.File, SHA256: b.Verification.SHA256}
 	set := b.Set.Ordered()
 	for i := range set.Experiments {
 		set.Experiments[i].Origin = origin
 	}
-	for i := range set.Runs {
-		set.Runs[i].Origin = origin
+	for i, run := range set.Runs {
+		events := set.EventsOf(run)
+		run.Origin, run.Requests, run.Telemetry = origin, slices.Collect(events.Requests), slices.Collect(events.Samples)
+		set.Runs[i] = run
 	}
-	return set
+	set.Streamed = nil
+	return set, b.Set.Err()
 }
 
-func (a *archive) records(m Manifest, hold bool) (analysis.Set, error) {
-	set := analysis.Set{Whole: map[string]bool{}, Streamed: map[string]record.Events{}}
+func (a *archive) records(m Manifest) (findings.Set, error) {
+	set := findings.Set{Whole: map[string]bool{}, Streamed: map[string]record.Events{}}
 	for _, entry := range m.Experiments {
 		path := experimentPath(entry.ID, planFile)
 		var experiment record.Experiment
@@ -125,14 +112,7 @@ func (a *archive) records(m Manifest, hold bool) (analysis.Set, error) {
 		if err != nil {
 			return set, err
 		}
-		if hold {
-			run.Requests, run.Telemetry = slices.Collect(events.Requests), slices.Collect(events.Samples)
-		} else {
-			set.Streamed[id] = events
-		}
-		if err := events.Err(); err != nil {
-			return set, err
-		}
+		set.Streamed[id] = events
 		if _, known := set.Whole[run.Experiment]; !known {
 			return set, a.malformed(runPath(id, runFile), "its experiment is not in the bundle")
 		}
@@ -141,9 +121,6 @@ func (a *archive) records(m Manifest, hold bool) (analysis.Set, error) {
 	}
 	if len(empty) > 0 {
 		return set, a.malformed(manifestFile, "experiment "+slices.Min(slices.Collect(maps.Keys(empty)))+" has no run")
-	}
-	if hold {
-		set.Streamed = nil
 	}
 	return set.Ordered(), nil
 }

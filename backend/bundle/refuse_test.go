@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"io/fs"
 	"maps"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -12,7 +13,11 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/internal/redact"
+	"assay/backend/present"
+	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/testkit/staged"
 )
@@ -60,6 +65,8 @@ func TestHostileAndBrokenZipsAreRefusedInLittleMemory(t *testing.T) {
 		"a queued run":     {honest.edited(t, runPath(run, runFile), `"finished"`, `"queued"`).pack(), "has ended"},
 		"endless waves":    {honest.edited(t, plan, `"waves": 3`, `"waves": 3000000000`).pack(), "out of range"},
 		"endless tokens":   {honest.edited(t, requests, `"tokens":1}`, `"tokens":1000000000000}`).pack(), "out of range"},
+		"no answer length": {honest.edited(t, runPath(run, runFile), `"max_tokens"`, `"answer_tokens": [], "max_tokens"`).pack(), "answer_tokens is empty"},
+		"a negative depth": {honest.edited(t, plan, `"max_tokens"`, `"depths": [-1], "max_tokens"`).pack(), "depths is empty, or"},
 		"bad JSON":         {honest.edited(t, requests, `{"seq":1`, `{seq:1`).pack(), "line 2"},
 	} {
 		var before, after runtime.MemStats
@@ -75,15 +82,64 @@ func TestHostileAndBrokenZipsAreRefusedInLittleMemory(t *testing.T) {
 	}
 }
 
-func smallBundle(f *testing.F) []byte {
+func smallSet(lane record.Lane) findings.Set {
 	script := staged.Lookup()
-	script.Waves = 2
+	script.Waves, script.Lane = 2, lane
 	set := staged.Set(script.Stage())
 	for i := range set.Runs {
 		set.Runs[i].Requests = set.Runs[i].Requests[:1]
 		set.Runs[i].Requests[0].Chunks = set.Runs[i].Requests[0].Chunks[:4]
 	}
-	return written(f, set, redact.LeaveOut{})
+	return set
+}
+
+func smallBundle(f *testing.F) []byte { return written(f, smallSet(""), redact.LeaveOut{}) }
+
+// hollow sets each list in a value to [] and to one blank item, and each pointer to null and to a blank, in turn.
+func hollow(v reflect.Value, place string, try func(place string)) {
+	var blanks []reflect.Value
+	switch t := v.Type(); v.Kind() {
+	case reflect.Struct:
+		for i := range v.NumField() {
+			if field := t.Field(i); field.IsExported() {
+				hollow(v.Field(i), place+"."+field.Name, try)
+			}
+		}
+	case reflect.Pointer:
+		blanks = []reflect.Value{reflect.Zero(t), reflect.New(t.Elem())}
+	case reflect.Slice:
+		blanks = []reflect.Value{reflect.MakeSlice(t, 0, 0), reflect.MakeSlice(t, 1, 1)}
+		if v.Len() > 0 {
+			hollow(v.Index(0), place+"[0]", try)
+		}
+	default:
+	}
+	for _, blank := range blanks {
+		was := reflect.ValueOf(v.Interface())
+		v.Set(blank)
+		try(place)
+		v.Set(was)
+	}
+}
+
+// Whatever passes the checks of a bundle must give results and a page.
+func TestNoEmptyListOrNullPanicsInAnyLane(t *testing.T) {
+	for _, lane := range analysis.Lanes {
+		set := smallSet(lane.Name)
+		set.Runs = set.Runs[:2]
+		try := func(place string) {
+			defer func() {
+				if problem := recover(); problem != nil {
+					t.Errorf("%s, %s: %v", lane.Name, place, problem)
+				}
+			}()
+			if _, err := manifestOf(set, redact.LeaveOut{}); err == nil {
+				present.Report(set, set.Results())
+			}
+		}
+		hollow(reflect.ValueOf(&set.Experiments[0]).Elem(), "experiment", try)
+		hollow(reflect.ValueOf(&set.Runs[0]).Elem(), "run", try)
+	}
 }
 
 func expectReadOrRefused(t *testing.T, packed []byte) {

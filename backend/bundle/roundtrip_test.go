@@ -7,20 +7,20 @@ import (
 	"strings"
 	"testing"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/importer"
 	"assay/backend/internal/redact"
 	"assay/backend/record"
 	"assay/internal/fault"
 )
 
-func importedSet(t *testing.T, text string) analysis.Set {
+func importedSet(t *testing.T, text string) findings.Set {
 	t.Helper()
 	result, err := importer.Read("results.txt", []byte(text))
 	if err != nil {
 		t.Fatalf("%v in %.200s", err, text)
 	}
-	return analysis.Set{Experiments: result.Experiments, Runs: result.Runs, Whole: map[string]bool{result.Experiments[0].ID: true}}
+	return findings.Set{Experiments: result.Experiments, Runs: result.Runs, Whole: map[string]bool{result.Experiments[0].ID: true}}
 }
 
 func TestAnImportOfManyTestsIsReadAgain(t *testing.T) {

@@ -4,10 +4,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/samber/lo"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/internal/format"
@@ -20,7 +21,7 @@ type textCheck struct {
 }
 
 // watching returns the set with the check riding on its events, which must then be read once.
-func (t *textCheck) watching(set analysis.Set) analysis.Set {
+func (t *textCheck) watching(set findings.Set) findings.Set {
 	streamed := map[string]record.Events{}
 	for _, run := range set.Runs {
 		streamed[run.ID] = set.EventsOf(run).Through(func(request record.Request) record.Request {
@@ -46,14 +47,14 @@ func (t *textCheck) check(run string, request record.Request) {
 }
 
 // texts reports that check, and what else of the set cannot be checked.
-func (c *checker) texts(set analysis.Set, texts textCheck) {
+func (c *checker) texts(set findings.Set, texts textCheck) {
 	for _, f := range texts.altered {
 		c.note(&c.Mismatches, f)
 	}
 	stated, imported := texts.stated, lo.CountBy(set.Runs, func(run record.Run) bool { return run.Imported != nil })
 	if stated > 0 {
 		why := "redacted"
-		if left := c.manifest.LeftOut; left.Prompts || left.Outputs {
+		if left := c.manifest.LeftOut; left.Prompts || left.Outputs || slices.ContainsFunc(set.Runs, isOfRecording) {
 			why = "left out"
 		}
 		c.Unchecked = append(c.Unchecked, fmt.Sprintf("The prompts or outputs of %s were %s. Their overlap, their sanity and whether they were answered correctly are as the exporter stated; their rates and times were recomputed.", format.Count(stated, "request"), why))
@@ -82,3 +83,5 @@ func alteredText(request record.Request) string {
 		return ""
 	}
 }
+
+func isOfRecording(run record.Run) bool { return run.Identity.Suite.Recorded }

@@ -1,6 +1,7 @@
 package bundle
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
@@ -30,9 +31,26 @@ func experimentProblem(e record.Experiment, id string) string {
 		return fmt.Sprintf("there is no state %.40q", e.State)
 	case !within(e.Plan.Waves, maxWaves) || len(e.Plan.Slots) > maxSlots || len(e.Plan.Arms) > maxArms:
 		return "its number of waves, slots or arms is out of range"
-	default:
-		return ""
 	}
+	problem := workloadProblem(e.Plan.Workload)
+	for _, guard := range e.Plan.Guards {
+		problem = cmp.Or(problem, workloadProblem(guard.Workload))
+	}
+	return problem
+}
+
+// workloadProblem finds a list that is there, yet has no level in it. Assay leaves such a list out.
+func workloadProblem(w record.Workload) string {
+	return cmp.Or(
+		levelsProblem("depths", w.Depths), levelsProblem("arrival_rates", w.ArrivalRates),
+		levelsProblem("new_tokens", w.NewTokens), levelsProblem("answer_tokens", w.AnswerTokens))
+}
+
+func levelsProblem[N int | float64](name string, levels []N) string {
+	if levels != nil && (len(levels) == 0 || slices.Min(levels) < 0) {
+		return "its workload's " + name + " is empty, or has a negative number"
+	}
+	return ""
 }
 
 func runProblem(run record.Run, id string) string {
@@ -44,7 +62,7 @@ func runProblem(run record.Run, id string) string {
 	case !within(run.Wave, maxWaves) || !within(run.Slot, maxSlots) || !within(run.Elapsed, maxTime):
 		return "its wave, slot or duration is out of range"
 	}
-	return ""
+	return workloadProblem(run.Workload)
 }
 
 // requestProblem takes the number of the request before, or -1.

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/internal/format"
 )
 
@@ -165,7 +166,7 @@ func (c *checker) recordsPresent(a *archive) bool {
 }
 
 // derived writes each derived file again, and compares it with the bundle's.
-func (c *checker) derived(a *archive, set analysis.Set) error {
+func (c *checker) derived(a *archive, set findings.Set) error {
 	known := map[string]bool{manifestFile: true, schemaFile: true}
 	for _, f := range recordFiles(set) {
 		known[f.path] = true

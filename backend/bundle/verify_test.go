@@ -32,10 +32,11 @@ func TestAnEditIsNamedEvenWithFreshHashes(t *testing.T) {
 		t.Fatalf("%+v", v)
 	}
 	run, experiment := set.Runs[0], set.Experiments[0].ID
-	rate := *analysis.Summarize(run).Value()
-	exact, shown := strconv.FormatFloat(rate, 'f', -1, 64), fmt.Sprintf(`"#%s">%.1f tok/s`, run.ID, rate)
+	summary := analysis.Summarize(run)
+	rate := *summary.Metrics[analysis.Decode].Median
+	exact, shown := strconv.FormatFloat(rate, 'f', -1, 64), fmt.Sprintf(`"#%s">%.1f tok/s`, run.ID, *summary.Value())
 	requests := runPath(run.ID, requestsFile)
-	label := regexp.MustCompile(`\+6\d\.\d%[^<]*</text>`).FindString(honest[pageFile])
+	label := regexp.MustCompile(`\+\d+%</text>`).FindString(honest[pageFile])
 	for name, c := range map[string]struct {
 		file, old, edit string
 		named           []string
@@ -47,7 +48,7 @@ func TestAnEditIsNamedEvenWithFreshHashes(t *testing.T) {
 		"a cell":          {runsSheet, exact, "99.5", []string{runsSheet, run.ID, "decode_tok_s_median", "99.5"}},
 		"a cell's word":   {comparisonSheet, ",worse,", ",better,", []string{comparisonSheet, "held-out", "verdict"}},
 		"the page":        {pageFile, shown, `"#` + run.ID + `">99.5 tok/s`, []string{pageFile, run.ID + ", Decode", "99.5"}},
-		"a chart's label": {pageFile, label, "+93.0" + label[5:], []string{pageFile, "+93.0%"}},
+		"a chart's label": {pageFile, label, "+93%</text>", []string{pageFile, "+93%"}},
 		"a token's time":  {requests, `"at_ns":200000000`, `"at_ns":210000000`, []string{resultsFile, run.ID, "ttft_ms"}},
 		"an output":       {requests, "one plain answer", "one fine answer", []string{requests, "request 0", "output does not match"}},
 		"a prompt":        {requests, "Give me some", "Give me all", []string{requests, "prompt does not match"}},

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/internal/redact"
 	"assay/backend/present"
 	"assay/backend/present/sheet"
@@ -23,6 +24,8 @@ import (
 	"assay/internal/doc"
 	"assay/internal/fault"
 	"assay/internal/format"
+
+	"github.com/samber/lo"
 )
 
 //go:embed schema.json
@@ -42,7 +45,7 @@ type Entry struct {
 
 // Write writes records that are already redacted, and returns the files that
 // it wrote. The same records give the same bytes.
-func Write(w io.Writer, set analysis.Set, leftOut redact.LeaveOut) ([]Entry, error) {
+func Write(w io.Writer, set findings.Set, leftOut redact.LeaveOut) ([]Entry, error) {
 	set = set.Ordered()
 	m, err := manifestOf(set, leftOut)
 	if err != nil {
@@ -86,7 +89,7 @@ func Write(w io.Writer, set analysis.Set, leftOut redact.LeaveOut) ([]Entry, err
 	return entries, nil
 }
 
-func manifestOf(set analysis.Set, leftOut redact.LeaveOut) (Manifest, error) {
+func manifestOf(set findings.Set, leftOut redact.LeaveOut) (Manifest, error) {
 	m := Manifest{Format: formatName, Version: formatVersion, Formulas: analysis.Version, Assay: thisBuild(), LeftOut: leftOut, Files: map[string]string{}}
 	for _, experiment := range set.Experiments {
 		if problem := experimentProblem(experiment, experiment.ID); problem != "" {
@@ -115,7 +118,7 @@ func unreadable(what, problem string) error {
 }
 
 // recordFiles are what everything else is derived from.
-func recordFiles(set analysis.Set) []file {
+func recordFiles(set findings.Set) []file {
 	var files []file
 	for _, experiment := range set.Experiments {
 		files = append(files, file{experimentPath(experiment.ID, planFile), indented(experiment)})
@@ -138,16 +141,17 @@ func recordFiles(set analysis.Set) []file {
 }
 
 // derivedFiles are a pure function of the records and the manifest's head.
-func derivedFiles(set analysis.Set, results analysis.Results, m Manifest) []file {
+func derivedFiles(set findings.Set, results findings.Results, m Manifest) []file {
 	files := []file{
-		{resultsFile, func(w io.Writer) error { return present.ResultsJSON(w, results) }},
+		{resultsFile, func(w io.Writer) error { return format.JSON(w, results, "  ") }},
 		{runsSheet, func(w io.Writer) error { return sheet.Runs(w, sheet.Rows(results.Runs)) }},
 		{comparisonSheet, func(w io.Writer) error { return sheet.Comparisons(w, results.Comparisons) }},
 	}
 	for _, experiment := range set.Experiments {
 		if plan := experiment.Plan; plan.Recipe != "" {
 			files = append(files, file{experimentPath(experiment.ID, recipeFile), plain(plan.Recipe)})
-			if !m.LeftOut.Prompts && len(plan.Suite.Prompts) > 0 {
+			withheld := plan.Suite.Recorded && lo.FirstOrEmpty(plan.Suite.Prompts).Messages == nil
+			if !m.LeftOut.Prompts && !withheld && len(plan.Suite.Prompts) > 0 {
 				files = append(files, file{experimentPath(experiment.ID, suiteFile), suiteLines(plan.Suite)})
 			}
 		}

@@ -11,6 +11,7 @@ import (
 
 	"assay/backend/adapter"
 	"assay/backend/engine/internal/child"
+	"assay/backend/recipe"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/flags"
@@ -25,6 +26,10 @@ type commandLine struct {
 	args     []string // the recipe's
 	env      map[string]string
 	models   []string
+	key      launchKey
+	// respelled says that args are no longer as the recipe wrote them.
+	respelled bool
+	scratch   string // a folder of its own, if its settings ask for one
 }
 
 // CommandLine returns what Start would run, with {port} for the port, and the
@@ -48,7 +53,8 @@ func CommandLine(l Launch) (argv []string, env map[string]string) {
 func compose(l Launch, command []string) commandLine {
 	kind := adapter.For(l.Spec.Kind)
 	own := kind.Settings(l.Spec)
-	added := kind.Invoke(adapter.Launch(l), adapter.Program{Command: command, Settings: own})
+	unstarted := adapter.Program{Command: command, Settings: own, Elsewhere: entersContainer(command)}
+	added := kind.Invoke(adapter.Launch(l), unstarted)
 	line := commandLine{
 		prefix:   slices.Concat(l.Prefix, command, added.Subcommand),
 		location: unlessSet(own, added.Location),
@@ -60,9 +66,10 @@ func compose(l Launch, command []string) commandLine {
 	if n := len(added.Subcommand); n > 0 && len(line.args) > 0 && line.args[0] == added.Subcommand[0] {
 		line.args = line.args[1:] // the recipe wrote "serve" itself
 	}
-	for _, env := range []map[string]string{added.Env, l.Env, l.Spec.Env} {
-		maps.Copy(line.env, env)
-	}
+	maps.Copy(line.env, added.Env)
+	line.publish(FixedPort(l.Spec) != 0)
+	maps.Copy(line.env, l.Env)
+	maps.Copy(line.env, l.Spec.Env)
 	return line
 }
 
@@ -93,8 +100,12 @@ func (c commandLine) argv() []string {
 // fill returns the command to run on a port.
 func (c commandLine) fill(l Launch, port int) child.Command {
 	marks := strings.NewReplacer(adapter.PortMark, strconv.Itoa(port),
-		"{model}", cmp.Or(l.ModelPath, l.Spec.Model), "{draft_model}", cmp.Or(l.DraftPath, l.Spec.DraftModel))
+		"{model}", cmp.Or(l.ModelPath, l.Spec.Model), "{draft_model}", cmp.Or(l.DraftPath, l.Spec.DraftModel),
+		adapter.ScratchMark, c.scratch)
 	c, cleanup := c.marked(port)
+	if c.scratch != "" { // also if Assay is killed
+		cleanup = []string{"rm", "-rf", c.scratch}
+	}
 	command := child.Command{Env: os.Environ(), Cleanup: cleanup}
 	if info, err := os.Stat(l.Spec.Dir); err == nil && info.IsDir() { // a bundle's recipe had a folder elsewhere
 		command.Dir = l.Spec.Dir
@@ -115,7 +126,7 @@ func PromptTokensAtMost(plan record.Plan) int {
 	longest := 0
 	for _, prompt := range slices.Concat(plan.Suite.Prompts, plan.Canaries) {
 		besides := 0
-		if plan.Workload.Lane == record.Conversation {
+		if recipe.SendsEveryTurn(plan.Workload) {
 			var ownAnswers int
 			prompt, ownAnswers = suite.Longest(prompt)
 			besides = ownAnswers*plan.Workload.MaxTokens + len(prompt.Messages)*messageTokens

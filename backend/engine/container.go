@@ -2,7 +2,11 @@ package engine
 
 import (
 	"slices"
+	"strings"
 
+	"github.com/samber/lo"
+
+	"assay/backend/adapter"
 	"assay/internal/container"
 )
 
@@ -10,6 +14,28 @@ import (
 func inContainer(prefix []string) (container.Command, bool) {
 	box, ok := container.Parse(prefix)
 	return box, ok && (box.Target != "" || box.Way == container.Toolbox)
+}
+
+// publish lets Assay reach an engine in a new container with a network of its own.
+func (c *commandLine) publish(fixedPort bool) {
+	box, ok := inContainer(c.prefix)
+	if !ok || !box.HasOwnNetwork() {
+		return
+	}
+	published := slices.ContainsFunc(box.Options, func(option container.Option) bool {
+		return option.Is("-p", "--publish") && (fixedPort || strings.Contains(option.Value, adapter.PortMark))
+	})
+	if !published {
+		ports := adapter.Loopback + ":" + adapter.PortMark + ":" + adapter.PortMark
+		box.Options = slices.Concat([]container.Option{{Name: "-p", Value: ports}}, box.Options)
+		c.prefix = box.Words()
+	}
+	// Inside, what comes through a published port is not from loopback.
+	const everywhere = "0.0.0.0"
+	c.location = lo.ReplaceAll(c.location, adapter.Loopback, everywhere)
+	for name, value := range c.env {
+		c.env[name] = strings.Replace(value, adapter.Loopback+":", everywhere+":", 1)
+	}
 }
 
 // supplied is the prefix, with the variables and models that an engine in a container would not see otherwise.

@@ -65,7 +65,12 @@ func Find(spec record.EngineSpec, h home.Dir) (command []string, err error) {
 	return command, nil
 }
 
-func findCommand(spec record.EngineSpec, h home.Dir) ([]string, error) {
+func findCommand(spec record.EngineSpec, h home.Dir) (_ []string, err error) {
+	if spec.Build != "" {
+		if spec.Command, err = withBuild(spec, h); err != nil {
+			return nil, err
+		}
+	}
 	names, rest := adapter.For(spec.Kind).Programs, []string(nil)
 	if len(spec.Command) > 0 {
 		names, rest = spec.Command[:1], spec.Command[1:]

@@ -53,10 +53,13 @@ func Backend(ctx context.Context, spec record.EngineSpec, h home.Dir) string {
 }
 
 func program(ctx context.Context, spec record.EngineSpec, h home.Dir, command []string) adapter.Program {
-	return adapter.Program{Command: command, Settings: adapter.For(spec.Kind).Settings(spec), Ask: func(flag string) string {
-		text, _ := ask(ctx, spec, h, flag) // no answer leaves the matter unknown
-		return text
-	}}
+	return adapter.Program{
+		Command: command, Settings: adapter.For(spec.Kind).Settings(spec), Elsewhere: entersContainer(command),
+		Ask: func(flag string) string {
+			text, _ := ask(ctx, spec, h, flag) // no answer leaves the matter unknown
+			return text
+		},
+	}
 }
 
 var answers sync.Map

@@ -17,6 +17,7 @@ import (
 	"assay/backend/record"
 	"assay/internal/proc"
 	"assay/internal/secret"
+	"assay/internal/userfile"
 )
 
 var (
@@ -35,7 +36,7 @@ func (s *Server) Identify(ctx context.Context) (record.Engine, record.Model) {
 	engine := record.Engine{
 		Kind: spec.Kind, Version: s.api.Facts.Version, Options: maskOptions(spec.Options),
 		Attached: s.process == nil, Remote: s.remote(), RejectedFields: s.RejectedFields(),
-		ContextTokens: s.api.Facts.ContextTokens,
+		ContextTokens: s.api.Facts.ContextTokens, CacheBlock: s.api.Facts.CacheBlock,
 	}
 	main := s.mainProcess()
 	if engine.Attached {
@@ -57,16 +58,10 @@ func (s *Server) Identify(ctx context.Context) (record.Engine, record.Model) {
 		engine.Unknown = append(engine.Unknown, "the model file: the server names none that can be read here")
 	}
 	// A wrapper, or a server that was already running, may have another model than the recipe.
-	if len(model.Files) > 0 && s.api.Launch.ModelPath != "" && s.kind.Models != adapter.StoreNames && !sameFile(model.Files[0].Path, s.api.Launch.ModelPath) {
+	if len(model.Files) > 0 && s.api.Launch.ModelPath != "" && s.kind.Models != adapter.StoreNames && !userfile.Same(model.Files[0].Path, s.api.Launch.ModelPath) {
 		engine.Unknown = append(engine.Unknown, "the model file: the server loaded "+s.api.Facts.ModelPath+", not the recipe's")
 	}
 	return engine, model
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }
 
 func (s *Server) remote() bool {
@@ -153,7 +148,7 @@ func (s *Server) identifyFiles(ctx context.Context, main proc.ID, engine *record
 // image is a path to the program that runs. Its own is better for the hash
 // cache, but after a rebuild it holds another program.
 func image(id proc.ID) string {
-	if path := id.Resolve(id.Executable()); sameFile(path, id.Image()) {
+	if path := id.Resolve(id.Executable()); userfile.Same(path, id.Image()) {
 		return path
 	}
 	return id.Image()

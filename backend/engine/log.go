@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -28,6 +29,9 @@ type engineLog struct {
 	out     io.Writer
 	secrets []string
 	written atomic.Int64
+	// requests counts the lines that match requestLine, unless that is nil.
+	requestLine *regexp.Regexp
+	requests    atomic.Int64
 
 	mu           sync.Mutex
 	partial      []byte // a line that has not ended, and may stop inside a secret
@@ -62,6 +66,9 @@ func (l *engineLog) keep(lines []byte) {
 	}
 	if len(l.secrets) > 0 {
 		lines = []byte(l.mask(string(lines)))
+	}
+	if l.requestLine != nil {
+		l.requests.Add(int64(len(l.requestLine.FindAllIndex(lines, -1))))
 	}
 	l.blamed = analysis.ErrorLine(l.blamed + "\n" + string(lines))
 	l.first = append(l.first, lines[:min(len(lines), logHeadBytes-len(l.first))]...)

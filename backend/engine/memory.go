@@ -26,7 +26,7 @@ func AskMemory(ctx context.Context, l Launch) *adapter.Memory {
 	}
 	line := append([]string{tool}, kind.Sizer.Args(adapter.Settings{Args: compose(l, command).argv(), Dialect: kind.Flags})...)
 	spec, last := l.Spec, len(line)-1
-	spec.Command = line[:last]
+	spec.Command, spec.Build = line[:last], ""
 	answer, _ := ask(ctx, spec, l.Home, line[last]) // no answer leaves it to the formula
 	return kind.Sizer.Read(answer)
 }

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/samber/lo"
@@ -79,7 +81,7 @@ func TestLlamaServerBehindAWrapper(t *testing.T) {
 	}
 
 	// Attached as any OpenAI server, it still gives all of its evidence.
-	attached := start(t, Launch{Spec: record.EngineSpec{Kind: record.OpenAI, Model: "any", URL: s.api.URL("/v1")}})
+	attached := start(t, attachTo(s, record.OpenAI))
 	request := answer(t, attached, short("the river"))
 	visited, served := attached.Identify(t.Context())
 	if request.Counting != record.CountedPerChunk || *request.CachedTokens != 0 || attached.Load() != nil {
@@ -198,7 +200,7 @@ func TestLlamaServerAsARouter(t *testing.T) {
 	}})
 	request := answer(t, s, short("the river"))
 	engine, model := s.Identify(t.Context())
-	if len(model.Files) == 0 || !sameFile(model.Files[0].Path, l.ModelPath) || *engine.ContextTokens != 512 || request.OtherModel != nil {
+	if len(model.Files) == 0 || !os.SameFile(lo.Must(os.Stat(model.Files[0].Path)), lo.Must(os.Stat(l.ModelPath))) || *engine.ContextTokens != 512 || request.OtherModel != nil {
 		t.Errorf("engine %+v, model %+v, other model %v", engine, model, request.OtherModel)
 	}
 }
@@ -223,5 +225,85 @@ func TestLlamaServerKnowsTheFlagsOfEveryTemplate(t *testing.T) {
 				t.Errorf("%s: this build has no %v", plan.Name, unknown)
 			}
 		}
+	}
+}
+
+// attachTo visits a launched engine, with its key.
+func attachTo(s *Server, kind record.EngineKind) Launch {
+	return Launch{Spec: record.EngineSpec{
+		Kind: kind, Model: "any", URL: s.api.URL("/v1"), APIKeyEnv: "KEY", Env: map[string]string{"KEY": s.api.Key},
+	}}
+}
+
+func TestLlamaServerServesOnlyTheLaunchThatStartedIt(t *testing.T) {
+	t.Parallel()
+	for name, c := range map[string]struct {
+		script string
+		locked bool
+	}{
+		"a wrapper":                     {`exec "$@"`, true},
+		"a wrapper that clears the key": {`exec env -u LLAMA_API_KEY "$@"`, false},
+	} {
+		l := realLaunch(t, record.LlamaCpp, "llama-server")
+		l.Spec.Command = append([]string{"sh", "-c", c.script, "wrapper"}, l.Spec.Command...)
+		s := start(t, l)
+		stranger := attachTo(s, record.LlamaCpp)
+		stranger.Spec.APIKeyEnv = ""
+		if _, err := Start(t.Context(), stranger); (err != nil) != c.locked || (s.traffic == nil) != c.locked {
+			t.Errorf("%s: a stranger got %v, and the watch is %v", name, err, s.traffic)
+		}
+		if request := answer(t, s, short("the river")); request.Others != "" {
+			t.Errorf("%s: other clients are %s", name, request.Others)
+		}
+		engine, _ := s.Identify(t.Context())
+		if shown := fmt.Sprint(engine, s.argv, s.log.head()); strings.Contains(shown, s.api.Key) || engine.Env["LLAMA_API_KEY"] != "" {
+			t.Errorf("%s: the key shows in %s", name, shown)
+		}
+	}
+}
+
+func TestAnotherClientOfLlamaServerOrOllamaIsNoticed(t *testing.T) {
+	t.Parallel()
+	for kind, program := range map[record.EngineKind]string{record.LlamaCpp: "llama-server", record.Ollama: "ollama"} {
+		t.Run(program, func(t *testing.T) {
+			l := realLaunch(t, kind, program)
+			s := start(t, l)
+			visit := attachTo(s, kind)
+			if kind == record.Ollama {
+				visit.Spec = record.EngineSpec{Kind: kind, Model: s.api.Model, URL: s.api.URL("/"), Options: l.Spec.Options}
+				visit.Workload = record.Workload{Depths: []int{1}} // so that it asks for the same context
+				visit.PromptTokens = 2048
+			}
+			other := start(t, visit)
+			if kind == record.LlamaCpp { // a launch has its key, so it is the visitor who must watch
+				s, other = other, s
+			}
+			answer(t, s, short("the town"))
+			if alone := answer(t, s, short("the river")); alone.Others != "" {
+				t.Errorf("alone, other clients are %s", alone.Others)
+			}
+			// The other's requests fall within one stretch of ours.
+			s.traffic.begin(t.Context())
+			var others sync.WaitGroup
+			for _, text := range []string{"the hill", "the lake", "the road"} {
+				others.Go(func() { other.Send(t.Context(), Call{Prompt: question(text).Prompt, MaxTokens: 20}) })
+			}
+			others.Wait()
+			if seen := s.traffic.end(t.Context(), record.Request{PromptTokens: new(0), OutputTokens: new(0)}, 0); seen != record.OthersServed {
+				t.Errorf("beside another client, other clients are %q", seen)
+			}
+		})
+	}
+}
+
+func TestLlamaServerThatShiftsItsContextCutsTheAnswer(t *testing.T) {
+	t.Parallel()
+	l := realLaunch(t, record.LlamaCpp, "llama-server")
+	l.Workload.Concurrency = nil
+	l.Spec.Args = append(l.Spec.Args, "-c", "256", "--context-shift")
+	call := question("the river")
+	call.MaxTokens = 300
+	if request := answer(t, start(t, l), call); *request.OutputTokens != 300 || !request.Truncated {
+		t.Errorf("%d tokens, truncated %v", *request.OutputTokens, request.Truncated)
 	}
 }

@@ -14,14 +14,14 @@ import (
 	"strings"
 	"sync/atomic"
 	"time"
-	"unicode"
-	"unicode/utf8"
 
 	"github.com/samber/lo"
 
 	"assay/backend/adapter"
+	"assay/backend/analysis"
 	"assay/backend/engine/internal/wire"
 	"assay/backend/internal/stream"
+	"assay/backend/recipe/suite"
 	"assay/backend/record"
 )
 
@@ -41,9 +41,15 @@ func (s *Server) Send(ctx context.Context, call Call) record.Request {
 	defer context.AfterFunc(s.api.Alive, cancel)()
 
 	call.MaxTokens = cmp.Or(call.MaxTokens, s.api.Launch.Workload.MaxTokens)
-	chat := s.kind.Chat(&s.api, adapter.Call(call))
+	size := int64(suite.Bytes(call.Prompt) + bytesPerToken*len(call.Tokens))
+	s.unread.Add(size)
+	defer s.unread.Add(-size)
 	var spoke atomic.Bool
 	go s.watchSilence(ctx, &spoke)
+	// An engine that fails at this fails at the request too, which then says why.
+	_ = s.kind.Settle(ctx, &s.api, (*adapter.Call)(&call))
+	s.traffic.begin(ctx)
+	chat := s.kind.Chat(&s.api, adapter.Call(call))
 	onChunk := func(chunk record.Chunk, text []byte) {
 		spoke.Store(true)
 		if s.chunks.Add(1); call.OnChunk != nil {
@@ -51,7 +57,9 @@ func (s *Server) Send(ctx context.Context, call Call) record.Request {
 		}
 	}
 	var request record.Request
+	sent := 0
 	err := s.rejected.negotiate(chat, func(fields map[string]any) error {
+		sent++
 		request = record.Request{Prompt: call.Prompt, Sent: s.clock()}
 		reader := stream.NewReader(chat.Decode, onChunk)
 		err := s.exchange(ctx, chat.URL, fields, reader, &request, call)
@@ -65,7 +73,7 @@ func (s *Server) Send(ctx context.Context, call Call) record.Request {
 		return err
 	})
 
-	request.Truncated = s.cutByContext(request, call, err) || promptWasCut(request)
+	request.Truncated = s.prompts.review(&request) || s.cutByContext(request, call, err)
 	switch stuck := s.stuck.Load(); {
 	case err != nil && stuck != nil:
 		request.Error = (*stuck).Error()
@@ -77,6 +85,7 @@ func (s *Server) Send(ctx context.Context, call Call) record.Request {
 	if chat.Review != nil && !request.Aborted {
 		chat.Review(&request, err)
 	}
+	request.Others = s.traffic.end(ctx, request, sent)
 	return request
 }
 
@@ -196,6 +205,9 @@ func (s *Server) cutByContext(request record.Request, call Call, err error) bool
 	if refused, ok := errors.AsType[*stream.Refusal](err); ok {
 		return contextExceeded.MatchString(refused.Kind + " " + refused.Message)
 	}
+	if analysis.Overflows(request, s.api.Facts.ContextTokens) {
+		return true
+	}
 	if request.Finish != "length" || request.OutputTokens == nil {
 		return false
 	}
@@ -206,24 +218,4 @@ func (s *Server) cutByContext(request record.Request, call Call, err error) bool
 		return generated < call.MaxTokens && *request.PromptTokens+generated+slack >= *size
 	}
 	return generated+miscount < call.MaxTokens
-}
-
-// promptWasCut says that the engine read far fewer tokens than any tokenizer makes of the prompt.
-func promptWasCut(request record.Request) bool {
-	const slack, lettersPerWord = 32, 4
-	words := 0
-	for _, message := range request.Prompt.Messages {
-		if message.Role == "assistant" { // a template may drop its reasoning
-			continue
-		}
-		for word := range strings.FieldsSeq(message.Content) {
-			words++
-			if first, _ := utf8.DecodeRuneInString(word); unicode.In(first, unicode.Han, unicode.Hiragana, unicode.Katakana, unicode.Thai) {
-				words += utf8.RuneCountInString(word) / lettersPerWord // these scripts have no spaces
-			}
-		}
-	}
-	// Some servers count cached tokens apart, and 0 is no count.
-	read := lo.FromPtr(request.PromptTokens)
-	return read > 0 && read+lo.FromPtr(request.CachedTokens)+slack < words*3/4
 }

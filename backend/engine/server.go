@@ -38,15 +38,18 @@ type Server struct {
 	dial     wire.Dialer
 	clock    wire.Clock
 	rejected rejections
+	prompts  promptMemory
+	traffic  *trafficWatch // nil if it serves us alone
 
 	stop context.CancelFunc // ends every request
 
 	noTokenizer atomic.Bool // PromptTokens has failed, and is not tried again
 
 	// These tell a stuck engine.
-	idleLimit time.Duration
-	chunks    atomic.Int64
-	stuck     atomic.Pointer[error]
+	idleLimit, silenceLimit time.Duration
+	unread                  atomic.Int64 // bytes of the prompts in flight
+	chunks                  atomic.Int64
+	stuck                   atomic.Pointer[error]
 
 	pidsMu sync.Mutex
 	pids   []int
@@ -171,4 +174,5 @@ func (s *Server) Stop() {
 		s.process.Stop()
 		s.log.flush()
 	}
+	_ = os.RemoveAll(s.line.scratch) // it is only space
 }

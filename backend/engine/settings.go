@@ -99,6 +99,7 @@ func (s *Server) settings(main proc.ID) (args []string, env map[string]string) {
 			env[name] = value
 		}
 	}
+	delete(env, s.line.key.variable)
 	for _, kind := range adapter.All {
 		maps.DeleteFunc(env, func(name, _ string) bool { return slices.Contains(kind.LocationVariables, name) })
 	}

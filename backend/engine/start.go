@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strconv"
@@ -22,8 +23,8 @@ import (
 	"assay/backend/adapter"
 	"assay/backend/engine/internal/child"
 	"assay/backend/engine/internal/wire"
-	"assay/backend/record"
 	"assay/internal/flags"
+	"assay/internal/home"
 	"assay/internal/proc"
 	"assay/internal/secret"
 )
@@ -55,6 +56,7 @@ func Start(ctx context.Context, l Launch) (*Server, error) {
 		return attach(ctx, l)
 	}
 	line := compose(l, command)
+	line.key = newLaunchKey(l.Spec, command)
 	if err := line.prepare(ctx, l, command); err != nil {
 		return nil, err
 	}
@@ -80,27 +82,15 @@ func newServer(l Launch) *Server {
 	}
 	s := &Server{api: adapter.Server{Launch: adapter.Launch(l), Model: l.Spec.Model}, kind: adapter.For(l.Spec.Kind)}
 	s.dial, s.clock = wire.Dial, l.Clock.Now
-	s.idleLimit = idleLimit
+	s.idleLimit, s.silenceLimit = idleLimit, silenceLimit
 	s.api.Alive, s.stop = context.WithCancel(context.Background())
 	s.api.Key = apiKey(l.Spec)
 	own := secret.Values(slices.Concat(l.Spec.Command, l.Spec.Args, []string{l.Spec.URL}), l.Spec.Env)
 	s.api.Headers = lo.MapValues(l.Spec.HeadersEnv, func(name, _ string) string { return strings.TrimSpace(variable(l.Spec, name)) })
 	own = slices.AppendSeq(own, maps.Values(s.api.Headers))
 	s.log = newEngineLog(l.Log, slices.Concat(own, inheritedSecrets(), []string{s.api.Key}))
+	s.log.requestLine = s.kind.RequestLine
 	return s
-}
-
-// apiKey is the key that the recipe names, or the one that it gives its own engine.
-func apiKey(spec record.EngineSpec) string {
-	if spec.APIKeyEnv != "" {
-		return strings.TrimSpace(variable(spec, spec.APIKeyEnv))
-	}
-	if spec.URL != "" {
-		return ""
-	}
-	kind := adapter.For(spec.Kind)
-	first, _, _ := strings.Cut(kind.Settings(spec).Either("--api-key", kind.KeyVariable), ",")
-	return first
 }
 
 // inheritedSecrets are those of our environment, which a wrapper may print. A
@@ -133,12 +123,39 @@ func (s *Server) run(ctx context.Context, line commandLine) error {
 	defer reserved.Delete(port)
 	s.api.Root = &url.URL{Scheme: "http", Host: net.JoinHostPort(adapter.Loopback, strconv.Itoa(port))}
 	s.api.V1 = "/v1"
-	command := line.fill(Launch(s.api.Launch), port)
+	if key := line.key.value; len(key) >= shortestSecret {
+		s.log.secrets = append(s.log.secrets, key)
+	}
+	s.api.Key = cmp.Or(line.key.value, s.api.Key)
+	if s.api.Scratch = slices.Contains(line.prepared, adapter.ScratchMark); s.api.Scratch {
+		if line.scratch, err = makeScratch(s.api.Launch.Home); err != nil {
+			return fmt.Errorf("cannot make a folder for the engine: %w", err)
+		}
+		s.line.scratch = line.scratch
+	}
+	keyed, file, err := line.handKey()
+	defer func() { _ = os.Remove(file) }() // a toolbox that has started has removed it
+	if err != nil {
+		return fmt.Errorf("cannot hand the engine its key: %w", err)
+	}
+	command := keyed.fill(Launch(s.api.Launch), port)
 	s.line, s.argv, s.api.Launched = line, command.Args, true
 	if s.process, err = child.Start(command, s.log); err != nil {
 		return fmt.Errorf("cannot start the engine: %w", err)
 	}
 	return s.await(ctx)
+}
+
+// makeScratch is in the home, since a depth's state may take gigabytes, and /tmp may be memory.
+func makeScratch(h home.Dir) (string, error) {
+	if err := os.MkdirAll(h.Cache(), 0o700); err != nil {
+		return "", err
+	}
+	folder, err := os.MkdirTemp(h.Cache(), "launch-")
+	if err != nil {
+		return "", err
+	}
+	return filepath.Abs(folder)
 }
 
 // mend reports whether another launch may fare better, and changes line for it.
@@ -149,12 +166,24 @@ func (s *Server) mend(line *commandLine, err error) bool {
 		s.log.note("the port was taken; launching again on another")
 		return true
 	}
+	if line.key.value != "" && adapter.Status(err) == http.StatusUnauthorized {
+		line.key = launchKey{}
+		s.log.note("the engine refused the key of this launch, as behind a proxy that drops it; launching again without")
+		return true
+	}
 	// Some builds print their whole usage after the complaint.
 	complaint := strings.Fields(strings.NewReplacer(`"`, " ", ":", " ").Replace(unknownFlagLine.FindString(s.log.head())))
 	for _, setting := range flags.Split(line.settings) {
 		if slices.ContainsFunc(setting.Args(), func(word string) bool { return len(word) > 2 && slices.Contains(complaint, word) }) {
 			line.settings = flags.Dialect{}.Without(line.settings, setting.Name)
 			s.log.note("this build does not know " + setting.Name + "; launching again without it")
+			return true
+		}
+	}
+	for _, word := range complaint {
+		if args := s.kind.Respell(line.args, word); args != nil && !line.respelled {
+			line.args, line.respelled = args, true
+			s.log.note("this build does not know " + word + "; launching again with its own flag for that")
 			return true
 		}
 	}
@@ -215,6 +244,9 @@ func (s *Server) await(ctx context.Context) error {
 		return fmt.Errorf("%w; api_key_env must name a variable that holds its API key", err)
 	case err == nil && s.process != nil:
 		s.loadTime = new(time.Since(began) - s.api.Aside)
+	}
+	if err == nil {
+		s.traffic = s.watchTraffic(ctx)
 	}
 	return cmp.Or(err, ctx.Err())
 }

@@ -25,7 +25,7 @@ var (
 		{"input_sequence_length", "tokens", "Prompt tokens of a request, on average.", aiperfSpread[:1]},
 		{"output_sequence_length", "tokens", "Generated tokens of a request, on average.", aiperfSpread[:1]},
 	}
-	aiperfHeader = regexp.MustCompile(`(?i)Metric"?\s*([,;\t|┃│])\s*"?avg"?\s*[,;\t|┃│]\s*"?min`)
+	aiperfHeader = regexp.MustCompile(`(?i)Metric"?\s*[,;\t|┃│]\s*"?avg"?\s*[,;\t|┃│]\s*"?min`)
 	boxBars      = strings.NewReplacer("┃", "|", "│", "|")
 )
 
@@ -38,7 +38,7 @@ func newAIPerf(tool, model string, sent load, statsOf func(metric string) fields
 }
 
 // readAIPerfJSON also serves GenAI-Perf, whose export AIPerf's follows.
-func readAIPerfJSON(f *findings, line int, report fields) {
+func readAIPerfJSON(f *harvest, line int, report fields) {
 	tool, config := aiperfTool, report.object("input_config")
 	if config.has("perf_analyzer") {
 		tool = "genai-perf"
@@ -64,15 +64,14 @@ func readAIPerfJSON(f *findings, line int, report fields) {
 }
 
 // readAIPerfTable reads the CSV and the printed table: a row a metric, with neither the model nor the load.
-func readAIPerfTable(f *findings, at place) int {
+func readAIPerfTable(f *harvest, at place) int {
 	const longest = 400 // lines
-	delimiter := boxBars.Replace(aiperfHeader.FindStringSubmatch(at.text)[1])[0]
+	delimiter := widestSeparator(boxBars.Replace(at.text))
 	var columns, names []string
 	var rows []fields
 	length, decimal := 0, byte(0)
 	for i, line := range at.lines(longest) {
-		split, _ := userfile.RowsBy(strings.Trim(boxBars.Replace(trim(line)), "|"), delimiter)
-		cells := lo.FirstOrEmpty(split).Cells
+		cells := userfile.Cells(strings.Trim(boxBars.Replace(trim(line)), "|"), delimiter)
 		ours := len(cells) == 0 || strings.ContainsAny(line, "━─") || len(cells) > 1 && !strings.Contains(line, "{") && parseHeader(line) == nil
 		if i > 0 && (!ours || aiperfHeader.MatchString(line)) {
 			break

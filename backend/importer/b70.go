@@ -39,7 +39,7 @@ var (
 )
 
 // readB70 serves both realistic-suite.json, which has the rows, and summary.json, which has the launch.
-func readB70(f *findings, line int, report fields) {
+func readB70(f *harvest, line int, report fields) {
 	rows, err := list(report, "rows", maxRows, jsonObject)
 	if err != nil {
 		f.add(line, nil, err)

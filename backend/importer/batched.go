@@ -32,7 +32,7 @@ func isBatchedMarkdown(header fields) bool {
 }
 
 // readBatchedRow takes the settings from the line that both tools print above their table.
-func readBatchedRow(f *findings, t *table, line int, row fields) {
+func readBatchedRow(f *harvest, t *table, line int, row fields) {
 	named := fields{plain: map[string]string{}, decimal: row.decimal}
 	maps.Copy(named.plain, t.launch.settings)
 	for name, value := range row.plain {
@@ -41,11 +41,11 @@ func readBatchedRow(f *findings, t *table, line int, row fields) {
 	addBatched(f, line, named, t.launch)
 }
 
-func readBatchedJSON(f *findings, line int, row fields) { addBatched(f, line, row, f.launch) }
+func readBatchedJSON(f *harvest, line int, row fields) { addBatched(f, line, row, f.launch) }
 
 // addBatched splits a row of llama-batched-bench, or of ik_llama.cpp's llama-sweep-bench, into its two tests.
 // N_KV is the depth in a sweep; in a batch it is only the room that the row needs.
-func addBatched(f *findings, line int, row fields, from launch) {
+func addBatched(f *harvest, line int, row fields, from launch) {
 	prompt, promptErr := row.tokens("pp")
 	generated, generatedErr := row.tokens("tg")
 	cached, cachedErr := row.tokens("n_kv")

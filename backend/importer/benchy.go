@@ -63,7 +63,7 @@ func newBenchy(test, model string) *result {
 	return r
 }
 
-func readBenchyRow(f *findings, t *table, line int, row fields) {
+func readBenchyRow(f *harvest, t *table, line int, row fields) {
 	test := strings.Join(strings.Fields(strings.Trim(cmp.Or(row.text("test"), row.text("test_name")), "*`")), " ")
 	// A generation row does not name its prompt's size: that is in the row above.
 	t.promptTokens = cmp.Or(parseShape(test).prompt, t.promptTokens)
@@ -129,7 +129,7 @@ func (r *result) requireRate() error {
 }
 
 // readBenchyJSON splits each benchmark into the two rows that the tool's own table shows.
-func readBenchyJSON(f *findings, line int, report fields) {
+func readBenchyJSON(f *harvest, line int, report fields) {
 	benchmarks, err := list(report, "benchmarks", maxRows, jsonObject)
 	if err != nil {
 		f.add(line, nil, err)

@@ -14,7 +14,7 @@ const formatsFix = "give the output of llama-bench, llama-batched-bench, llama-s
 type layout struct {
 	tool    string
 	matches func(header fields) bool
-	readRow func(f *findings, t *table, line int, row fields)
+	readRow func(f *harvest, t *table, line int, row fields)
 }
 
 // layouts has llama-benchy first, since its columns include llama-bench's.
@@ -32,7 +32,7 @@ var layouts = []layout{
 // headerHints spare most lines the work of being split.
 var headerHints = []string{"t/s", "avg_ts", "avg ts", "t_s_mean", "t s mean", "output_throughput", "output throughput"}
 
-type objectReader func(f *findings, line int, object fields)
+type objectReader func(f *harvest, line int, object fields)
 
 // objects have a mark each: a key that shows a result to be inside an object that is damaged or is not one itself.
 var objects = []struct {
@@ -78,7 +78,7 @@ func (p place) lines(most int) []string {
 // summaries each return how many bytes they read, if that is more than their first line.
 var summaries = []struct {
 	opens func(line string) bool
-	read  func(*findings, place) int
+	read  func(*harvest, place) int
 }{
 	{saying(vllmBanner), readVLLMConsole},
 	{saying("INSERT INTO ", "avg_ts"), readLlamaBenchSQL},
@@ -109,8 +109,8 @@ func saying(texts ...string) func(string) bool {
 	}
 }
 
-func asRow(read objectReader) func(*findings, *table, int, fields) {
-	return func(f *findings, _ *table, line int, row fields) { read(f, line, row) }
+func asRow(read objectReader) func(*harvest, *table, int, fields) {
+	return func(f *harvest, _ *table, line int, row fields) { read(f, line, row) }
 }
 
 func readerOf(object fields) objectReader {
@@ -131,7 +131,7 @@ func mentionsResult(source string) bool {
 	return false
 }
 
-func summaryReader(line string) func(*findings, place) int {
+func summaryReader(line string) func(*harvest, place) int {
 	for _, known := range summaries {
 		if len(line) <= maxRowBytes && known.opens(line) {
 			return known.read

@@ -68,7 +68,7 @@ func newGuide(model, strategy string, amount *float64, totals fields) *result {
 }
 
 // readGuideJSON also knows where the versions before 0.4 keep the strategy, the model and the counts.
-func readGuideJSON(f *findings, line int, report fields) {
+func readGuideJSON(f *harvest, line int, report fields) {
 	benchmarks, err := list(report, "benchmarks", maxRows, jsonObject)
 	if err != nil {
 		f.add(line, nil, err)
@@ -116,7 +116,7 @@ func isNarrow(line string) bool {
 }
 
 // readGuideCSV reads a sheet whose columns have three headings each.
-func readGuideCSV(f *findings, at place) int {
+func readGuideCSV(f *harvest, at place) int {
 	const headings, longest = 3, 10_000
 	// The sheet ends before the first line that is not as wide as a row.
 	lines := at.lines(longest)
@@ -124,7 +124,7 @@ func readGuideCSV(f *findings, at place) int {
 		lines = lines[:end]
 	}
 	text := strings.Join(lines, "\n")
-	rows, err := userfile.Rows(text)
+	rows, err := userfile.Rows(text, widestSeparator(at.text))
 	if err != nil || len(rows) <= headings {
 		f.skipf(at.line, "guidellm's sheet is cut short, or has no benchmark")
 		return len(text)

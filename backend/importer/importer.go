@@ -10,7 +10,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 
@@ -42,31 +41,9 @@ type Skip struct {
 }
 
 // Read parses a file. A file without a usable result is an error; all errors are *fault.Input.
-func Read(name string, raw []byte) (Result, error) { return read(name, string(raw)) }
-
-// ReadFrom is Read for a file that is not in memory yet, and holds it only once.
-func ReadFrom(name string, r io.Reader, size int64) (Result, error) {
-	if size > MaxBytes {
-		return Result{}, tooLarge(name)
-	}
-	var raw strings.Builder
-	raw.Grow(int(size))
-	if _, err := io.CopyN(&raw, r, size); err != nil {
-		return Result{}, fmt.Errorf("reading %s: %w", name, err)
-	}
-	return read(name, raw.String())
-}
-
-func tooLarge(name string) error {
-	return &fault.Input{
-		File: name, Problem: "the file is larger than the limit of " + format.Bytes(MaxBytes),
-		Fix: "check that it is the right file, or split it",
-	}
-}
-
-func read(name, raw string) (Result, error) {
+func Read(name string, raw []byte) (Result, error) {
 	if len(raw) > MaxBytes {
-		return Result{}, tooLarge(name)
+		return Result{}, userfile.TooLarge(name, MaxBytes)
 	}
 	found, err := parse(raw)
 	if err != nil {
@@ -79,15 +56,12 @@ func read(name, raw string) (Result, error) {
 	return Result{Experiments: []record.Experiment{experiment}, Runs: runs, Skipped: found.skipped, Notes: found.notes}, nil
 }
 
-func parse(raw string) (*findings, error) {
-	if strings.HasPrefix(raw, "PK\x03\x04") {
-		return nil, &fault.Input{Problem: "the file is a workbook or another archive", Fix: "save the sheet as CSV, or unpack the archive"}
-	}
-	text, err := userfile.DecodeString(raw)
+func parse(raw []byte) (*harvest, error) {
+	text, err := userfile.Decode(raw)
 	if err != nil {
 		return nil, err
 	}
-	found := &findings{}
+	found := &harvest{}
 	if err := found.scan(tidy(text)); err != nil {
 		return nil, err
 	}
@@ -98,8 +72,8 @@ func parse(raw string) (*findings, error) {
 	return found, nil
 }
 
-// findings collects what a scan turns up.
-type findings struct {
+// harvest collects what a scan turns up.
+type harvest struct {
 	results []*result
 	skipped []Skip
 	notes   []string
@@ -107,11 +81,11 @@ type findings struct {
 	empty   *fault.Input // the first table without rows
 }
 
-func (f *findings) skipf(line int, reason string, args ...any) {
+func (f *harvest) skipf(line int, reason string, args ...any) {
 	f.skipped = append(f.skipped, Skip{Line: line, Reason: fmt.Sprintf(reason, args...)})
 }
 
-func (f *findings) notef(note string, args ...any) {
+func (f *harvest) notef(note string, args ...any) {
 	const maxNotes = 100
 	if text := fmt.Sprintf(note, args...); len(f.notes) < maxNotes && !slices.Contains(f.notes, text) {
 		f.notes = append(f.notes, text)
@@ -119,7 +93,7 @@ func (f *findings) notef(note string, args ...any) {
 }
 
 // add keeps the result of a line, or the reason that it has none.
-func (f *findings) add(line int, r *result, err error) {
+func (f *harvest) add(line int, r *result, err error) {
 	if err != nil {
 		f.skipf(line, "%v", err)
 		return
@@ -130,13 +104,13 @@ func (f *findings) add(line int, r *result, err error) {
 	f.results = append(f.results, r)
 }
 
-func (f *findings) noRows(line int, tool string) {
+func (f *harvest) noRows(line int, tool string) {
 	problem := fmt.Sprintf("%s wrote a header and no rows, as it does when a run fails", tool)
 	f.notef("On line %d, %s.", line, problem)
 	f.empty = cmp.Or(f.empty, &fault.Input{Line: line, Problem: problem, Fix: "look for the error in that run's log, and run it again"})
 }
 
-func (f *findings) whyNone(text string) error {
+func (f *harvest) whyNone(text string) error {
 	const shown = 10
 	var problems []error
 	for _, skip := range f.skipped[:min(len(f.skipped), shown)] {

@@ -246,8 +246,10 @@ func TestAFileWithoutResultsSaysWhy(t *testing.T) {
 		{`{"latency_mode": "api", "benchmarks": [{"prompt_size": 8, "pp_throughput": null}]}`, "pp8 has no rate"},
 		{"main: error: failed to load model 'x.gguf'", "failed to load model"},
 		{fixture(t, "llama-benchy.json")[:400], "cut short"},
+		{`{"avg_ts": ` + strings.Repeat("[", maxValues), "keys and lists"},
 		{"name,age\nA,3", "no results in a format"},
-		{"PK\x03\x04", "save the sheet as CSV"},
+		{"PK\x03\x04\x14\x00", "a workbook as CSV"},
+		{"| tg128 | 50.00 \xb1 0.10 |", "save it as UTF-8"},
 		{"model,test,t/s\n" + strings.Repeat("m,pp1,1\n", maxRows+1), "over 50000 rows"},
 		{strings.Repeat(`{ "avg_ts": `, 20_000), "too damaged"},
 	} {

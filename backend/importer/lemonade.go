@@ -27,7 +27,7 @@ var (
 )
 
 // readLemonadeJSON reads a whole report, or one model's part of it.
-func readLemonadeJSON(f *findings, line int, report fields) {
+func readLemonadeJSON(f *harvest, line int, report fields) {
 	models, err := list(report, "models", maxRows, jsonObject)
 	if report.has("results") {
 		models = []fields{report}
@@ -93,7 +93,7 @@ func lemonadeResult(model string, settings map[string]string, scenario fields) (
 }
 
 // readLemonadeTable reads the printed table of one backend, whose columns only spaces part.
-func readLemonadeTable(f *findings, at place) int {
+func readLemonadeTable(f *harvest, at place) int {
 	const longest = 1000 // lines
 	header := lemonadeHeader.FindStringSubmatch(at.text)
 	backend := fields{plain: map[string]string{}}

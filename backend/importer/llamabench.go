@@ -101,7 +101,7 @@ func newLlamaBench(test shape, model string, rate, deviation *float64, samples [
 	return r, nil
 }
 
-func readLlamaBenchMarkdown(f *findings, t *table, line int, row fields) {
+func readLlamaBenchMarkdown(f *harvest, t *table, line int, row fields) {
 	r, err := llamaBenchCell(t, row, "t/s")
 	f.add(line, r, err)
 }
@@ -138,7 +138,7 @@ func isBeforeAndAfter(header fields) bool {
 }
 
 // readBeforeAndAfter reads compare-llama-bench.py's table, and those that people lay out like it: a run a cell.
-func readBeforeAndAfter(f *findings, t *table, line int, row fields) {
+func readBeforeAndAfter(f *harvest, t *table, line int, row fields) {
 	rates := rateColumns(t.columns)
 	var derived []string
 	for _, name := range t.columns {
@@ -161,7 +161,7 @@ func readBeforeAndAfter(f *findings, t *table, line int, row fields) {
 }
 
 // readLlamaBenchSQL reads one INSERT of `-o sql`, which quotes every value and escapes nothing.
-func readLlamaBenchSQL(f *findings, at place) int {
+func readLlamaBenchSQL(f *harvest, at place) int {
 	_, statement, _ := strings.Cut(at.text, "(")
 	columns, statement, _ := strings.Cut(statement, ") VALUES ('")
 	statement, closed := strings.CutSuffix(strings.TrimRight(statement, "; \t"), "')")
@@ -179,12 +179,12 @@ func readLlamaBenchSQL(f *findings, at place) int {
 }
 
 // readLlamaBenchRecord serves JSON, JSON Lines and CSV, which share their names.
-func readLlamaBenchRecord(f *findings, line int, row fields) {
+func readLlamaBenchRecord(f *harvest, line int, row fields) {
 	r, err := llamaBenchRecord(f, row)
 	f.add(line, r, err)
 }
 
-func llamaBenchRecord(f *findings, row fields) (*result, error) {
+func llamaBenchRecord(f *harvest, row fields) (*result, error) {
 	prompt, promptErr := row.count("n_prompt")
 	generated, generatedErr := row.count("n_gen")
 	depth, depthErr := row.count("n_depth")

@@ -33,7 +33,7 @@ func opensOllama(line string) bool {
 }
 
 // readOllama reads what `ollama run --verbose` prints after one answer, which ends with the eval rate.
-func readOllama(f *findings, at place) int {
+func readOllama(f *harvest, at place) int {
 	const longest = 20 // lines, with room for blank ones
 	row, length := fields{plain: map[string]string{}, decimal: '.'}, 0
 	for _, line := range at.lines(longest) {

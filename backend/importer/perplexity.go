@@ -36,7 +36,7 @@ func newPerplexity(test string, from launch) *result {
 	return r
 }
 
-func readPerplexity(f *findings, at place) int {
+func readPerplexity(f *harvest, at place) int {
 	parts := finalEstimate.FindStringSubmatch(at.text)
 	if parts == nil {
 		f.skipf(at.line, "the final estimate has no value")
@@ -61,7 +61,7 @@ func readPerplexity(f *findings, at place) int {
 }
 
 // readDivergence reads the statistics that --kl-divergence ends with.
-func readDivergence(f *findings, at place) int {
+func readDivergence(f *harvest, at place) int {
 	const longest = 80 // lines
 	row, length := fields{plain: map[string]string{}, decimal: '.'}, 0
 	for i, line := range at.lines(longest) {

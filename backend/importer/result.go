@@ -61,17 +61,6 @@ func hash(parts ...any) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// hashOfFile goes a piece at a time, since a conversion to bytes would copy the file.
-func hashOfFile(raw string) string {
-	sum, piece := sha256.New(), make([]byte, 64<<10)
-	for raw != "" {
-		n := copy(piece, raw)
-		sum.Write(piece[:n])
-		raw = raw[n:]
-	}
-	return hex.EncodeToString(sum.Sum(nil))
-}
-
 // fingerprint leaves out what a log or a spreadsheet may add, drop or respell.
 func (r *result) fingerprint() string {
 	parts := []any{r.Imported.Tool, r.Imported.Test, r.Identity.Model.Name, r.mark, len(r.Requests)}
@@ -82,9 +71,9 @@ func (r *result) fingerprint() string {
 }
 
 // assemble makes one experiment of a file's results.
-func assemble(name, raw string, results []*result) (record.Experiment, []record.Run) {
+func assemble(name string, raw []byte, results []*result) (record.Experiment, []record.Run) {
 	const idDigits = 12
-	origin := record.Origin{Kind: results[0].Imported.Tool, File: baseName(name), SHA256: hashOfFile(raw)}
+	origin := record.Origin{Kind: results[0].Imported.Tool, File: baseName(name), SHA256: fmt.Sprintf("%x", sha256.Sum256(raw))}
 	experiment := record.Experiment{
 		State: record.Finished, Origin: &origin,
 		Plan: record.Plan{Name: origin.Kind + ": " + origin.File, Workload: results[0].Workload, Suite: record.Suite{SuiteID: results[0].Identity.Suite}},

@@ -1,6 +1,7 @@
 package importer
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"strings"
@@ -21,21 +22,16 @@ var toolError = regexp.MustCompile(`error: failed to [^\n]*`)
 
 // tidy undoes what a terminal and a spreadsheet add, keeping every line in its place.
 func tidy(text string) string {
-	text = strings.ReplaceAll(text, "\u00a0", " ")
-	if !strings.Contains(text, "\x1b") && !strings.HasPrefix(text, `"`) && !strings.Contains(text, "\n\"") {
-		return text
-	}
 	var tidied strings.Builder
 	tidied.Grow(len(text) + 1)
 	for line := range strings.Lines(text) {
-		line = strings.TrimSuffix(line, "\n")
 		if strings.Contains(line, "\x1b") {
 			line = format.Plain(line)
 		}
-		tidied.WriteString(unwrap(line))
+		tidied.WriteString(unwrap(strings.TrimSuffix(line, "\n")))
 		tidied.WriteByte('\n')
 	}
-	return tidied.String()
+	return strings.ReplaceAll(tidied.String(), "\u00a0", " ")
 }
 
 // unwrap frees a line that a spreadsheet took for a single cell, and quoted as one.
@@ -56,7 +52,7 @@ func unwrap(line string) string {
 
 // scanner walks a file once, and hands each table and JSON object to its tool's reader.
 type scanner struct {
-	*findings
+	*harvest
 	text string
 	at   int
 	line int // of at
@@ -71,8 +67,11 @@ type scanner struct {
 	objects    int // results found in JSON
 }
 
-func (f *findings) scan(text string) error {
-	s := &scanner{findings: f, text: text, line: 1, budget: 8*len(text) + 1<<20}
+func (f *harvest) scan(text string) error {
+	if strings.Count(text, "[")+strings.Count(text, `":`) > maxValues {
+		return &fault.Input{Problem: "the file has over 10 million keys and lists", Fix: "split it"}
+	}
+	s := &scanner{harvest: f, text: text, line: 1, budget: 8*len(text) + 1<<20}
 	for steps := 0; s.at < len(text); steps++ {
 		s.step()
 		if steps > maxLines {
@@ -112,7 +111,7 @@ func (s *scanner) step() {
 	}
 	line, after, _ := strings.Cut(rest, "\n")
 	if read := summaryReader(line); read != nil {
-		s.moveTo(s.at + max(read(s.findings, place{s.line, line, rest}), len(line)+1))
+		s.moveTo(s.at + max(read(s.harvest, place{s.line, line, rest}), len(line)+1))
 		return
 	}
 	if whole := quotedLines(rest, line); whole != line && (s.table.fits(whole) || parseHeader(whole) != nil) {
@@ -146,7 +145,7 @@ func (s *scanner) closeTable() {
 		s.logAt, s.table = min(t.end, s.at), nil
 		t.logAfter = s.text[s.logAt:min(s.at, s.logAt+maxLogBytes)]
 		from := len(s.results)
-		t.read(s.findings)
+		t.read(s.harvest)
 		for _, r := range s.results[from:] {
 			r.caption = t.log().caption
 		}
@@ -158,21 +157,22 @@ func opensObject(text string) bool {
 }
 
 func (s *scanner) readObject(start int, alone bool) {
-	end, closed := objectEnd(s.text, start)
-	s.budget -= end - start
-	object, err := fields{}, errCutShort
-	if closed {
-		object, err = parseObject(s.text[start:end])
-	}
+	object, length, err := objectAt(s.text[start:])
+	end := start + length
+	s.budget -= length
 	if err == nil {
 		if read := readerOf(object); read != nil {
-			read(s.findings, s.line, object)
+			read(s.harvest, s.line, object)
 			s.objects++
 			s.moveTo(end)
 			return
 		}
 	}
-	mentionsResult := mentionsResult(s.text[start:end])
+	seen := end
+	if err != nil && !errors.Is(err, errCutShort) {
+		seen += max(strings.IndexByte(s.text[end:min(end+maxRowBytes, len(s.text))], '}'), 0) // a mark may follow the damage
+	}
+	mentionsResult := mentionsResult(s.text[start:seen])
 	switch skip := (Skip{Line: s.line, Reason: "the JSON object is no result of a known tool"}); {
 	case start < s.quietUntil:
 	case err != nil && mentionsResult:

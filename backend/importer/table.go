@@ -26,7 +26,7 @@ var (
 type table struct {
 	layout
 	line      int
-	delimiter byte
+	delimiter rune
 	columns   []string
 	headings  []string // the columns as written
 	closed    bool     // its lines end in a bar
@@ -56,19 +56,26 @@ func parseHeader(line string) *table {
 	if !slices.ContainsFunc(headerHints, func(hint string) bool { return strings.Contains(lower, hint) }) {
 		return nil
 	}
-	for _, delimiter := range []byte(userfile.Delimiters) {
-		t := &table{delimiter: delimiter, closed: delimiter == '|' && strings.HasSuffix(strings.TrimRight(line, " \t,;"), "|")}
-		cells, _ := t.split(line)
-		t.headings = cells
-		t.columns = lo.Map(cells, func(cell string, _ int) string { return columnName(cell) })
-		header := fields{plain: lo.SliceToMap(t.columns, func(name string) (string, string) { return name, "" })}
-		const fewestColumns = 3
-		if i := slices.IndexFunc(layouts, func(l layout) bool { return l.matches(header) }); i >= 0 && len(header.plain) >= fewestColumns {
-			t.layout = layouts[i]
-			return t
-		}
+	delimiter, found := userfile.Separator(line, func(separator rune) int { return lo.Ternary(headerBy(line, separator) != nil, 1, 0) })
+	if found == 0 {
+		return nil
 	}
-	return nil
+	return headerBy(line, delimiter)
+}
+
+// headerBy is the table that a line heads when it is split so, or nil.
+func headerBy(line string, delimiter rune) *table {
+	const fewestColumns = 3
+	t := &table{delimiter: delimiter, closed: delimiter == '|' && strings.HasSuffix(strings.TrimRight(line, " \t,;"), "|")}
+	t.headings, _ = t.split(line)
+	t.columns = lo.Map(t.headings, func(cell string, _ int) string { return columnName(cell) })
+	header := fields{plain: lo.SliceToMap(t.columns, func(name string) (string, string) { return name, "" })}
+	i := slices.IndexFunc(layouts, func(l layout) bool { return l.matches(header) })
+	if i < 0 || len(header.plain) < fewestColumns {
+		return nil
+	}
+	t.layout = layouts[i]
+	return t
 }
 
 // headsUnknownTable says that a line is the header of a Markdown table, given the text after it.
@@ -102,7 +109,7 @@ func (t *table) fits(lines string) bool {
 	if t == nil || t.closed {
 		return false
 	}
-	rows, err := userfile.RowsBy(lines, t.delimiter)
+	rows, err := userfile.Rows(lines, t.delimiter)
 	return err == nil && len(rows) == 1 && len(rows[0].Cells) >= len(t.columns)
 }
 
@@ -113,7 +120,7 @@ func (t *table) split(line string) (cells []string, problem string) {
 		if cells = strings.Split(line, "|")[1:]; !strings.HasSuffix(line, "|") {
 			problem = "the row is cut short"
 		}
-	} else if rows, err := userfile.RowsBy(line, t.delimiter); err != nil {
+	} else if rows, err := userfile.Rows(line, t.delimiter); err != nil {
 		cells, problem = strings.Split(line, string(t.delimiter)), "a quoted cell is never closed"
 	} else if len(rows) > 0 {
 		cells = rows[0].Cells
@@ -174,7 +181,7 @@ func (t *table) resembles(row tableRow, line string) bool {
 		barred && !t.foreign && (len(row.cells) == len(t.columns) || sameStart || row.problem != "")
 }
 
-func (t *table) read(f *findings) {
+func (t *table) read(f *harvest) {
 	if len(t.rows) == 0 {
 		f.noRows(t.line, t.tool)
 	}
@@ -244,4 +251,10 @@ func (t *table) decimalMark() byte {
 
 func isMeasurement(column string) bool {
 	return lo.SomeBy([]string{"t/s", "_ts", "_mean", "_std", "ms", "throughput"}, func(part string) bool { return strings.Contains(column, part) })
+}
+
+// widestSeparator is the one that gives a header most columns.
+func widestSeparator(header string) rune {
+	separator, _ := userfile.Separator(header, func(separator rune) int { return 1 + len(userfile.Cells(header, separator)) })
+	return separator
 }

@@ -8,11 +8,10 @@ import (
 	"testing"
 
 	"github.com/samber/lo"
-	"golang.org/x/text/encoding"
-	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/unicode"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/testkit"
 	"assay/internal/userfile"
@@ -32,7 +31,6 @@ func eachLine(change func(string) string) func(string) string {
 var trips = map[string]func(string) string{
 	"Notepad":             func(text string) string { return "\ufeff" + strings.ReplaceAll(text, "\n", "\r\n") },
 	"PowerShell":          recode(unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String),
-	"Windows-1252":        recode(encoding.ReplaceUnsupported(charmap.Windows1252.NewEncoder()).String),
 	"a console code page": strings.NewReplacer("±", "┬▒").Replace,
 	"a log around it": func(text string) string {
 		return "[12:00:01] load {cuda} | ok, t/s\n\x1b[32mready\x1b[0m\n" + strings.TrimSpace(text) + "\n[12:09:00] done, exit 0\n"
@@ -51,7 +49,7 @@ var decimalPoint = regexp.MustCompile(`^(\d+)\.(\d+)$`)
 func sheet(delimiter string, respell func(string) string) func(string) string {
 	return func(text string) string {
 		saved := "Results" + delimiter + delimiter + "\n\n"
-		for _, row := range lo.Must(userfile.Rows(text)) {
+		for _, row := range lo.Must(userfile.Rows(text, ',')) {
 			saved += strings.Join(lo.Map(row.Cells, func(cell string, _ int) string { return respell(cell) }), delimiter) + delimiter + "\r\n"
 		}
 		return saved
@@ -70,9 +68,6 @@ func survivesTrips(t *testing.T, name, text string) {
 		all = lo.Assign(trips, sheetTrips)
 	}
 	for trip, travel := range all {
-		if trip == "Windows-1252" && strings.Contains(text, "┃") {
-			continue // that code page has no box drawing
-		}
 		t.Run(name+"/"+trip, func(t *testing.T) {
 			got := mustRead(t, travel(text))
 			equal(t, "figures", numbers(got), numbers(want))
@@ -145,7 +140,7 @@ func TestUsersFiles(t *testing.T) {
 		contains(t, name, numbers(result)[0], want.first)
 		contains(t, name, lo.LastOrEmpty(numbers(result)), want.last)
 		contains(t, name, limitText(result.Runs[0]), want.limit)
-		outcome := analysis.Judge(result.Experiments[0], lo.Map(result.Runs, summarize))
+		outcome := findings.Judge(result.Experiments[0], lo.Map(result.Runs, summarize))
 		equal(t, name+" comparisons", len(outcome.Comparisons), 0)
 		survivesTrips(t, name, text)
 	}

@@ -63,7 +63,7 @@ var (
 	vllmConsoleLine = regexp.MustCompile(`([A-Z][A-Za-z0-9. ]*?) ?(?:\(([^)]*)\))?: +(\S+) *$`)
 )
 
-func readVLLM(f *findings, line int, row fields) {
+func readVLLM(f *harvest, line int, row fields) {
 	r, err := vllmResult(row)
 	if err == nil {
 		if err := r.addVLLMRequests(row); err != nil {
@@ -215,7 +215,7 @@ func lastLine(text string) string {
 }
 
 // readVLLMConsole reads the summary that the tool prints, from its banner to its closing rule.
-func readVLLMConsole(f *findings, at place) int {
+func readVLLMConsole(f *harvest, at place) int {
 	names := map[string]string{
 		"successful_requests": "completed", "failed_requests": "failed", "backend": "backend",
 		"maximum_request_concurrency": "max_concurrency", "max_request_concurrency": "max_concurrency",

@@ -1,13 +1,13 @@
 package lab
 
 import (
-	"cmp"
 	"context"
 	"slices"
 
 	"github.com/samber/lo"
 
-	"assay/backend/analysis"
+	"assay/backend/lab/internal/prepare"
+	"assay/backend/lab/live"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/backend/store"
@@ -17,16 +17,18 @@ import (
 type experiment struct {
 	record.Experiment
 	lab      *Lab
-	progress *tracker
-	arms     map[string]*readyArm
+	progress *live.Tracker
+	arms     map[string]*prepare.Arm
 	batches  []recipe.Batch // of the wave that is running
 	attached *promptMemory
 	turns    turnPolicy
 	same     sameness
+
+	promptTokens tokenPrompts
 }
 
 // conduct runs a claimed experiment and records how it ended.
-func (l *Lab) conduct(ctx context.Context, claim *store.Claim, progress *tracker) error {
+func (l *Lab) conduct(ctx context.Context, claim *store.Claim, progress *live.Tracker) error {
 	e := &experiment{Experiment: claim.Experiment, lab: l, progress: progress, attached: newPromptMemory()}
 	err := ctx.Err()
 	if err == nil {
@@ -45,25 +47,25 @@ func (l *Lab) conduct(ctx context.Context, claim *store.Claim, progress *tracker
 }
 
 func (e *experiment) runWaves(ctx context.Context) error {
-	e.progress.start()
+	e.progress.Start()
 	steps, err := e.remainingSteps()
 	if err != nil {
 		return err
 	}
-	if e.arms, err = e.lab.prepare(ctx, e.Plan, e.progress.activity); err != nil {
+	if e.arms, err = e.lab.preparer.Arms(ctx, e.Plan, e.progress.Activity); err != nil {
 		return err
 	}
-	unlock, err := e.lab.lock(ctx, e.devicesOf(slices.Concat(steps, e.scoringSteps()), (*readyArm).possible), func(holder string) {
-		e.progress.activity("Waiting for a device held by "+holder, 0, 0)
+	unlock, err := e.lab.lock(ctx, e.devicesOf(slices.Concat(steps, e.scoringSteps(), e.paritySteps()), (*prepare.Arm).Possible), func(holder string) {
+		e.progress.Activity("Waiting for a device held by "+holder, 0, 0)
 	})
 	if err != nil {
 		return err
 	}
 	defer unlock()
 
-	e.progress.expect(countLaunches(steps))
-	if asksForTurns(e.Plan) {
-		e.turns.giveUp(e.lab.turnObstacle(e.Plan, e.arms))
+	e.progress.Expect(recipe.CountLaunches(steps))
+	if recipe.AsksForTurns(e.Plan) {
+		e.turns.fallBack(e.lab.preparer.TurnObstacle(e.Plan, e.arms))
 	}
 	for _, wave := range lo.PartitionBy(steps, func(step recipe.Step) int { return step.Wave }) {
 		settled, err := e.settledAfter(wave[0].Wave - 1)
@@ -78,37 +80,8 @@ func (e *experiment) runWaves(ctx context.Context) error {
 			return err
 		}
 	}
+	if err := e.checkParity(ctx); err != nil {
+		return err
+	}
 	return e.scoreFidelity(ctx)
-}
-
-// remainingSteps is the schedule without the launches that history already has.
-// A failed launch stays failed: repeating only those would favour flaky arms.
-func (e *experiment) remainingSteps() ([]recipe.Step, error) {
-	type cell struct {
-		arm        string
-		wave, slot int
-	}
-	earlier, err := e.lab.store.History(store.Query{Experiment: e.ID, Ascending: true})
-	if err = cmp.Or(err, e.lab.requireWhole(e.ID)); err != nil {
-		return nil, err
-	}
-	done := map[cell]bool{}
-	for _, run := range earlier.Runs {
-		if run.Status != analysis.Cancelled && run.Status != analysis.Interrupted {
-			done[cell{run.Arm, run.Wave, run.Slot}] = true
-			e.same.recall(run.Arm, run.Identity)
-		}
-	}
-	var steps []recipe.Step
-	for _, step := range e.lab.schedule(e.Plan) {
-		step.Launches = slices.DeleteFunc(step.Launches, func(l recipe.Launch) bool { return done[cell{l.Arm, step.Wave, l.Slot}] })
-		if len(step.Launches) > 0 {
-			steps = append(steps, step)
-		}
-	}
-	return steps, nil
-}
-
-func countLaunches(steps []recipe.Step) int {
-	return lo.SumBy(steps, func(step recipe.Step) int { return len(step.Launches) })
 }

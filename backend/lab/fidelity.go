@@ -6,57 +6,25 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/engine"
+	"assay/backend/lab/internal/prepare"
 	"assay/backend/lab/internal/scoring"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/backend/store"
-	"assay/internal/fault"
 )
-
-// referenceArm is the arm that a plan's others are scored against. A model file is launched as the control is.
-func referenceArm(plan record.Plan) record.Arm {
-	asked := plan.Fidelity
-	if asked.Model == "" {
-		return lo.FindOrElse(plan.Arms, plan.Arms[0], func(arm record.Arm) bool { return arm.Name == asked.Reference })
-	}
-	arm := record.Arm{Name: asked.Reference, Engine: plan.Arms[0].Engine}
-	arm.Engine.Model, arm.Engine.ModelSHA256, arm.Engine.Quantization = asked.Model, "", ""
-	return arm
-}
-
-// withReference is a plan's arms, and its reference if that is none of them.
-func withReference(plan record.Plan) []record.Arm {
-	if plan.Fidelity == nil || plan.Fidelity.Model == "" {
-		return plan.Arms
-	}
-	return append(slices.Clone(plan.Arms), referenceArm(plan))
-}
-
-// checkReference finds a missing reference file before any launch.
-func (l *Lab) checkReference(plan record.Plan) error {
-	if plan.Fidelity == nil || !loadsFile(referenceArm(plan).Engine, plan.Fidelity.Model) {
-		return nil
-	}
-	err := located(plan, "", "model", l.models.Check(plan.Fidelity.Model))
-	for _, problem := range fault.Inputs(err) {
-		problem.Key, problem.Line = "fidelity.reference", recipe.ReferenceLine(plan)
-	}
-	return err
-}
 
 // scoringSteps stands for the scoring's launches when devices are locked, since no wave may be left to do so.
 func (e *experiment) scoringSteps() []recipe.Step {
 	if e.Plan.Fidelity == nil {
 		return nil
 	}
-	return lo.Filter(e.lab.schedule(e.Plan), func(step recipe.Step, _ int) bool { return step.Wave == 1 })
+	return lo.Filter(e.lab.preparer.Schedule(e.Plan), func(step recipe.Step, _ int) bool { return step.Wave == 1 })
 }
 
 // scoreFidelity launches each arm once more, as it was timed, after all timing
@@ -77,34 +45,46 @@ func (e *experiment) scoreFidelity(ctx context.Context) error {
 	if len(due) == 0 {
 		return nil
 	}
-	job := scoring.NewJob(e.Plan)
-	blank := record.Scoring{Reference: e.Plan.Fidelity.Reference, Asked: job.Tokens, ByText: job.ByText}
-	reference, failure := e.reference(ctx, job, holders, &blank)
+	job := scoring.NewJob(e.Plan, lo.Values(holders))
+	blank := record.Scoring{
+		Reference: e.Plan.Fidelity.Reference, Asked: job.Tokens, ByText: job.ByText, MaxKLD: e.Plan.Fidelity.MaxKLD,
+	}
+	referenceLog := scoringLog("the reference, " + blank.Reference)
+	reference, failure := e.reference(ctx, job, holders, &blank, referenceLog)
 	if halt := haltsScoring(ctx, failure); halt != nil {
 		return halt
 	}
 	for _, arm := range due {
-		scored := blank
-		if failure != nil {
+		scored, log, err := blank, referenceLog, failure
+		if failure == nil {
+			log = scoringLog(arm.Name)
+			err = e.visit(ctx, e.arms[arm.Name], log, func(server *engine.Server) error {
+				return job.Score(ctx, server, reference, e.scoringProgress("Scoring "+arm.Name), &scored)
+			})
+		}
+		switch halt := haltsScoring(ctx, err); {
+		case halt != nil:
+			return halt
+		case failure != nil && arm.Name != blank.Reference:
 			scored.Unscored = "the reference gave none: " + firstLine(failure)
-		} else if err := e.visit(ctx, e.arms[arm.Name], func(server *engine.Server) error {
-			return job.Score(ctx, server, reference, e.scoringProgress("Scoring "+arm.Name), &scored)
-		}); err != nil {
-			if halt := haltsScoring(ctx, err); halt != nil {
-				return halt
-			}
-			scored.Unscored = firstLine(err)
+		case err != nil:
+			scored.Unscored, scored.Broken = firstLine(err), errors.Is(err, scoring.ErrBroken)
 		}
 		run, err := e.lab.store.Run(holders[arm.Name].ID)
 		if err != nil {
 			return err
 		}
-		run.Scoring = &scored
+		run.Scoring, run.Log = &scored, run.Log+log.String()
 		if _, err := e.lab.store.Update(run); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// scoringLog begins the log of a launch that scores. It goes after that of the run which holds the scoring.
+func scoringLog(of string) *engineLog {
+	return &engineLog{echo: func([]byte) {}, head: []byte("\n[The launch that scored the fidelity of " + of + "]\n")}
 }
 
 // scoreHolders finds each arm's first run that answered and came to its end.
@@ -122,13 +102,13 @@ func (e *experiment) scoreHolders() (map[string]analysis.Summary, error) {
 
 // reference takes the reference's predictions from the shelf, or else launches it. It notes which in the scoring.
 func (e *experiment) reference(
-	ctx context.Context, job scoring.Job, holders map[string]analysis.Summary, note *record.Scoring,
+	ctx context.Context, job scoring.Job, holders map[string]analysis.Summary, note *record.Scoring, log io.Writer,
 ) (reference scoring.Reference, err error) {
-	arm := e.arms[referenceArm(e.Plan).Name]
+	arm := e.arms[prepare.ReferenceArm(e.Plan).Name]
 	identity := holders[arm.Name].Identity
 	if e.Plan.Fidelity.Model != "" {
 		identity = holders[e.Plan.Arms[0].Name].Identity
-		identity.Model = arm.model
+		identity.Model = arm.Model
 	}
 	shelf := scoring.Shelf(filepath.Join(e.lab.home.Cache(), "fidelity"))
 	basis, known := job.Basis(identity)
@@ -137,7 +117,7 @@ func (e *experiment) reference(
 			return reference, nil
 		}
 	}
-	err = e.visit(ctx, arm, func(server *engine.Server) (err error) {
+	err = e.visit(ctx, arm, log, func(server *engine.Server) (err error) {
 		reference, err = job.Consult(ctx, server, e.scoringProgress("Asking the reference, "+arm.Name))
 		return err
 	})
@@ -148,14 +128,23 @@ func (e *experiment) reference(
 }
 
 // visit has an arm's engine up for as long as work takes, with the settings and files of its timed launches.
-func (e *experiment) visit(ctx context.Context, arm *readyArm, work func(*engine.Server) error) error {
+func (e *experiment) visit(
+	ctx context.Context, arm *prepare.Arm, log io.Writer, work func(*engine.Server) error,
+) error {
 	devices := arm.Engine.Devices
 	if len(e.Plan.Slots) > 0 {
 		devices = e.Plan.Slots[0]
 	}
-	e.progress.activity("Loading "+arm.Name+" for fidelity", 0, 0)
-	setup, _ := e.lab.engineLaunch(e.Plan, arm, devices)
-	setup.Clock, setup.Log = record.StartClock(), io.Discard
+	e.progress.Activity("Loading "+arm.Name+" for fidelity", 0, 0)
+	setup, _ := e.lab.preparer.EngineLaunch(e.Plan, arm, devices)
+	setup.Clock, setup.Log = record.StartClock(), log
+	setup.Reference = true                                      // each request is the one before and a token more, which only a cache makes affordable
+	if deepest := lo.Max(e.Plan.Fidelity.Depths); deepest > 0 { // the workload's own depths fit as it is
+		setup.PromptTokens = max(setup.PromptTokens, deepest+scoring.Room)
+		if setup.Workload.Context > 0 {
+			setup.Workload.Context = max(setup.Workload.Context, deepest+scoring.Room)
+		}
+	}
 	server, err := engine.Start(ctx, setup)
 	if err != nil {
 		return err
@@ -173,7 +162,7 @@ func (e *experiment) scoringProgress(what string) scoring.Progress {
 	const steps = 10
 	return func(done, total int) {
 		if done == 1 || steps*done/total > steps*(done-1)/total {
-			e.progress.activity(fmt.Sprintf("%s: %d of %d positions", what, done, total), 0, 0)
+			e.progress.Activity(fmt.Sprintf("%s: %d of %d positions", what, done, total), 0, 0)
 		}
 	}
 }

@@ -6,18 +6,22 @@ import (
 	"math"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/testkit"
 	"assay/internal/testkit/scripted"
 )
 
-func wholeRow(results analysis.Results, arm string) analysis.Fidelity {
+func wholeRow(results findings.Results, arm string) analysis.Fidelity {
 	row, _ := lo.Find(results.Fidelity, func(f analysis.Fidelity) bool { return f.Arm == arm })
 	return row
 }
@@ -32,7 +36,7 @@ func TestFidelityOnTheRealServer(t *testing.T) {
 	if itself.KLDMean == nil || lossy.KLDMean == nil {
 		t.Fatalf("no figure: %v, %v", itself.Limits, lossy.Limits)
 	}
-	if *itself.KLDMean >= 0.002 || *itself.SameTopPct != 100 || *lossy.KLDMean < 0.0005 || analysis.SpeedAlone(results.Comparisons) {
+	if *itself.KLDMean >= 0.002 || *itself.SameTopPct != 100 || *lossy.KLDMean < 0.0005 || findings.SpeedAlone(results.Comparisons) {
 		t.Errorf("the control scores %g against itself, and its 4-bit cache %g", *itself.KLDMean, *lossy.KLDMean)
 	}
 
@@ -40,6 +44,38 @@ func TestFidelityOnTheRealServer(t *testing.T) {
 	again := run(t, l, plan)
 	if stored := lo.Must(l.store.Run(again.Runs[0].ID)); !stored.Scoring.Reused || *wholeRow(again, "control").KLDMean >= 0.002 {
 		t.Errorf("the reference was not reused: %+v", again.Fidelity)
+	}
+}
+
+func TestFidelityAtDepthOnOddModelsAndText(t *testing.T) {
+	suite := filepath.Join(t.TempDir(), "chat.jsonl")
+	chat := `{"turns": ["` + strings.Repeat("川の水はとても冷たい 🌊 ", 4) + `", "` + strings.Repeat("その次は？🙂 ", 4) + `"]}`
+	must(t, os.WriteFile(suite, []byte(chat), 0o600))
+	tables := fmt.Sprintf("[engine]\nkind = 'llama.cpp'\nmodel = %q\ncommand = %q\nargs = ['-t', '1']\n"+
+		"[workload]\nsuite = %q\nmax_tokens = 2\n[gates]\ncanary_repeats = 0\n[experiment]\nwaves = 1\n"+
+		"[fidelity]\ntokens = 24\ndepths = [0, 2500]\n[[arms]]\n[[arms]]\nname = 'nan'\nmodel = %q\n",
+		testkit.OddModel(t, testkit.Hybrid), testkit.Program(t, "llama-server"), suite, testkit.OddModel(t, testkit.NotANumber))
+	l := newLab(t)
+	results := run(t, l, planOf(t, tables))
+
+	scored := lo.FilterMap(results.Fidelity, func(f analysis.Fidelity, _ int) (string, bool) {
+		return fmt.Sprint(f.Arm, " ", f.Depth, " ", f.Tokens), f.Workload == nil && f.KLDMean != nil
+	})
+	if got := strings.Join(scored, ", "); got != "control 2500 24, control 0 24" {
+		t.Errorf("it scored %q: %+v", got, results.Fidelity)
+	}
+	broken, _ := lo.Find(results.Runs, func(run analysis.Summary) bool { return run.Arm == "nan" })
+	if broken.Gate(analysis.FidelityGate).Result != analysis.GateFailed || results.Decisions[0].Action != findings.Drop {
+		t.Errorf("a model that predicts NaN has %+v, %+v", broken.Gates, broken.Fidelity)
+	}
+	_, log, _ := strings.Cut(lo.Must(l.store.Run(results.Runs[0].ID)).Log, "scored the fidelity of control")
+	if !regexp.MustCompile(`n_tokens = 250\d`).MatchString(log) {
+		t.Errorf("the scoring's log shows no context of that depth:\n%s", log)
+	}
+
+	tooDeep := planOf(t, strings.Replace(tables, "2500", "32768", 1))
+	if _, err := l.Run(t.Context(), tooDeep); err == nil || !strings.Contains(err.Error(), "at most 32256") {
+		t.Errorf("a depth past the model's context gives %v", err)
 	}
 }
 

@@ -12,6 +12,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
+	"assay/backend/lab/live"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/backend/store"
@@ -82,14 +84,14 @@ func planOf(t *testing.T, tables ...string) record.Plan {
 	return plan
 }
 
-func run(t *testing.T, l *Lab, plan record.Plan) analysis.Results {
+func run(t *testing.T, l *Lab, plan record.Plan) findings.Results {
 	t.Helper()
 	id, err := l.Run(t.Context(), plan)
 	must(t, err)
 	return resultsOf(t, l, id)
 }
 
-func resultsOf(t *testing.T, l *Lab, id string) analysis.Results {
+func resultsOf(t *testing.T, l *Lab, id string) findings.Results {
 	t.Helper()
 	results, err := l.store.Results(id)
 	must(t, err)
@@ -97,7 +99,7 @@ func resultsOf(t *testing.T, l *Lab, id string) analysis.Results {
 }
 
 // story tells the runs in order, as "wave arm status".
-func story(results analysis.Results) string {
+func story(results findings.Results) string {
 	return strings.Join(lo.Map(results.Runs, func(run analysis.Summary, _ int) string {
 		return fmt.Sprintf("%d %s %s", run.Wave, run.Arm, run.Status)
 	}), ", ")
@@ -108,7 +110,7 @@ func hasLimit(run analysis.Summary, code string) bool {
 }
 
 // watchUntil returns at the first run update that satisfies done.
-func watchUntil(t *testing.T, l *Lab, done func(RunUpdate) bool) {
+func watchUntil(t *testing.T, l *Lab, done func(live.RunUpdate) bool) {
 	t.Helper()
 	watcher := l.Watch(false)
 	defer watcher.Close()
@@ -122,4 +124,13 @@ func watchUntil(t *testing.T, l *Lab, done func(RunUpdate) bool) {
 			t.Fatal("the experiment ended first")
 		}
 	}
+}
+
+// Run submits a plan and attends it, as the service does.
+func (l *Lab) Run(ctx context.Context, plan record.Plan) (experimentID string, err error) {
+	id, err := l.Submit(plan)
+	if err != nil {
+		return "", err
+	}
+	return id, l.Attend(ctx, id)
 }

@@ -6,11 +6,14 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"strings"
 
 	"assay/backend/engine"
-	"assay/backend/lab/internal/checkout"
+	"assay/backend/internal/checkout"
+	"assay/backend/lab/internal/prepare"
 	"assay/backend/model"
 	"assay/backend/record"
+	"assay/internal/builds"
 	"assay/internal/secret"
 )
 
@@ -22,6 +25,17 @@ func (l *launch) identify(ctx context.Context) error {
 	identity.Engine, served = l.server.Identify(ctx)
 	identity.Engine.Programs = programs
 	identity.Engine.Checkout, l.record.Diff = checkout.Of(ctx, identity.Engine)
+	// A packager's build may call itself b1, since it counts the commits of the wrong repository.
+	if release := (builds.Store{Home: lab.home}).ReleaseOf(identity.Engine.Binary.Path); !strings.HasPrefix(identity.Engine.Version, release) {
+		identity.Engine.Version = release
+	}
+	kept, err := l.server.Kept(ctx)
+	if err != nil {
+		return err
+	}
+	if kept != nil { // its checkout has moved on since
+		identity.Engine.Checkout, l.record.Diff = (*record.Checkout)(kept.Checkout), kept.Diff
+	}
 	if identity.Engine.Remote {
 		identity.Host = record.Host{}
 	}
@@ -34,15 +48,14 @@ func (l *launch) identify(ctx context.Context) error {
 			fmt.Sprintf("The recipe names %s, but the server has loaded %s, which is what was measured.", filepath.Base(spec.Model), filepath.Base(serves[0].Path)))
 	}
 	l.record.Placement, identity.Devices = l.locate(ctx)
-	l.view.place(identity.Devices)
+	l.view.Place(identity.Devices)
 	if identity.Engine.Attached {
-		var err error
 		if l.sent, err = l.experiment.attached.of(identity.Engine, lab.store); err != nil {
 			return err
 		}
 	}
-	_, pinErr := checkModelPins(spec, identity.Model)
-	if err := errors.Join(pinErr, checkPin("the engine's SHA-256", spec.EngineSHA256, identity.Engine.Binary.SHA256)); err != nil {
+	_, pinErr := prepare.CheckModelPins(spec, identity.Model)
+	if err := errors.Join(pinErr, prepare.CheckPin("the engine's SHA-256", spec.EngineSHA256, identity.Engine.Binary.SHA256)); err != nil {
 		return err
 	}
 	// A file may have been replaced while the engine loaded it.

@@ -3,12 +3,16 @@
 package lab
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"strings"
 	"sync"
 	"time"
 
+	"assay/backend/lab/internal/prepare"
+	"assay/backend/lab/live"
+	"assay/backend/lab/preview"
 	"assay/backend/model"
 	"assay/backend/recipe"
 	"assay/backend/record"
@@ -20,10 +24,11 @@ import (
 
 // Lab runs its experiments as their turns come in the home's queue. It is safe for concurrent use.
 type Lab struct {
-	home   home.Dir
-	store  *store.Store
-	models *model.Library
-	live   *live
+	home     home.Dir
+	store    *store.Store
+	models   *model.Library
+	board    *live.Board
+	preparer prepare.Preparer
 	// lock is hardware.Lock, except for tests, whose engines need no hardware.
 	lock func(context.Context, []record.Device, func(holder string)) (release func(), err error)
 
@@ -34,6 +39,8 @@ type Lab struct {
 	machine *hardware.Machine
 	probed  time.Time
 
+	recordings sync.Map // of the experiments that an agent drives, by ID
+
 	mu      sync.Mutex
 	jobs    map[string]*job
 	closed  bool
@@ -42,14 +49,16 @@ type Lab struct {
 
 // New returns an idle lab.
 func New(dir home.Dir, history *store.Store) *Lab {
-	return &Lab{
+	l := &Lab{
 		home:   dir,
 		store:  history,
 		models: model.NewLibrary(dir),
-		live:   newLive(),
+		board:  live.NewBoard(dir, history),
 		lock:   hardware.Lock,
 		jobs:   map[string]*job{},
 	}
+	l.preparer = prepare.Preparer{Home: dir, Models: l.models, Machine: l.Machine}
+	return l
 }
 
 // Machine is a recent probe of this machine. None is made during an
@@ -66,16 +75,28 @@ func (l *Lab) Machine() *hardware.Machine {
 
 // Submit checks that a plan can run here, and queues it.
 func (l *Lab) Submit(plan record.Plan) (experimentID string, err error) {
+	if err := refuseRecording(plan); err != nil {
+		return "", err
+	}
+	return l.submit(plan, func(string) {})
+}
+
+// submit calls created before the experiment can start.
+func (l *Lab) submit(plan record.Plan, created func(id string)) (experimentID string, err error) {
 	if plan, err = recipe.Unmasked(plan, record.Plan{}); err != nil {
 		return "", err
 	}
-	if err := l.preflight(context.Background(), plan); err != nil {
+	if plan.Parity == nil && plan.Tuning == nil { // as when the plan of an earlier release runs afresh
+		plan.Parity = recipe.UsualParity()
+	}
+	if err := l.preparer.Preflight(context.Background(), plan); err != nil {
 		return "", err
 	}
 	claim, err := l.store.Create(plan)
 	if err != nil {
 		return "", err
 	}
+	created(claim.Experiment.ID)
 	return claim.Experiment.ID, l.enqueue(claim)
 }
 
@@ -93,6 +114,8 @@ func (l *Lab) ResumeWith(id string, knowing record.Plan) error {
 			Problem: fmt.Sprintf("experiment %s came from %s, and was not run here", id, experiment.Origin.File),
 			Fix:     "'assay reproduce' runs a bundle's recipe, after showing what it would launch",
 		}
+	case refuseRecording(experiment.Plan) != nil:
+		return cmp.Or(l.store.Withdraw(id), refuseRecording(experiment.Plan))
 	case experiment.State == record.Finished:
 		return &fault.Input{
 			Problem: fmt.Sprintf("experiment %s has run all its waves", id),
@@ -105,7 +128,7 @@ func (l *Lab) ResumeWith(id string, knowing record.Plan) error {
 	if experiment.Plan, err = recipe.Unmasked(experiment.Plan, knowing); err != nil {
 		return err
 	}
-	if err := l.preflight(context.Background(), experiment.Plan); err != nil {
+	if err := l.preparer.Preflight(context.Background(), experiment.Plan); err != nil {
 		return err
 	}
 	claim, err := l.store.Reopen(experiment)
@@ -127,16 +150,6 @@ func (l *Lab) requireWhole(id string) error {
 		Fix: fmt.Sprintf("bring it back with 'assay restore %s', or start anew with 'assay resume %s --fresh'",
 			strings.Join(deleted, " "), id),
 	}
-}
-
-// Run submits a plan and waits for it. When ctx ends, the experiment is
-// cancelled and keeps what it measured.
-func (l *Lab) Run(ctx context.Context, plan record.Plan) (experimentID string, err error) {
-	id, err := l.Submit(plan)
-	if err != nil {
-		return "", err
-	}
-	return id, l.Attend(ctx, id)
 }
 
 // Attend is Wait for a caller that owns the experiment: the end of ctx cancels it.
@@ -170,8 +183,27 @@ func (l *Lab) Stop(id string, cause error) {
 	}
 }
 
+// Watch follows this process's experiments. A watcher for a page also gets tokens, telemetry and the log.
+func (l *Lab) Watch(page bool) *live.Watcher { return l.board.Watch(page) }
+
+// WatchHome is Watch for all the home's processes.
+func (l *Lab) WatchHome(page bool) *live.HomeWatcher { return l.board.WatchHome(page) }
+
+// Preview describes a plan, and says what this machine lacks for it. It may ask an engine's program for its devices.
+func (l *Lab) Preview(ctx context.Context, plan record.Plan) (preview.Preview, error) {
+	return preview.New(l.preparer, l.store).Preview(ctx, plan)
+}
+
+// Outline is Preview without running a program or hashing a file.
+func (l *Lab) Outline(_ context.Context, plan record.Plan) (preview.Preview, error) {
+	return preview.New(l.preparer, l.store).Outline(plan)
+}
+
+// FullDepth is the greatest depth at which every arm of a plan has the context and the memory for its requests.
+func (l *Lab) FullDepth(plan record.Plan) (int, error) { return l.preparer.FullDepth(plan) }
+
 // Busy says whether an experiment of this process is running or waiting.
-func (l *Lab) Busy() bool { return l.live.busy() }
+func (l *Lab) Busy() bool { return l.board.Busy() }
 
 // Close cancels all experiments, and returns when their engines are gone.
 func (l *Lab) Close() {

@@ -11,6 +11,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/lab/live"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/testkit/scripted"
@@ -74,7 +75,7 @@ func TestCancelKeepsWhatWasMeasuredAndResumeRunsTheRest(t *testing.T) {
 	l := newLab(t)
 	id, err := l.Submit(planOf(t, attached(holding(t, 7)), shortDecode, twoArms))
 	must(t, err)
-	watchUntil(t, l, func(run RunUpdate) bool { return run.Arm == "b" && run.RequestsDone == 1 })
+	watchUntil(t, l, func(run live.RunUpdate) bool { return run.Arm == "b" && run.RequestsDone == 1 })
 	l.Cancel(id)
 	must(t, l.Wait(t.Context(), id))
 	results := resultsOf(t, l, id)
@@ -98,7 +99,7 @@ func TestQueueWaitsItsTurnPastACancelledExperiment(t *testing.T) {
 	l := newLab(t)
 	plan := planOf(t, attached(holding(t, 3)), shortDecode)
 	first, second, third := lo.Must(l.Submit(plan)), lo.Must(l.Submit(plan)), lo.Must(l.Submit(plan))
-	watchUntil(t, l, func(run RunUpdate) bool { return run.RequestsDone == 1 })
+	watchUntil(t, l, func(run live.RunUpdate) bool { return run.RequestsDone == 1 })
 	l.Cancel(second)
 	must(t, l.Wait(t.Context(), second))
 	state := func(id string) record.State { return lo.Must(l.store.Experiment(id)).State }
@@ -124,7 +125,7 @@ func TestImportedExperimentIsNeverResumed(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
 	foreign := record.Experiment{ID: "e-far", State: record.Interrupted, Plan: planOf(t, launched(), shortDecode), Origin: &record.Origin{Kind: "bundle"}}
-	lo.Must(l.store.Import([]record.Experiment{foreign}, nil))
+	lo.Must(l.store.Merge([]record.Experiment{foreign}, nil))
 	if err := l.Resume(foreign.ID); len(fault.Inputs(err)) == 0 || l.Busy() {
 		t.Errorf("got %v", err)
 	}

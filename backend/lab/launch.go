@@ -10,6 +10,9 @@ import (
 	"time"
 
 	"assay/backend/engine"
+	"assay/backend/lab/internal/prepare"
+	"assay/backend/lab/live"
+	"assay/backend/lab/preview"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/internal/version"
@@ -18,47 +21,49 @@ import (
 // launch is one run while it happens.
 type launch struct {
 	experiment *experiment
-	arm        *readyArm
+	arm        *prepare.Arm
 	devices    []string
 	// alone is false when other engines run at the same time, in other slots.
-	alone bool
-	seat  *seat
+	alone  bool
+	member *member
 
 	record   record.Run
 	clock    record.Clock
 	log      *engineLog
 	server   *engine.Server
 	recorder *recorder
-	view     *liveRun
+	view     *live.Run
 	sent     *promptSet
 	nextSeq  atomic.Int64
+	probes   probes
 
 	telemetry *telemetry
 	idle      idleWatch
 }
 
-func (e *experiment) newLaunch(step recipe.Step, planned recipe.Launch, place *seat) *launch {
+func (e *experiment) newLaunch(step recipe.Step, planned recipe.Launch, place *member) *launch {
 	arm, plan := e.arms[planned.Arm], recipe.ForWave(e.Plan, step.Wave)
 	l := &launch{
 		experiment: e,
 		arm:        arm,
 		devices:    planned.Devices,
 		alone:      len(step.Launches) == 1,
-		seat:       place,
+		member:     place,
 		sent:       newPromptSet(),
 		record: record.Run{
 			Experiment: e.ID, Name: plan.Name, Arm: arm.Name, Wave: step.Wave, Slot: planned.Slot,
-			Control: arm.Name == plan.Arms[0].Name, Setup: setupKey(plan, arm.Arm), State: record.Running,
-			Workload: plan.Workload, Gates: plan.Gates, Planned: plannedRequests(plan, e.batches),
+			Control: arm.Name == plan.Arms[0].Name, Setup: prepare.SetupKey(plan, arm.Arm), State: record.Running,
+			Workload: plan.Workload, Gates: plan.Gates, Planned: recipe.PlannedRequests(plan),
 			Limits: plan.Limits, Curation: record.Curation{Tags: plan.Tags},
 			Identity: record.Identity{
-				Model: arm.model, Draft: arm.draft, Suite: plan.Suite.SuiteID,
-				Pins: plan.Pins, Notes: plan.Notes, Assay: version.String(),
+				Model: arm.Model, Draft: arm.Draft, Suite: plan.Suite.SuiteID,
+				Pins: plan.Pins, Notes: plan.Notes, Assay: version.String(), HeldStill: arm.HoldStill,
 			},
 		},
 	}
-	if asksForTurns(plan) {
-		l.record.Turns = &record.Turns{Fallback: e.turns.reason()}
+	// Falling back is worth a remark where the recipe itself asks for turns by prompt.
+	if reason := e.turns.reason(); recipe.AsksForTurns(plan) && (reason == "" || plan.Turns == record.ByPrompt) {
+		l.record.Turns = &record.Turns{Fallback: reason}
 	}
 	place.launch = l
 	return l
@@ -77,13 +82,13 @@ func (l *launch) pane() int {
 // run makes the launch and stores it, whatever the engine does. The error is
 // a cancellation, a changed file, or that history cannot be written.
 func (l *launch) run(ctx context.Context) error {
-	defer l.seat.leave()
-	if err := l.seat.next(ctx); err != nil {
+	defer l.member.leave()
+	if err := l.member.next(ctx); err != nil {
 		return err
 	}
 	lab := l.experiment.lab
-	setup, warnings := lab.engineLaunch(l.experiment.Plan, l.arm, l.devices)
-	l.record.Warnings = slices.Concat(l.record.Warnings, warnings, lab.warnings(l.experiment.Plan, l.arm, l.devices))
+	setup, warnings := lab.preparer.EngineLaunch(l.experiment.Plan, l.arm, l.devices)
+	l.record.Warnings = slices.Concat(l.record.Warnings, warnings, lab.preparer.Warnings(l.experiment.Plan, l.arm, l.devices))
 	l.record.Identity.Engine = plannedEngine(setup)
 	if !engine.IsRemote(l.arm.Engine) {
 		l.record.Identity.Host = lab.Machine().Host
@@ -95,15 +100,19 @@ func (l *launch) run(ctx context.Context) error {
 	if err := lab.store.Begin(&l.record); err != nil {
 		return err
 	}
-	l.view = l.experiment.progress.begin(l.record, l.devices, l.pane())
-	l.view.weigh(effortsOf(l.record.Workload, l.experiment.batches))
-	l.log = &engineLog{echo: l.view.addLog}
+	l.view = l.experiment.progress.Begin(l.record, l.devices, l.pane())
+	l.view.Weigh(preview.Efforts(l.record.Workload, l.experiment.batches))
+	l.log = &engineLog{echo: l.view.AddLog}
 	setup.Clock, setup.Log = l.clock, l.log
 
 	work, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	l.recorder = startRecorder(lab.store, l.record.ID, l.view, abort)
 	failure := l.measure(work, abort, setup)
+	if errors.Is(failure, errNotIdle) {
+		l.sent = newPromptSet()
+		failure = l.measure(work, abort, setup) // a new process, once the others are gone
+	}
 	halt := l.recorder.close()
 	if changed, ok := errors.AsType[changedError](failure); ok {
 		halt = cmp.Or[error](halt, changed) // no fault of the arm, so it is repeated on resuming
@@ -119,7 +128,7 @@ func (l *launch) run(ctx context.Context) error {
 	default:
 		l.record.State, l.record.Error = record.Failed, failure.Error()
 	}
-	saveErr := l.save(phaseDone)
+	saveErr := l.save(live.Done)
 	if halt != nil {
 		return halt
 	}
@@ -134,13 +143,13 @@ func (l *launch) measure(ctx context.Context, abort context.CancelCauseFunc, set
 		return err
 	}
 	defer func() {
-		l.view.setPhase(phaseStopping)
+		l.view.SetPhase(live.Stopping)
 		l.record.Identity.Engine.RejectedFields = l.server.RejectedFields()
 		l.server.Stop()
 	}()
 	defer l.abortOnExit(abort)()
 	l.record.Load = l.server.Load()
-	if err := inOrder(ctx, l.warmUp, l.identify); err != nil {
+	if err := inOrder(ctx, l.warmUp, l.identify, l.requireIdle); err != nil {
 		return err
 	}
 	l.telemetry = l.newTelemetry()
@@ -149,7 +158,7 @@ func (l *launch) measure(ctx context.Context, abort context.CancelCauseFunc, set
 		l.telemetry.close()
 		l.noteTurns()
 	}()
-	return inOrder(ctx, l.sendTimed, l.sendCanaries)
+	return inOrder(ctx, l.sendTimed, l.sendProbes, l.sendCanaries)
 }
 
 // inOrder stops at the first stage that fails or is cut short, and returns the cause.
@@ -186,23 +195,15 @@ func (l *launch) abortOnExit(abort context.CancelCauseFunc) (stop func()) {
 // engineDied tells an engine's end from the user's cancelling, as the cause of a context's.
 type engineDied struct{ error }
 
-func (l *launch) warmUp(ctx context.Context) error {
-	tokens := 32
-	if l.record.Workload.NewTokens != nil {
-		tokens = 8 // every test is repeated, and the median passes over a slow first
-	}
-	l.view.setPhase(string(record.Warmup))
-	l.send(ctx, record.Warmup, record.Level{}, recipe.Warmup(), min(tokens, l.record.Workload.MaxTokens))
-	return nil
-}
-
 // save stores the run's facts so far, and shows watchers what they come to.
 func (l *launch) save(phase string) error {
-	l.record.Elapsed, l.record.Log, l.record.LiveView = l.clock.Now(), l.log.String(), l.view.wasWatched()
+	l.record.Elapsed, l.record.Log, l.record.LiveView = l.clock.Now(), l.log.String(), l.view.WasWatched()
 	summary, err := l.experiment.lab.store.Update(l.record)
 	if err == nil {
-		l.view.judge(summary)
+		l.view.Judge(summary)
 	}
-	l.view.setPhase(phase)
+	l.view.SetPhase(phase)
 	return err
 }
+
+func (l *launch) warn(text string) { l.record.Warnings = append(l.record.Warnings, text) }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+
+	"assay/backend/lab/internal/tail"
 )
 
 // An engine describes itself at the start of its log, and fails at the end.
@@ -18,7 +20,7 @@ type engineLog struct {
 
 	mu   sync.Mutex
 	head []byte
-	tail recent[byte]
+	tail tail.Buffer[byte]
 }
 
 func (g *engineLog) Write(text []byte) (int, error) {
@@ -27,7 +29,7 @@ func (g *engineLog) Write(text []byte) (int, error) {
 	defer g.mu.Unlock()
 	fits := min(len(text), logHeadBytes-len(g.head))
 	g.head = append(g.head, text[:fits]...)
-	g.tail.add(logTailBytes, text[fits:]...)
+	g.tail.Add(logTailBytes, text[fits:]...)
 	return len(text), nil
 }
 
@@ -35,8 +37,8 @@ func (g *engineLog) String() string {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	cut := ""
-	if g.tail.dropped > 0 {
-		cut = fmt.Sprintf("\n[%d bytes of the log are left out]\n", g.tail.dropped)
+	if g.tail.Dropped > 0 {
+		cut = fmt.Sprintf("\n[%d bytes of the log are left out]\n", g.tail.Dropped)
 	}
-	return strings.ToValidUTF8(string(g.head)+cut+string(g.tail.items), "\uFFFD")
+	return strings.ToValidUTF8(string(g.head)+cut+string(g.tail.Items), "\uFFFD")
 }

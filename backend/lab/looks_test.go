@@ -5,9 +5,10 @@ import (
 	"testing"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 )
 
-func runAndJudge(t *testing.T, tables ...string) (analysis.Outcome, []analysis.Summary) {
+func runAndJudge(t *testing.T, tables ...string) (findings.Outcome, []analysis.Summary) {
 	t.Helper()
 	l := newLab(t)
 	id, err := l.Run(t.Context(), planOf(t, tables...))
@@ -16,14 +17,14 @@ func runAndJudge(t *testing.T, tables ...string) (analysis.Outcome, []analysis.S
 	must(t, err)
 	runs, err := l.store.Summaries(chosen.RunIDs)
 	must(t, err)
-	return analysis.Judge(chosen.Experiments[0], runs), runs
+	return findings.Judge(chosen.Experiments[0], runs), runs
 }
 
-func TestALookEndsAnExperimentThatCannotBeSettled(t *testing.T) {
+func TestTheFirstLookEndsAnExperimentWhoseCandidateFails(t *testing.T) {
 	t.Parallel()
 	outcome, runs := runAndJudge(t, launched(), shortDecode,
 		"[experiment]\nwaves = \"auto\"\n[[arms]]\nname = \"a\"\n[[arms]]\nname = \"broken\"\nargs = [\"--no-such-flag\"]\n")
-	if len(runs) != 2*analysis.FirstLook || outcome.Stopped != analysis.Futile || outcome.Withheld != "" {
+	if len(runs) != 2*findings.FirstLook || outcome.Stopped != findings.Settled || outcome.Withheld != "" {
 		t.Errorf("%d runs, stopped %q: %s", len(runs), outcome.Stopped, outcome.Sentence)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/samber/lo"
 
+	"assay/backend/lab/internal/prepare"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/hardware"
@@ -81,10 +82,10 @@ func synthetic(t *testing.T) *hardware.Machine {
 const card0, card1, igpu, npu = "0000:03:00.0", "0000:07:00.0", "0000:c5:00.0", "0000:c6:00.1"
 
 func TestDevicesOnOnePowerBudgetNeverRunAtOnce(t *testing.T) {
-	step := recipe.Step{Wave: 1, Launches: lo.Map([]string{igpu, npu, card0, card1}, func(id string, slot int) recipe.Launch {
-		return recipe.Launch{Slot: slot, Devices: []string{id}}
-	})}
-	got := lo.Map(splitByPower(step, synthetic(t)), func(part recipe.Step, _ int) []string {
+	plan := record.Plan{Waves: 1, Arms: []record.Arm{{Name: "a"}}, Slots: [][]string{{igpu}, {npu}, {card0}, {card1}}}
+	machine := synthetic(t)
+	steps := prepare.Preparer{Machine: func() *hardware.Machine { return machine }}.Schedule(plan)
+	got := lo.Map(steps, func(part recipe.Step, _ int) []string {
 		return lo.FlatMap(part.Launches, func(planned recipe.Launch, _ int) []string { return planned.Devices })
 	})
 	if diff := cmp.Diff([][]string{{igpu, card0, card1}, {npu}}, got); diff != "" {
@@ -94,7 +95,7 @@ func TestDevicesOnOnePowerBudgetNeverRunAtOnce(t *testing.T) {
 
 func TestOnlyDevicesThatDidTheWorkAreCredited(t *testing.T) {
 	machine := synthetic(t)
-	card := devicesByID(machine, []string{card0})
+	card := prepare.DevicesByID(machine, []string{card0})
 	for name, c := range map[string]struct {
 		placement record.Placement
 		named     []record.Device
@@ -107,7 +108,7 @@ func TestOnlyDevicesThatDidTheWorkAreCredited(t *testing.T) {
 		"unknown":              {record.Placement{}, nil, true, ""},
 		"through a tunnel":     {record.Placement{OnCPU: new(true)}, nil, false, ""},
 	} {
-		if got := strings.Join(deviceIDs(credited(machine, c.placement, c.named, c.local)), " "); got != c.want {
+		if got := strings.Join(prepare.DeviceIDs(credited(machine, c.placement, c.named, c.local)), " "); got != c.want {
 			t.Errorf("%s: got %q, want %q", name, got, c.want)
 		}
 	}
@@ -130,7 +131,7 @@ func TestPreviewSaysWhenHeldOutWorkIsNoLongerFresh(t *testing.T) {
 func TestPreviewNamesARepeatedPrompt(t *testing.T) {
 	plan := planOf(t, launched(), shortDecode)
 	plan.Suite.Prompts[2].Messages = plan.Suite.Prompts[0].Messages
-	if got := repeatedPrompts(plan); len(got) != 1 || !strings.Contains(got[0], "three asks the same as one") {
+	if got := lo.Must(newLab(t).Outline(t.Context(), plan)).Warnings; !strings.Contains(strings.Join(got, " "), "three asks the same as one") {
 		t.Errorf("got %q", got)
 	}
 }

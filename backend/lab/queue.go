@@ -4,11 +4,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
-	"github.com/samber/lo"
-
+	"assay/backend/lab/internal/wait"
+	"assay/backend/lab/live"
 	"assay/backend/record"
 	"assay/backend/store"
 )
@@ -44,7 +43,8 @@ func (l *Lab) enqueue(claim *store.Claim) error {
 	ctx, cancel := context.WithCancelCause(context.Background())
 	j := &job{cancel: cancel, wake: make(chan struct{}, 1), done: make(chan struct{})}
 	l.jobs[id] = j
-	progress, hangUp := l.live.enqueue(claim.Experiment), l.relay(id)
+	progress := l.board.Enqueue(claim.Experiment)
+	hangUp := l.board.Relay(id, func() { l.Cancel(id) })
 	l.working.Go(func() {
 		defer cancel(nil)
 		if j.err = l.awaitTurn(ctx, claim, j, progress); j.err == nil {
@@ -59,7 +59,7 @@ func (l *Lab) enqueue(claim *store.Claim) error {
 			j.err = fmt.Errorf("%w\n  then: 'assay resume %s' carries on", j.err, id)
 		}
 		hangUp()
-		progress.leave()
+		progress.Leave()
 		close(j.done)
 		l.wakeJobs()
 	})
@@ -67,16 +67,16 @@ func (l *Lab) enqueue(claim *store.Claim) error {
 }
 
 // awaitTurn returns when the experiment is the home's running one, or is cancelled.
-func (l *Lab) awaitTurn(ctx context.Context, claim *store.Claim, j *job, progress *tracker) error {
+func (l *Lab) awaitTurn(ctx context.Context, claim *store.Claim, j *job, progress *live.Tracker) error {
 	for told := ""; ctx.Err() == nil; {
 		behind, err := claim.Start()
 		if err != nil || behind == "" {
-			progress.goFirst()
+			progress.GoFirst()
 			return err
 		}
-		if behind != told && !l.live.holds(behind) {
+		if behind != told && !l.board.Holds(behind) {
 			told = behind
-			l.live.change(func() { progress.progress.Behind = behind })
+			progress.WaitBehind(behind)
 		}
 		select {
 		case <-j.wake:
@@ -87,40 +87,19 @@ func (l *Lab) awaitTurn(ctx context.Context, claim *store.Claim, j *job, progres
 	return nil
 }
 
-// goFirst follows the home's order, which another process may have changed.
-func (t *tracker) goFirst() {
-	t.live.change(func() {
-		t.progress.Behind, t.live.queue = "", append([]*tracker{t}, lo.Without(t.live.queue, t)...)
-	})
-}
-
-func (v *live) holds(id string) bool {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	return slices.ContainsFunc(v.queue, func(t *tracker) bool { return t.progress.Experiment == id })
-}
-
 func (l *Lab) wakeJobs() {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	for _, j := range l.jobs {
-		signal(j.wake)
+		wait.Signal(j.wake)
 	}
 }
 
 // CancelAnywhere is Cancel for an experiment of the home, whichever process holds it.
 func (l *Lab) CancelAnywhere(id string) error {
-	if l.live.holds(id) {
-		l.Cancel(id)
-		return nil
+	if !l.board.Holds(id) {
+		return l.board.CancelRemote(id)
 	}
-	holder, err := l.dial(id)
-	if err == nil {
-		_, err = holder.Write([]byte{askCancel})
-		err = errors.Join(err, holder.Close())
-	}
-	if err != nil {
-		return fmt.Errorf("cannot reach the process that runs %s: %w\n  fix: stop it where it was started", id, err)
-	}
+	l.Cancel(id)
 	return nil
 }

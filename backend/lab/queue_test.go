@@ -8,12 +8,13 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/lab/live"
 	"assay/backend/record"
 	"assay/hardware"
 	"assay/internal/home"
 )
 
-func watchHomeUntil(t *testing.T, l *Lab, done func(Update) bool) {
+func watchHomeUntil(t *testing.T, l *Lab, done func(live.Update) bool) {
 	t.Helper()
 	watcher := l.WatchHome(true)
 	defer watcher.Close()
@@ -28,15 +29,15 @@ func TestProcessesOfOneHomeShareOneQueue(t *testing.T) {
 	terminal, window := labIn(t, dir), labIn(t, dir)
 	plan := planOf(t, attached(holding(t, 3)), shortDecode)
 	first, second, third := lo.Must(terminal.Submit(plan)), lo.Must(window.Submit(plan)), lo.Must(terminal.Submit(plan))
-	watchUntil(t, terminal, func(RunUpdate) bool { return true }) // until it runs, the first could be passed too
+	watchUntil(t, terminal, func(live.RunUpdate) bool { return true }) // until it runs, the first could be passed too
 	must(t, window.store.Move(third, 1))
 
 	tokens := 0
-	watchHomeUntil(t, window, func(update Update) bool {
+	watchHomeUntil(t, window, func(update live.Update) bool {
 		for _, run := range update.Runs {
-			tokens += lo.SumBy(run.Requests, func(request RequestUpdate) int { return len(request.Tokens) })
+			tokens += lo.SumBy(run.Requests, func(request live.RequestUpdate) int { return len(request.Tokens) })
 		}
-		order := lo.Map(update.Queue, func(p Progress, _ int) string { return p.Experiment })
+		order := lo.Map(update.Queue, func(p live.Progress, _ int) string { return p.Experiment })
 		if !slices.Equal(order, []string{first, third, second}) {
 			t.Fatalf("the window sees %v, want %s, %s, %s", order, first, third, second)
 		}
@@ -60,13 +61,13 @@ func TestAShutdownLeavesUnfinishedWorkAndACancelDoesNot(t *testing.T) {
 	before, after := labIn(t, dir), labIn(t, dir)
 	plan := planOf(t, attached(holding(t, 7)), shortDecode, twoArms)
 	running, unwanted, waiting := lo.Must(before.Submit(plan)), lo.Must(before.Submit(plan)), lo.Must(before.Submit(plan))
-	watchUntil(t, before, func(run RunUpdate) bool { return run.Arm == "b" && run.RequestsDone == 1 })
+	watchUntil(t, before, func(run live.RunUpdate) bool { return run.Arm == "b" && run.RequestsDone == 1 })
 	before.Cancel(unwanted)
 	before.Close()
 	if got := lo.Must(after.store.Unfinished()); !slices.Equal(got, []string{running, waiting}) {
 		t.Fatalf("unfinished: %v, want %s and %s", got, running, waiting)
 	}
-	if earlier := lo.Must(after.endedRuns(running)); len(earlier) != 1 || earlier[0].Arm != "a" || earlier[0].Status != "valid" {
+	if earlier := lo.Must(after.board.EndedRuns(running)); len(earlier) != 1 || earlier[0].Arm != "a" || earlier[0].Status != "valid" {
 		t.Errorf("Live would draw these as finished: %+v", earlier)
 	}
 }
@@ -77,9 +78,9 @@ func TestHomesTakeTurnsOnTheCPUThoughNoDeviceIsNamed(t *testing.T) {
 	one.lock, other.lock = hardware.Lock, hardware.Lock
 	plan := planOf(t, attached(holding(t, 3)), shortDecode)
 	first := lo.Must(one.Submit(plan))
-	watchUntil(t, one, func(run RunUpdate) bool { return run.RequestsDone == 1 })
+	watchUntil(t, one, func(run live.RunUpdate) bool { return run.RequestsDone == 1 })
 	second := lo.Must(other.Submit(plan))
-	watchHomeUntil(t, other, func(update Update) bool {
+	watchHomeUntil(t, other, func(update live.Update) bool {
 		if len(update.Runs) > 0 || len(update.Queue) == 0 {
 			t.Fatal("both measure at once")
 		}

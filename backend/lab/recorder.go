@@ -6,6 +6,8 @@ import (
 	"time"
 
 	"assay/backend/analysis"
+	"assay/backend/lab/internal/wait"
+	"assay/backend/lab/live"
 	"assay/backend/record"
 	"assay/backend/store"
 )
@@ -18,7 +20,7 @@ const samplesPerWrite = 200
 type recorder struct {
 	store *store.Store
 	runID string
-	view  *liveRun
+	view  *live.Run
 	abort context.CancelCauseFunc
 
 	due     chan struct{}
@@ -29,11 +31,11 @@ type recorder struct {
 
 	mu       sync.Mutex
 	requests []record.Request
-	streams  []*liveRequest
+	streams  []*live.Request
 	samples  []record.Sample
 }
 
-func startRecorder(history *store.Store, runID string, view *liveRun, abort context.CancelCauseFunc) *recorder {
+func startRecorder(history *store.Store, runID string, view *live.Run, abort context.CancelCauseFunc) *recorder {
 	r := &recorder{store: history, runID: runID, view: view, abort: abort, due: make(chan struct{}, 1)}
 	r.writer.Go(func() {
 		for range r.due {
@@ -43,19 +45,19 @@ func startRecorder(history *store.Store, runID string, view *liveRun, abort cont
 	return r
 }
 
-func (r *recorder) addRequest(request record.Request, stream *liveRequest) {
+func (r *recorder) addRequest(request record.Request, stream *live.Request) {
 	r.mu.Lock()
 	r.requests, r.streams = append(r.requests, request), append(r.streams, stream)
 	r.mu.Unlock()
-	signal(r.due)
+	wait.Signal(r.due)
 }
 
 func (r *recorder) addSamples(samples []record.Sample) {
-	r.view.addSamples(samples)
+	r.view.AddSamples(samples)
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	if r.samples = append(r.samples, samples...); len(r.samples) >= samplesPerWrite {
-		signal(r.due)
+		wait.Signal(r.due)
 	}
 }
 
@@ -75,7 +77,7 @@ func (r *recorder) flush() {
 		return
 	}
 	for i, stream := range streams {
-		stream.finish(analysis.Measure(requests[i]))
+		stream.Finish(analysis.Measure(requests[i]))
 	}
 	if len(requests) > 0 {
 		r.judgeForPages()
@@ -85,11 +87,11 @@ func (r *recorder) flush() {
 // judgeForPages refreshes the live gates and limits, in at most 1% of the run's time.
 func (r *recorder) judgeForPages() {
 	start := time.Now()
-	if !r.view.live.hasPage() || start.Before(r.judged) {
+	if !r.view.HasPage() || start.Before(r.judged) {
 		return
 	}
 	if summary, err := r.store.Summary(r.runID); err == nil {
-		r.view.judge(summary)
+		r.view.Judge(summary)
 	}
 	r.judged = start.Add(100 * time.Since(start))
 }
@@ -100,12 +102,4 @@ func (r *recorder) close() error {
 	r.writer.Wait()
 	r.flush()
 	return r.err
-}
-
-// signal wakes the reader of a channel of one place, and never blocks.
-func signal(wake chan struct{}) {
-	select {
-	case wake <- struct{}{}:
-	default:
-	}
 }

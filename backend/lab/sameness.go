@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/engine"
+	"assay/backend/lab/internal/prepare"
 	"assay/backend/record"
 )
 
@@ -125,9 +126,9 @@ func (l *launch) checkFiles(ctx context.Context, setup engine.Launch) error {
 }
 
 // checkModelFiles holds the model files, as they are now, against the hashes that the arm's launches record.
-func (e *experiment) checkModelFiles(ctx context.Context, arm *readyArm) error {
+func (e *experiment) checkModelFiles(ctx context.Context, arm *prepare.Arm) error {
 	now := map[part]string{}
-	for _, file := range slices.Concat(arm.model.Files, lo.FromPtr(arm.draft).Files) {
+	for _, file := range slices.Concat(arm.Model.Files, lo.FromPtr(arm.Draft).Files) {
 		if file.SHA256 == "" {
 			continue // a folder, whose files follow
 		}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/samber/lo"
 
+	"assay/backend/lab/live"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/testkit"
@@ -76,8 +77,8 @@ func TestARebuiltLibraryIsAChangeButAnotherArmsIsNot(t *testing.T) {
 func TestADeletedLaunchIsNeverRepeated(t *testing.T) {
 	t.Parallel()
 	l := newLab(t)
-	id := lo.Must(l.Submit(planOf(t, launched(), shortDecode, "[experiment]\nwaves = 2\n[[arms]]\nname = 'a'\nargs = ['--die-at', '3']\n[[arms]]\nname = 'b'\nargs = ['--ttft', '1h']\n")))
-	watchUntil(t, l, func(run RunUpdate) bool { return run.Arm == "b" })
+	id := lo.Must(l.Submit(planOf(t, launched(), shortDecode, "[experiment]\nwaves = 2\nturns = 'launch'\n[[arms]]\nname = 'a'\nargs = ['--die-at', '3']\n[[arms]]\nname = 'b'\nargs = ['--ttft', '1h']\n")))
+	watchUntil(t, l, func(run live.RunUpdate) bool { return run.Arm == "b" })
 	l.Cancel(id)
 	must(t, l.Wait(t.Context(), id))
 	failed := resultsOf(t, l, id).Runs[0].ID

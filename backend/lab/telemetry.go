@@ -4,6 +4,8 @@ import (
 	"sync"
 	"time"
 
+	"assay/backend/lab/internal/prepare"
+	"assay/backend/lab/internal/wait"
 	"assay/backend/record"
 	"assay/hardware"
 )
@@ -34,8 +36,8 @@ func (l *launch) newTelemetry() *telemetry {
 	if hz <= 0 || l.record.Identity.Engine.Remote {
 		return nil
 	}
-	sampler := l.experiment.lab.Machine().Sampler(deviceIDs(l.record.Identity.Devices), l.clock)
-	return &telemetry{launch: l, sampler: sampler, every: seconds(1 / hz)}
+	sampler := l.experiment.lab.Machine().Sampler(prepare.DeviceIDs(l.record.Identity.Devices), l.clock)
+	return &telemetry{launch: l, sampler: sampler, every: wait.Seconds(1 / hz)}
 }
 
 func (t *telemetry) resume() {

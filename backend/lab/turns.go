@@ -7,7 +7,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/backend/engine"
+	"assay/backend/lab/live"
 	"assay/backend/recipe"
 	"assay/backend/record"
 )
@@ -17,14 +20,24 @@ import (
 type turnPolicy struct {
 	mu       sync.Mutex
 	obstacle string
+	checked  map[string]bool // the arms whose engines were looked at between requests
 }
 
-func (p *turnPolicy) giveUp(reason string) {
+func (p *turnPolicy) fallBack(reason string) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.obstacle == "" {
 		p.obstacle = reason
 	}
+}
+
+// firstCheck is true once for each arm.
+func (p *turnPolicy) firstCheck(arm string) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	first := !p.checked[arm]
+	p.checked = lo.Assign(p.checked, map[string]bool{arm: true})
+	return first
 }
 
 // reason says why turns go by launch; it is empty while nothing speaks against prompts.
@@ -34,13 +47,10 @@ func (p *turnPolicy) reason() string {
 	return p.obstacle
 }
 
-// asksForTurns says that the plan wants turns by prompt, and has arms to take them.
-func asksForTurns(plan record.Plan) bool { return plan.Turns == record.ByPrompt && len(plan.Arms) > 1 }
-
 // runWave runs the steps of one wave. An engine's failure fails only its run;
 // the error is a cancellation, a changed file, or that history cannot be written.
 func (e *experiment) runWave(ctx context.Context, steps []recipe.Step) error {
-	if asksForTurns(e.Plan) && e.turns.reason() == "" {
+	if recipe.AsksForTurns(e.Plan) && e.turns.reason() == "" {
 		return e.runTogether(ctx, steps)
 	}
 	for _, step := range steps {
@@ -61,11 +71,11 @@ func (e *experiment) runTogether(ctx context.Context, steps []recipe.Step) error
 	for _, step := range steps {
 		sizes = append(sizes, len(step.Launches))
 	}
-	turns := newRota(sizes)
+	turns := newRoundRobin(sizes)
 	var launches []*launch
-	for party, step := range steps {
+	for group, step := range steps {
 		for i, planned := range step.Launches {
-			launches = append(launches, e.newLaunch(step, planned, turns.parties[party][i]))
+			launches = append(launches, e.newLaunch(step, planned, turns.groups[group][i]))
 		}
 	}
 	var ended sync.WaitGroup
@@ -78,15 +88,19 @@ func (e *experiment) runTogether(ctx context.Context, steps []recipe.Step) error
 	return cmp.Or(errs...) // launches that end together mostly fail alike
 }
 
-// shares says that the launch was seated with other steps than its own.
-func (l *launch) shares() bool { return len(l.seat.rota.parties) > 1 }
+// shares says that the launch takes turns with other steps than its own.
+func (l *launch) shares() bool { return len(l.member.robin.groups) > 1 }
 
-// start starts the engine beside those that are up. Where there is no room for
-// it, or it fails there, it is started alone once the others are gone. The
+// start starts the engine beside those that are up. Where that is ruled out,
+// or it fails there, it is started alone once the others are gone. The
 // caller calls done after stopping it.
 func (l *launch) start(ctx context.Context, setup engine.Launch) (done func(), err error) {
-	others := l.seat.resting()
-	obstacle := l.crowdedBy(others)
+	others := l.member.waiting()
+	obstacle := ""
+	if len(others) > 0 {
+		obstacle = cmp.Or(l.experiment.turns.reason(), l.lacksMemoryBeside(others))
+		l.experiment.turns.fallBack(obstacle)
+	}
 	if obstacle == "" {
 		l.server, err = engine.Start(ctx, setup)
 		if err == nil || len(others) == 0 || ctx.Err() != nil {
@@ -94,19 +108,46 @@ func (l *launch) start(ctx context.Context, setup engine.Launch) (done func(), e
 		}
 		obstacle = "the engine of " + l.arm.Name + " did not start beside the others"
 	}
-	l.view.setPhase(phaseWaiting)
+	l.view.SetPhase(live.Waiting)
 	since := time.Now()
-	done = l.seat.stepAside()
+	done = l.member.waitToRunAlone()
 	l.record.Turns.Waited += time.Since(since)
-	l.view.setPhase(phaseLoading)
+	l.view.SetPhase(live.Loading)
 	if err = context.Cause(ctx); err == nil {
 		l.server, err = engine.Start(ctx, setup)
 	}
 	if err == nil { // or else the fault is the arm's own
-		l.experiment.turns.giveUp(obstacle)
+		l.experiment.turns.fallBack(obstacle)
 		l.record.Turns.Fallback = obstacle
 	}
 	return done, err
+}
+
+// beginTimed lets a step's launches start their timed work at once.
+func (l *launch) beginTimed(ctx context.Context) error {
+	if l.shares() {
+		return nil // each turn does this
+	}
+	err := l.member.next(ctx)
+	l.telemetry.resume()
+	return err
+}
+
+// splitIntoTurns cuts batches into the work of one turn each. Requests that overlap stay together,
+// as do conversations that alternate.
+func splitIntoTurns(batches []recipe.Batch, alternating int) []recipe.Batch {
+	var turns []recipe.Batch
+	for _, batch := range batches {
+		// A session's conversations are interleaved.
+		if batch.Level.Concurrency > 1 || batch.Level.ArrivalRate > 0 || lo.FirstOrEmpty(batch.Prompts).Order != nil {
+			turns = append(turns, batch)
+			continue
+		}
+		for prompts := range slices.Chunk(batch.Prompts, max(alternating, 1)) {
+			turns = append(turns, recipe.Batch{Level: batch.Level, Prompts: prompts})
+		}
+	}
+	return turns
 }
 
 // takeTurn waits until the launch may do its next piece of work.
@@ -115,10 +156,10 @@ func (l *launch) takeTurn(ctx context.Context, phase record.Phase) error {
 		return context.Cause(ctx)
 	}
 	l.endTurn()
-	l.view.setPhase(phaseWaiting)
+	l.view.SetPhase(live.Waiting)
 	since := time.Now()
-	err := l.seat.next(ctx)
-	others := l.seat.resting()
+	err := l.member.next(ctx)
+	others := l.member.waiting()
 	l.idle.begin(ctx, others)
 	l.record.Turns.Waited += time.Since(since)
 	for _, other := range others {
@@ -127,7 +168,7 @@ func (l *launch) takeTurn(ctx context.Context, phase record.Phase) error {
 		}
 	}
 	l.telemetry.resume()
-	l.view.setPhase(string(phase))
+	l.view.SetPhase(string(phase))
 	return err
 }
 
@@ -142,8 +183,11 @@ func (l *launch) noteTurns() {
 	if turns == nil {
 		return
 	}
+	if len(turns.With) == 0 {
+		turns.Fallback = cmp.Or(turns.Fallback, l.experiment.turns.reason(), "no other arm of its wave was up")
+	}
 	turns.IdleCPUPct, turns.OthersDevicePct = l.idle.cpuPct(), l.telemetry.othersOnDevice()
 	if turns.Disturbed() {
-		l.experiment.turns.giveUp("an engine kept working while it was another's turn")
+		l.experiment.turns.fallBack("an engine kept working while it was another's turn")
 	}
 }

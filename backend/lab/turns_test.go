@@ -30,19 +30,19 @@ func needsProc(t *testing.T) {
 	t.Parallel()
 }
 
-func TestRotaRunsOnePartyAtATimeInMirroredOrder(t *testing.T) {
-	turns := newRota([]int{2, 2, 2})
+func TestRoundRobinRunsOneStepAtATimeInMirroredOrder(t *testing.T) {
+	turns := newRoundRobin([]int{2, 2, 2})
 	var order []string
 	var mu sync.Mutex
 	var all sync.WaitGroup
-	for party, seats := range turns.parties {
-		for _, s := range seats {
+	for group, members := range turns.groups {
+		for _, s := range members {
 			all.Go(func() {
 				defer s.leave()
-				for range []int{4, 2, 4}[party] {
+				for range []int{4, 2, 4}[group] {
 					_ = s.next(t.Context())
 					mu.Lock()
-					order = append(order, "abc"[party:party+1])
+					order = append(order, "abc"[group:group+1])
 					mu.Unlock()
 				}
 			})
@@ -131,12 +131,61 @@ func TestOneArmsEndLeavesTheOtherItsTurns(t *testing.T) {
 	}
 }
 
-func TestEngineThatDoesNotRestEndsTheTurns(t *testing.T) {
+func TestSeveralArmsTakeTurnsByPromptUnlessOneKeepsWorking(t *testing.T) {
 	needsProc(t)
-	plan := planOf(t, launched("--ttft", "150ms"), shortDecode, byPrompt, `args = ["--spin"]`)
-	runs := run(t, newLab(t), plan).Runs
-	if !hasLimit(runs[0], "not-idle") || !hasLimit(runs[3], "turns-by-launch") || len(runs[3].Turns.With) > 0 {
-		t.Errorf("turns %+v, then %+v", runs[0].Turns, runs[3].Turns)
+	const spins = "args = ['--spin']\n"
+	for name, c := range map[string]struct {
+		a, b   string
+		shared bool
+	}{"both idle": {"", "", true}, "the first spins": {spins, "", false}, "the second spins": {"", spins, false}} {
+		arms := "[experiment]\nwaves = 2\n[[arms]]\nname = 'a'\n" + c.a + "[[arms]]\nname = 'b'\n" + c.b
+		results := run(t, newLab(t), planOf(t, launched(), shortDecode, arms))
+		if got, want := story(results), "1 a valid, 1 b valid, 2 b valid, 2 a valid"; got != want {
+			t.Fatalf("%s: got %s, want %s", name, got, want)
+		}
+		for _, run := range results.Runs {
+			shared := len(lo.FromPtr(run.Turns).With) > 0
+			if shared != c.shared || hasLimit(run, "turns-by-launch") != (!c.shared && run.Wave == 1) {
+				t.Errorf("%s: %s in wave %d has the turns %+v", name, run.Arm, run.Wave, run.Turns)
+			}
+		}
+	}
+}
+
+func TestAResumeNeverRunsOneArmOfASharedWaveAloneUnmarked(t *testing.T) {
+	t.Parallel()
+	for state, want := range map[record.State]string{
+		record.Finished: "1 a interrupted, 1 b interrupted, 1 a shared, 1 b shared",
+		record.Failed:   "1 a failed, 1 b interrupted, 1 b marked",
+	} {
+		l := newLab(t)
+		plan := planOf(t, attached(holding(t, 0)), shortDecode, byPrompt, fmt.Sprintf("url = %q", holding(t, 0)))
+		plan.Waves = 1
+		first := run(t, l, plan)
+		// History is put as a kill leaves it, between the ends of the two launches.
+		for i, state := range []record.State{state, record.Interrupted} {
+			stored := lo.Must(l.store.Run(first.Runs[i].ID))
+			stored.State = state
+			lo.Must(l.store.Update(stored))
+		}
+		id := first.Experiments[0].ID
+		must(t, l.enqueue(lo.Must(l.store.Reopen(lo.Must(l.store.Experiment(id))))))
+		must(t, l.Wait(t.Context(), id))
+		results := resultsOf(t, l, id)
+		for i, run := range results.Runs {
+			if run.Status == analysis.Interrupted || run.Status == analysis.Failed {
+				continue
+			}
+			results.Runs[i].Status = "alone"
+			if len(run.Turns.With) > 0 {
+				results.Runs[i].Status = "shared"
+			} else if hasLimit(run, "turns-by-launch") {
+				results.Runs[i].Status = "marked"
+			}
+		}
+		if got := story(results); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
 	}
 }
 
@@ -181,23 +230,6 @@ func TestPlanSaysWhyTurnsGoByLaunch(t *testing.T) {
 		preview := lo.Must(l.Outline(t.Context(), planOf(t, tables...)))
 		if preview.Turns != record.ByLaunch || !strings.Contains(strings.Join(preview.Warnings, ""), reason) {
 			t.Errorf("%s: turns by %q, warnings %q", reason, preview.Turns, preview.Warnings)
-		}
-	}
-}
-
-func TestArmsMustFitTogetherOnEachDevice(t *testing.T) {
-	card := func(id string) []record.Device {
-		return []record.Device{{ID: id, Name: "a card", MemoryBytes: new(uint64(16 << 30))}}
-	}
-	arm := &readyArm{}
-	for _, c := range []struct {
-		bytes  uint64
-		second string
-		fits   bool
-	}{{7 << 30, "one", true}, {8 << 30, "one", false}, {12 << 30, "two", true}} {
-		all := []tenant{{arm, card("one"), c.bytes}, {arm, card(c.second), c.bytes}}
-		if obstacle := overcrowding(all[0], all); (obstacle == "") != c.fits {
-			t.Errorf("%+v: %q", c, obstacle)
 		}
 	}
 }

@@ -1,8 +1,9 @@
 package lab
 
 import (
-	"strings"
 	"testing"
+
+	"assay/backend/lab/live"
 
 	"github.com/samber/lo"
 )
@@ -14,7 +15,7 @@ func TestLatePageGetsEveryTokenOnce(t *testing.T) {
 	defer asleep.Close()
 	id, err := l.Submit(planOf(t, launched("--interval", "4ms"), shortDecode))
 	must(t, err)
-	watchUntil(t, l, func(run RunUpdate) bool { return run.RequestsDone > 0 })
+	watchUntil(t, l, func(run live.RunUpdate) bool { return run.RequestsDone > 0 })
 
 	page := l.Watch(true)
 	defer page.Close()
@@ -23,7 +24,7 @@ func TestLatePageGetsEveryTokenOnce(t *testing.T) {
 		update, err := page.Next(t.Context())
 		must(t, err)
 		running = len(update.Queue) > 0
-		for _, request := range lo.FlatMap(update.Runs, func(run RunUpdate, _ int) []RequestUpdate { return run.Requests }) {
+		for _, request := range lo.FlatMap(update.Runs, func(run live.RunUpdate, _ int) []live.RequestUpdate { return run.Requests }) {
 			texts[request.Seq] += request.Text
 			tokens[request.Seq] = append(tokens[request.Seq], request.Tokens...)
 			if request.Result != nil {
@@ -41,18 +42,5 @@ func TestLatePageGetsEveryTokenOnce(t *testing.T) {
 		if texts[request.Seq] != request.Output || len(got) != len(request.Chunks) || lo.LastOrEmpty(got) != *request.OutputTokens || results[request.Seq] != 1 {
 			t.Errorf("request %d: %d points, %d results, text %q", request.Seq, len(got), results[request.Seq], texts[request.Seq])
 		}
-	}
-}
-
-func TestRecentGivesEachItemOnceAndStaysBounded(t *testing.T) {
-	var text recent[byte]
-	var keptUp strings.Builder
-	var eager, late int
-	for _, letter := range []byte("abcdefghijklmnopqrstuvwxyz") {
-		text.add(3, letter)
-		keptUp.Write(text.since(&eager))
-	}
-	if got := string(text.since(&late)); keptUp.String() != "abcdefghijklmnopqrstuvwxyz" || len(got) > 6 || !strings.HasSuffix(got, "xyz") {
-		t.Errorf("one reader got %q, a late one %q", keptUp.String(), got)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"assay/backend/adapter"
 	"assay/backend/record"
 	"assay/internal/testkit"
@@ -133,5 +135,51 @@ func TestSharedBlobIsKnownByItsRepositorysName(t *testing.T) {
 	write(t, shared, smallGGUF("n"))
 	if _, err := l.Get(t.Context(), "hf:owner/repo/m.gguf", nil); err == nil {
 		t.Error("a damaged blob was used")
+	}
+}
+
+func TestFitCountsSpeculationAndEachCacheType(t *testing.T) {
+	const mib = 1 << 20
+	// Of four layers, two are recurrent and one drafts. A layer's cache takes 1 MiB for 1024 tokens.
+	keys := map[string]any{"general.architecture": "qwen35"}
+	for key, value := range map[string]uint32{
+		"block_count": 4, "nextn_predict_layers": 1, "embedding_length": 256, "attention.head_count": 4,
+		"ssm.inner_size": 1024, "ssm.state_size": 256,
+	} {
+		keys["qwen35."+key] = value
+	}
+	file := testkit.GGUF{Metadata: keys, Tensors: []testkit.Tensor{
+		matrix("blk.0.ssm_out", q8, 1), matrix("blk.1.ssm_out", q8, 1), matrix("blk.3.nextn.eh_proj", q8, 1),
+	}}
+	hybrid := lo.Must(examine(write(t, filepath.Join(t.TempDir(), "m.gguf"), file.Bytes())))
+	shape := map[string]any{"block_count": 8, "embedding_length": 256, "attention.head_count": 4}
+	small, novel := anatomyOf(t, "llama", shape), anatomyOf(t, "novel", shape)
+	for _, test := range []struct {
+		model Anatomy
+		args  string
+		mib   float64
+	}{
+		{hybrid, "", 1 + 2},
+		{hybrid, "--spec-type ngram-mod", 1 + 2},
+		{hybrid, "--spec-type draft-mtp --spec-draft-n-max 3", 1 + 2 + 1 + 3*2},
+		{hybrid.WithDraft(&small.Model), "--spec-type draft-simple", 1 + 2 + 8},
+		{small.WithDraft(&small.Model), "-ctkd q8_0 -ctvd q8_0", 8 + 4.25},
+		{small, "--kv-cache-dtype int8_per_token_head", 4},
+		{small, "--kv-cache-dtype nvfp4", 2.25},
+	} {
+		estimate := test.model.Fit(settingsOf(record.LlamaCpp, "-c 1024 -np 1 "+test.args), 1<<30)
+		if got := float64(estimate.CacheBytes) / mib; got != test.mib || estimate.Verdict != Fits {
+			t.Errorf("%s: %g MiB, want %g: %s", test.args, got, test.mib, estimate)
+		}
+	}
+	settings := Settings{ContextTokens: 1024}
+	if e := small.WithDraft(&small.Model).Fit(settings, 1<<30).With(mib, mib); e.CacheBytes != 9*mib {
+		t.Errorf("the engine's count lost the draft's cache: %s", e)
+	}
+	if e := small.WithDraft(&novel.Model).Fit(settings, 1<<30); e.Verdict != Unknown {
+		t.Errorf("with an unknown draft: %s", e)
+	}
+	if e := small.Fit(Settings{KeyType: "novel"}, 1<<30); e.Verdict != Unknown {
+		t.Errorf("with an unknown cache type: %s", e)
 	}
 }

@@ -261,11 +261,11 @@ func TestFit(t *testing.T) {
 		{65536, 32 * gib, TooLarge, "exceed 32 GiB"},
 		{4096, 0, Unknown, "memory is not known"},
 	} {
-		if e := Fit(m, test.context, test.capacity); e.Verdict != test.verdict || !strings.Contains(e.String(), test.text) {
+		if e := recorded(m).Fit(Settings{ContextTokens: test.context}, test.capacity); e.Verdict != test.verdict || !strings.Contains(e.String(), test.text) {
 			t.Errorf("%+v: got %s: %s", test, e.Verdict, e)
 		}
 	}
-	if e := Fit(record.Model{Name: "served"}, 0, gib); e.Verdict != Unknown || e.Warns() {
+	if e := recorded(record.Model{Name: "served"}).Fit(Settings{}, gib); e.Verdict != Unknown || e.Warns() {
 		t.Errorf("a model of unknown size: %+v", e)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 
-	"assay/backend/record"
 	"assay/internal/format"
 )
 
@@ -37,12 +36,9 @@ type Estimate struct {
 	CapacityBytes uint64     `json:"capacity_bytes,omitempty"`
 	// BuffersBytes is known only where the engine itself was asked.
 	BuffersBytes uint64 `json:"buffers_bytes,omitempty"`
-}
 
-// Fit estimates from a model's record alone, with a 16-bit cache of contextTokens
-// over all slots. Anatomy.Fit also knows of windows, slots and cache types.
-func Fit(m record.Model, contextTokens int, capacityBytes uint64) Estimate {
-	return recorded(m).Fit(Settings{ContextTokens: contextTokens}, capacityBytes)
+	draftingBytes   uint64 // the part of CacheBytes that speculation adds
+	draftingUnknown bool
 }
 
 // Fit estimates whether the weights and the KV cache fit capacityBytes, of which 0 is unknown.
@@ -52,15 +48,20 @@ func (a Anatomy) Fit(s Settings, capacityBytes uint64) Estimate {
 	}
 	e := Estimate{ContextTokens: s.ContextTokens, CapacityBytes: capacityBytes}
 	e.WeightsBytes = uint64(max(0, a.Loaded(s.Quantization).Bytes))
-	if a.cache != nil {
-		e.CacheBytes = a.cache.bytes(s)
+	if a.draft != nil && e.WeightsBytes > 0 {
+		e.WeightsBytes += uint64(max(0, a.draft.Bytes))
+	}
+	drafting, known := a.draftingBytes(s)
+	e.draftingBytes, e.draftingUnknown = drafting, !known
+	if own, known := a.cache.bytes(s); known {
+		e.CacheBytes = own + drafting
 	}
 	return e.judged()
 }
 
-// With puts the engine's own figures in place of the formula's.
+// With puts the engine's own figures, which leave speculation out, in place of the formula's.
 func (e Estimate) With(cacheBytes, buffersBytes uint64) Estimate {
-	e.CacheBytes, e.BuffersBytes = cacheBytes, buffersBytes
+	e.CacheBytes, e.BuffersBytes = cacheBytes+e.draftingBytes, buffersBytes
 	return e.judged()
 }
 
@@ -76,7 +77,7 @@ func (e Estimate) judged() Estimate {
 		e.Verdict = TooLarge
 	case float64(needed) > room*float64(e.CapacityBytes):
 		e.Verdict = Tight
-	case e.CacheBytes == 0:
+	case e.CacheBytes == 0 || e.draftingUnknown:
 		e.Verdict = Unknown
 	default:
 		e.Verdict = Fits
@@ -109,9 +110,11 @@ func (e Estimate) String() string {
 	case e.Verdict == TooLarge:
 		return fmt.Sprintf("Too large, %s: %s exceed %s. "+
 			"Shorten the context, take a smaller quantization, or keep part of it on the CPU.", basis, needs, capacity)
+	case e.CapacityBytes > 0 && e.CacheBytes > 0:
+		return fmt.Sprintf("Fit unknown: %s fit in %s, but Assay does not know the draft model's KV cache.", needs, capacity)
 	case e.CapacityBytes > 0:
-		return fmt.Sprintf("Fit unknown: %s of weights fit in %s, but Assay does not know this architecture's KV cache.",
-			format.Bytes(e.WeightsBytes), capacity)
+		return fmt.Sprintf("Fit unknown: %s of weights fit in %s, "+
+			"but Assay does not know the KV cache of this architecture or cache type.", format.Bytes(e.WeightsBytes), capacity)
 	default:
 		return fmt.Sprintf("Fit unknown: the device's memory is not known; the model needs %s.", needs)
 	}

@@ -38,6 +38,12 @@ func shards(name string) []string {
 	return []string{name}
 }
 
+// FirstShard returns the file by which a model is loaded, given any of its files.
+func FirstShard(name string) string { return shards(name)[0] }
+
+// IsProjector says that a GGUF file holds a model's encoder of images or sound.
+func IsProjector(m record.Model) bool { return m.Architecture == "clip" }
+
 // descriptions holds a description by path. A large vocabulary is slow
 // to skip, and the editor asks at each key.
 var descriptions sync.Map

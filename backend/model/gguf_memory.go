@@ -88,6 +88,11 @@ func (h header) cache(path string) *cache {
 		}
 		c.layers = append(c.layers, kept)
 	}
+	if h.drafts() {
+		for i := range int(min(h.number("nextn_predict_layers", 0), maxLayers)) {
+			c.mtpLayers = append(c.mtpLayers, h.cacheLayer(max(h.decodingLayers(), 0)+i, 0))
+		}
+	}
 	return c
 }
 

@@ -21,8 +21,13 @@ import (
 	"assay/internal/fault"
 )
 
-// usualQuantization is the one that llama.cpp takes from a repository when none is named.
-const usualQuantization = "Q4_K_M"
+// The choice of a file follows find_best_model in llama.cpp's common/download.cpp.
+var (
+	// usualQuantizations are tried in turn when none is named, and after them the first model.
+	usualQuantizations = []string{"Q4_K_M", "Q8_0"}
+	// sidecar matches the files that come with a model: projectors, importance matrices and draft heads.
+	sidecar = regexp.MustCompile(`mmproj|imatrix|(mtp|eagle3|dflash|dspark)-`)
+)
 
 var repositoryPattern = regexp.MustCompile(`^(?:hf:)?(\w[\w.-]*/\w[\w.-]*)(?::([\w.-]+))?$`)
 
@@ -37,9 +42,12 @@ func (l *Library) InRepository(ctx context.Context, text, file string) (ref stri
 		return "", &fault.Input{Problem: fmt.Sprintf("%.200q does not name a repository", text), Fix: "write OWNER/REPO or OWNER/REPO:Q4_K_M"}
 	}
 	repository, quantization := match[1], match[2]
-	wanted := cmp.Or(quantization, usualQuantization)
+	wanted := usualQuantizations
+	if quantization != "" {
+		wanted = []string{quantization}
+	}
 	here := l.filesHere(repository)
-	if file = cmp.Or(file, quantized(here, wanted)); file != "" {
+	if file = cmp.Or(file, quantized(here, wanted[0])); file != "" {
 		return hubFile{repository, file}.String(), nil
 	}
 	names, err := listRepository(ctx, repository)
@@ -49,23 +57,26 @@ func (l *Library) InRepository(ctx context.Context, text, file string) (ref stri
 	if err != nil {
 		names = here
 	}
-	if file = quantized(names, wanted); file == "" && quantization == "" && len(names) > 0 {
+	if file = quantized(names, wanted...); file == "" && quantization == "" && len(names) > 0 {
 		file = names[0]
 	}
 	if file == "" {
 		return "", &fault.Input{
-			Problem: fmt.Sprintf("%s has no GGUF file of %s", repository, wanted),
+			Problem: fmt.Sprintf("%s has no GGUF file of %s", repository, cmp.Or(quantization, "a whole model")),
 			Fix:     "name one that it has: " + cmp.Or(strings.Join(names[:min(len(names), 12)], ", "), "it has none"),
 		}
 	}
 	return hubFile{repository, file}.String(), nil
 }
 
-// quantized returns the first name that has the quantization as a word of its own, or "".
-func quantized(names []string, quantization string) string {
-	word := regexp.MustCompile(`(?i)(^|[^a-z0-9])` + regexp.QuoteMeta(quantization) + `[.-]`)
-	if i := slices.IndexFunc(names, func(name string) bool { return word.MatchString(path.Base(name)) }); i >= 0 {
-		return names[i]
+// quantized returns the first name that has the first quantization that any has, or "".
+// As in llama.cpp, only the label's end is marked off, so F16 also matches BF16.
+func quantized(names []string, quantizations ...string) string {
+	for _, quantization := range quantizations {
+		label := regexp.MustCompile(`(?i)` + regexp.QuoteMeta(quantization) + `[.-]`)
+		if i := slices.IndexFunc(names, label.MatchString); i >= 0 {
+			return names[i]
+		}
 	}
 	return ""
 }
@@ -73,8 +84,7 @@ func quantized(names []string, quantization string) string {
 // loadable keeps the names that an engine can be given as its model.
 func loadable(names []string) []string {
 	return slices.DeleteFunc(names, func(name string) bool {
-		helper := strings.Contains(name, "mmproj") || strings.Contains(name, "imatrix")
-		return !hasSuffix(name, ggufSuffix) || helper || shards(name)[0] != name
+		return !hasSuffix(name, ggufSuffix) || sidecar.MatchString(path.Base(name)) || shards(name)[0] != name
 	})
 }
 

@@ -18,7 +18,7 @@ func TestARepositoryGivesTheFileOfAQuantization(t *testing.T) {
 			return
 		}
 		_, _ = w.Write([]byte(`{"siblings": [{"rfilename": "README.md"}, {"rfilename": "mmproj-Q8_0.gguf"},
-			{"rfilename": "m-IQ4_K_M.gguf"}, {"rfilename": "m-Q4_K_M.gguf"},
+			{"rfilename": "m-Q4_K_M.gguf"},
 			{"rfilename": "Q8_0/m-Q8_0-00002-of-00002.gguf"}, {"rfilename": "Q8_0/m-Q8_0-00001-of-00002.gguf"}]}`))
 	}))
 	defer hub.Close()
@@ -45,5 +45,31 @@ func TestARepositoryGivesTheFileOfAQuantization(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("%s: got %s, want %s", text, got, want)
 		}
+	}
+}
+
+func TestARepositoryGivesTheFileThatLlamaCppTakes(t *testing.T) {
+	t.Setenv("HF_HUB_CACHE", t.TempDir())
+	t.Setenv("HF_HUB_OFFLINE", "")
+	for _, test := range []struct{ listing, tag, want string }{
+		{"eagle3-m-BF16.gguf eagle3-m-Q8_0.gguf m-MXFP4.gguf", "", "m-MXFP4.gguf"},
+		{"m-BF16.gguf m-Q8_0.gguf", "", "m-Q8_0.gguf"},
+		{"dflash-m-Q4_K_M.gguf dspark-m-Q4_K_M.gguf m-Q8_0.gguf m.Q4_K_M.gguf", "", "m.Q4_K_M.gguf"},
+		{"m-mtp-Q8_0.gguf z/m-Q8_0-00001-of-00002.gguf", ":q8_0", "z/m-Q8_0-00001-of-00002.gguf"},
+		{"m-MTP-Q4_K_M.gguf", "", "m-MTP-Q4_K_M.gguf"},
+		{"imatrix/m-Q4_K_M.gguf m-Q8_0.gguf", "", "imatrix/m-Q4_K_M.gguf"},
+		{"m-IQ4_XS.gguf", ":Q4_XS", "m-IQ4_XS.gguf"},
+		{"m-Q8_0.gguf mtp-m-Q4_0.gguf", ":Q4_0", ""},
+	} {
+		hub := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+			names := strings.ReplaceAll(test.listing, " ", `"}, {"rfilename": "`)
+			_, _ = w.Write([]byte(`{"siblings": [{"rfilename": "` + names + `"}]}`))
+		}))
+		t.Setenv("HF_ENDPOINT", hub.URL)
+		ref, err := NewLibrary(home.Dir(t.TempDir())).InRepository(t.Context(), "o/r"+test.tag, "")
+		if got := strings.TrimPrefix(ref, "hf:o/r/"); got != test.want || (err != nil) != (got == "") {
+			t.Errorf("%+v: got %q, %v", test, got, err)
+		}
+		hub.Close()
 	}
 }

@@ -12,6 +12,8 @@ import (
 const (
 	defaultMicroBatch = 512
 	defaultSlots      = 4
+	// defaultDraftTokens is that of b9222. Later builds draft fewer.
+	defaultDraftTokens = 16
 )
 
 // Settings is what a launch says that decides the memory it takes. Zero values are the engine's defaults.
@@ -23,6 +25,10 @@ type Settings struct {
 	FullWindows        bool // windowed layers keep the whole context
 	KeyType, ValueType string
 	Quantization       string // applied on loading
+
+	Speculation                  string // its kinds
+	DraftTokens                  int    // the most at a time
+	DraftKeyType, DraftValueType string
 }
 
 // ReadSettings reads an engine's arguments, in any of their spellings.
@@ -46,6 +52,11 @@ func ReadSettings(dialect flags.Dialect, args []string) Settings {
 		KeyType:       cmp.Or(value("--cache-type-k"), value("--kv-cache-dtype")),
 		ValueType:     cmp.Or(value("--cache-type-v"), value("--kv-cache-dtype")),
 		Quantization:  value("--quantization"),
+
+		Speculation:    value("--spec-type"),
+		DraftTokens:    count(value("--spec-draft-n-max")),
+		DraftKeyType:   value("--spec-draft-type-k"),
+		DraftValueType: value("--spec-draft-type-v"),
 	}
 	if s.Slots == 0 && value("--ctx-size") != "" {
 		s.Slots, s.SharedCache = defaultSlots, true

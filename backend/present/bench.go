@@ -2,6 +2,7 @@ package present
 
 import (
 	"fmt"
+	"net/url"
 	"slices"
 	"strings"
 	"unicode/utf8"
@@ -9,6 +10,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/chart"
 	"assay/internal/doc"
@@ -21,6 +23,7 @@ type trial = analysis.Trial
 // one by one, so that a row can be shown as soon as it is measured.
 type TrialTable struct {
 	several  bool // arms
+	changes  bool // with one launch of each arm, the ratio of two rates is their comparison
 	armWidth int
 	tests    int // the width of the longest test's name
 
@@ -29,7 +32,7 @@ type TrialTable struct {
 
 // NewTrialTable returns the table of a plan, without rows.
 func NewTrialTable(plan record.Plan) *TrialTable {
-	t := &TrialTable{several: len(plan.Arms) > 1}
+	t := &TrialTable{several: len(plan.Arms) > 1, changes: len(plan.Arms) > 1 && plan.Waves == 1}
 	for _, arm := range plan.Arms {
 		t.armWidth = max(t.armWidth, utf8.RuneCountInString(doc.Cell(doc.Words(arm.Name))))
 	}
@@ -61,7 +64,7 @@ func (t *TrialTable) columns() []trialColumn {
 		{doc.Column{Title: "test"}, t.tests, trial.Name},
 		{doc.Column{Title: "tok/s", Numeric: true}, len("12345 ± 123.4") - 1, rateWithSpread},
 	}
-	if t.several {
+	if t.changes {
 		all = append(all, trialColumn{doc.Column{Title: "change", Numeric: true}, len("+100.0%"), t.change})
 	}
 	if first := t.earlier[0]; first.PowerW != nil || slices.ContainsFunc(first.Runs, hasPower) {
@@ -79,7 +82,7 @@ func hasPower(r run) bool {
 }
 
 func rateWithSpread(row trial) string {
-	rate := format.Number(row.Median)
+	rate := format.Number(row.Value)
 	if row.StdDev == nil {
 		return rate
 	}
@@ -90,17 +93,19 @@ func rateWithSpread(row trial) string {
 // change sets a row against the first that has the same test.
 func (t *TrialTable) change(row trial) string {
 	first, _ := lo.Find(t.earlier, func(other trial) bool { return other.Name() == row.Name() })
-	if first.Arm == row.Arm || first.Median == nil || row.Median == nil {
+	if first.Arm == row.Arm || first.Value == nil || row.Value == nil {
 		return ""
 	}
-	return format.Change(new(100 * (*row.Median / *first.Median - 1)))
+	return format.Change(new(100 * (*row.Value / *first.Value - 1)))
 }
 
 // Add returns lines of Markdown for the trials that the table does not have yet, after its head if they are its first.
 func (t *TrialTable) Add(trials []analysis.Trial) []string {
 	var lines []string
 	for _, row := range trials {
-		if slices.ContainsFunc(t.earlier, func(other trial) bool { return other.Arm == row.Arm && other.Name() == row.Name() }) {
+		if slices.ContainsFunc(t.earlier, func(other trial) bool {
+			return other.Arm == row.Arm && other.Name() == row.Name()
+		}) {
 			continue
 		}
 		if t.earlier = append(t.earlier, row); len(t.earlier) == 1 {
@@ -131,53 +136,55 @@ func (t *TrialTable) line(cell func(trialColumn) string) string {
 	return line.String() + "|"
 }
 
-// Whole returns all the rows added so far.
-func (t *TrialTable) Whole() doc.Table {
-	var table doc.Table
-	if len(t.earlier) == 0 {
-		return table
-	}
-	columns := t.columns()
-	table.Columns = lo.Map(columns, func(c trialColumn, _ int) doc.Column { return c.Column })
-	for _, one := range t.earlier {
-		cells := lo.Map(columns, func(c trialColumn, _ int) doc.Text { return doc.Words(c.cell(one)) })
-		table.Rows = append(table.Rows, row(one.Arm+" "+one.Name(), cells...))
-	}
-	return table
-}
+func (r Result) trials() []trial { return analysis.Trials(r.Runs...) }
 
-// TrialNotes is what goes under a table of trials: what the numbers belong to,
-// each arm's memory, power and output, and the limits that are not routine.
-func TrialNotes(runs []analysis.Summary, verbose bool) []doc.Block {
-	answered := lo.Filter(runs, func(r run, _ int) bool { return r.Answered > 0 })
-	if len(answered) == 0 {
-		return failures(runs)
+// tests lays out llama-bench's tests, where the runs made any.
+func (r Result) tests() doc.Block {
+	trials := r.trials()
+	if len(trials) == 0 {
+		return nil
 	}
-	arms := lo.PartitionBy(answered, func(r run) string { return r.Arm })
-	spread := "of " + format.Count(answered[0].Workload.RequestsPerLevel, "repetition") + " in one launch, not a confidence interval"
-	if len(arms[0]) > 1 {
+	spread := "of " + format.Count(trials[0].Runs[0].Workload.RequestsPerLevel, "repetition") + " in one launch"
+	if len(trials[0].Runs) > 1 {
 		spread = "over launches"
 	}
-	blocks := []doc.Block{
-		paragraph(muted(dotted(Setup(answered...), each(answered, deviceFact), "real text, fixed lengths", each(answered, sampling)))),
-		paragraph(muted("Median ± standard deviation " + spread + ". pp holds the first token; tg leaves it out.")),
+	lengths := "Real text at fixed lengths."
+	if hasCode(limitsOf(r.Runs), "ended-early") {
+		lengths = "Real text, but some answers ended short of their test's length."
 	}
+	about := paragraph(muted(lengths + " Geometric mean ± standard deviation " + spread + ", not a confidence interval. " +
+		"Prompt speed (pp) includes the time to the first token, and generation speed (tg) starts after it. " +
+		"d is the tokens already in the context."))
 	var costs doc.Facts
-	for _, launches := range arms {
-		costs = append(costs, doc.Fact{Label: doc.Words(launches[0].Arm), Text: costAndOutput(launches)})
+	for _, arm := range r.arms() {
+		if answered := lo.Filter(r.runsOf(arm), func(one run, _ int) bool { return one.Answered > 0 }); len(answered) > 0 {
+			costs = append(costs, doc.Fact{Label: arm.label(), Text: costAndOutput(answered)})
+		}
 	}
-	if len(costs) == 1 {
-		blocks = append(blocks, paragraph(costs[0].Text))
-	} else {
-		blocks = append(blocks, costs)
+	if r.TestsShown {
+		return doc.Group{about, costs}
 	}
-	limits := limitsOf(runs)
-	if !verbose { // the lines above say as much
-		limits = slices.DeleteFunc(limits, func(l analysis.Limit) bool {
-			return l.Code == "synthetic" || l.Code == uncheckedOutput || l.Code == "short-output" && answered[0].Workload.MaxTokens < decodeWindow
-		})
+	table := tabulate(trials,
+		textColumn("Test", func(one trial) doc.Text { return doc.Words(one.Name()) }),
+		textColumn("Setting", func(one trial) doc.Text { return said(lo.Ternary(len(r.Arms) > 1, one.Arm, "")) }),
+		numberColumn("Rate", "tok/s", func(one trial) doc.Text { return number(one.Value) }),
+		numberColumn("±", "", func(one trial) doc.Text { return optional(one.StdDev) }),
+		numberColumn("Power", "W", func(one trial) doc.Text { return optional(one.PowerW) }))
+	var highlights doc.Block
+	if len(r.Arms) == 1 {
+		highlights = r.pageOnly(card(trialHighlights(trials)))
 	}
-	return slices.Concat(blocks, failures(runs), limitBlocks(limits, verbose))
+	return doc.Group{highlights, r.trialCharts(trials), doc.Titled("Every test", "", table, about, costs)}
+}
+
+// SoFar lays out the tests of a quick measurement that is still going.
+func SoFar(experiment record.Experiment, runs []analysis.Summary) doc.Block {
+	result := Result{Runs: runs, Experiment: &experiment, Page: &url.URL{}}
+	for _, own := range lo.PartitionBy(runs, func(r run) string { return r.Arm }) {
+		ids := lo.Map(own, func(r run, _ int) string { return r.ID })
+		result.Arms = append(result.Arms, findings.ArmOutcome{Name: own[0].Arm, Runs: ids})
+	}
+	return result.tests()
 }
 
 func costAndOutput(launches []run) doc.Text {
@@ -210,14 +217,11 @@ func costAndOutput(launches []run) doc.Text {
 	return append(doc.Words(dotted(held, drawn)+" · "), output...)
 }
 
-// Highlight is one large figure.
-type Highlight struct{ Label, Value, Unit, Note string }
-
-// TrialHighlights picks the first arm's rates at its least and greatest depth, and what they cost.
-func TrialHighlights(trials []analysis.Trial) []Highlight {
-	var picked []Highlight
+// trialHighlights picks one arm's rates at its least and greatest depth, and what they cost.
+func trialHighlights(trials []trial) doc.Stats {
+	var picked doc.Stats
 	for _, kind := range []struct{ test, label string }{{record.DecodeTest, "Writes"}, {record.PrefillTest, "Reads"}} {
-		own := lo.Filter(trials, func(one trial, _ int) bool { return one.Arm == trials[0].Arm && one.Test == kind.test })
+		own := lo.Filter(trials, func(one trial, _ int) bool { return one.Test == kind.test })
 		if len(own) == 0 {
 			continue
 		}
@@ -227,48 +231,48 @@ func TrialHighlights(trials []analysis.Trial) []Highlight {
 			return one.Level.NewTokens == first.Level.NewTokens && one.Level.AnswerTokens == first.Level.AnswerTokens
 		})
 		if deepest.Level != first.Level {
-			note += fmt.Sprintf("; %s with %d tokens in the context", format.Number(deepest.Median), deepest.Level.Depth)
+			note += fmt.Sprintf("; %s with %d tokens in the context", format.Number(deepest.Value), deepest.Level.Depth)
 		}
-		picked = append(picked, Highlight{kind.label, format.Number(first.Median), "tok/s", note})
+		picked = append(picked, figureStat(kind.label, first.Value, "tok/s", note))
 	}
 	telemetry := lo.FromPtr(trials[0].Runs[0].Telemetry)
-	memory := Highlight{"Memory", format.Unknown, "", "The devices gave no reading."}
+	memory := figureStat("Memory", nil, "", "The devices gave no reading.")
 	if held := telemetry.PeakMemoryBytes; held != nil {
 		size, unit, _ := strings.Cut(format.Bytes(*held), " ")
-		memory = Highlight{"Memory", size, unit, "At its peak."}
+		memory = doc.Stat{Label: "Memory", Value: doc.Words(size), Unit: unit, Note: "At its peak."}
 	}
-	power := Highlight{"Power", format.Number(telemetry.MeanPowerW), "W", "The devices gave no reading."}
+	power := figureStat("Power", telemetry.MeanPowerW, "W", "The devices gave no reading.")
 	if telemetry.MeanPowerW != nil {
 		power.Note = "The mean, of " + telemetry.PowerScope + "."
 	}
 	return append(picked, memory, power)
 }
 
-// TrialLimits gives each limit of the runs once.
-func TrialLimits(runs []analysis.Summary) []analysis.Limit { return limitsOf(runs) }
-
-// TrialFigures draws the rates of writing and of reading against depth, over the whole of the plan's depths.
-func TrialFigures(plan record.Plan, trials []analysis.Trial) []chart.Figure {
-	var limits []analysis.Limit
-	for _, one := range trials {
-		limits = append(limits, limitsOf(one.Runs)...)
+// trialCharts draws the rates of writing and of reading against depth, over the whole of the plan's depths.
+func (r Result) trialCharts(trials []trial) doc.Charts {
+	depths := trials[0].Runs[0].Workload.Depths
+	if len(depths) < 2 {
+		return nil
 	}
-	notes := Notes(lo.UniqBy(limits, func(limit analysis.Limit) string { return limit.Code }))
+	notes := Notes(limitsOf(r.Runs))
 	var figures []chart.Figure
 	for _, kind := range []struct{ test, title string }{
-		{record.DecodeTest, "Writing, by depth"}, {record.PrefillTest, "Reading, by depth"}, {record.BothTest, "Reading and writing, by depth"},
+		{record.DecodeTest, "Writing, by depth"}, {record.PrefillTest, "Reading, by depth"},
+		{record.BothTest, "Reading and writing, by depth"},
 	} {
-		frame := chart.Frame{Name: kind.test + "-by-depth", Title: kind.title, Subtitle: "Medians, with one standard deviation to each side", Notes: notes}
+		frame := chart.Frame{Name: kind.test + "-by-depth", Title: kind.title,
+			Subtitle: "Means, with one standard deviation to each side", Notes: notes}
 		own := lo.Filter(trials, func(one trial, _ int) bool { return one.Test == kind.test })
-		figures = append(figures, chart.Lines(frame, chart.Axis{Label: "tokens already in the context"}, chart.Axis{Label: "tok/s"}, trialSeries(plan, own)))
+		figures = append(figures, chart.Lines(frame, chart.Axis{Label: "tokens already in the context"},
+			chart.Axis{Label: "tok/s"}, trialSeries(depths, len(r.Arms) > 1, own)))
 	}
 	return drawn(figures)
 }
 
-func trialSeries(plan record.Plan, trials []trial) []chart.Series {
+func trialSeries(depths []int, severalArms bool, trials []trial) []chart.Series {
 	name := func(one trial) string {
 		one.Level.Depth = 0
-		if len(plan.Arms) == 1 {
+		if !severalArms {
 			return one.Name()
 		}
 		return one.Arm + ", " + one.Name()
@@ -276,11 +280,11 @@ func trialSeries(plan record.Plan, trials []trial) []chart.Series {
 	var all []chart.Series
 	for i, line := range lo.PartitionBy(trials, name) {
 		series := chart.Series{Name: name(line[0]), Color: chart.ArmColor(i + 1)} // the first colour is a control's grey
-		for _, depth := range plan.Workload.Depths {
+		for _, depth := range depths {
 			point := chart.Point{X: float64(depth)}
 			one, _ := lo.Find(line, func(one trial) bool { return one.Level.Depth == depth })
-			if point.Y = one.Median; one.Median != nil && one.StdDev != nil {
-				point.Low, point.High = new(max(*one.Median-*one.StdDev, 0)), new(*one.Median+*one.StdDev)
+			if point.Y = one.Value; one.Value != nil && one.StdDev != nil {
+				point.Low, point.High = new(max(*one.Value-*one.StdDev, 0)), new(*one.Value+*one.StdDev)
 			}
 			series.Points = append(series.Points, point)
 		}

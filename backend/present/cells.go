@@ -8,20 +8,13 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/doc"
 	"assay/internal/format"
 )
 
-// columns takes titles; one that begins with "#" heads numbers.
-func columns(titles ...string) []doc.Column {
-	return lo.Map(titles, func(title string, _ int) doc.Column {
-		title, numeric := strings.CutPrefix(title, "#")
-		return doc.Column{Title: title, Numeric: numeric}
-	})
-}
-
-func row(claim string, cells ...doc.Text) doc.Row { return doc.Row{Claim: claim, Cells: cells} }
+func row(name string, cells ...doc.Text) doc.Row { return doc.Row{Name: name, Cells: cells} }
 
 func words(text string, args ...any) doc.Text { return doc.Words(fmt.Sprintf(text, args...)) }
 
@@ -31,21 +24,10 @@ func code(text string) doc.Text { return doc.Text{{Text: text, Style: doc.Code}}
 
 func link(id string) doc.Text { return doc.Text{{Text: id, Style: doc.Code, Link: id}} }
 
-func joined(separator string, texts ...doc.Text) doc.Text {
-	var all doc.Text
-	for i, text := range texts {
-		if i > 0 {
-			all = append(all, doc.Span{Text: separator})
-		}
-		all = append(all, text...)
-	}
-	return all
-}
-
 // links names the first few runs.
 func links(runs []run) doc.Text {
 	const most = 3
-	text := joined(", ", lo.Map(lo.Slice(runs, 0, most), func(r run, _ int) doc.Text { return link(r.ID) })...)
+	text := doc.Join(", ", lo.Map(lo.Slice(runs, 0, most), func(r run, _ int) doc.Text { return link(r.ID) })...)
 	if len(runs) > most {
 		text = append(text, words(" and %d more", len(runs)-most)...)
 	}
@@ -67,14 +49,14 @@ func status(runs ...run) doc.Text {
 	}
 	weak, found := lo.Find(runs, func(r run) bool { return standing(r) != string(analysis.Valid) })
 	if !found {
-		return doc.Words(string(analysis.Valid))
+		return Badge(analysis.Valid)
 	}
-	return doc.Text{{Text: standing(weak), Style: doc.Loss}, {Text: strings.Join(weaknesses(runs), ", "), Style: doc.Mark}}
+	return Badge(standing(weak))
 }
 
-// weaknesses are what the post checker wants admitted of runs.
-func weaknesses(runs []run) doc.Marks {
-	var marks doc.Marks
+// weaknesses are the words that go with figures of runs that are not sound.
+func weaknesses(runs []run) []string {
+	var marks []string
 	if slices.ContainsFunc(runs, func(r run) bool { return r.Status != analysis.Valid }) {
 		marks = append(marks, string(analysis.Diagnostic))
 	}
@@ -85,11 +67,11 @@ func weaknesses(runs []run) doc.Marks {
 }
 
 // admissions are the marks of an outcome's sentence, which quotes a headline that is still open.
-func admissions(o analysis.Outcome, runs []run) doc.Marks {
+func admissions(o findings.Outcome, runs []run) []string {
 	marks := weaknesses(runs)
-	open := func(c comparison) bool { return c.Headline && c.Verdict == analysis.Inconclusive }
+	open := func(c comparison) bool { return c.Headline && c.Verdict == findings.Inconclusive }
 	if slices.ContainsFunc(o.Comparisons, open) {
-		marks = append(marks, string(analysis.Inconclusive))
+		marks = append(marks, string(findings.Inconclusive))
 	}
 	return marks
 }
@@ -151,8 +133,8 @@ func workloadName(name string, heldOut bool) string {
 
 // bad sets words as a loss where they report something that went wrong.
 func bad(wrong bool, text string) doc.Text {
-	if wrong {
-		return doc.Text{{Text: text, Style: doc.Loss}}
-	}
-	return doc.Words(text)
+	return doc.Styled(lo.Ternary(wrong, doc.Loss, doc.Plain), text)
 }
+
+// Size gives a number of bytes, which may be unknown.
+func Size(bytes *uint64) string { return size(bytes).String() }

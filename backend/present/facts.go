@@ -25,9 +25,12 @@ func Facts(runs ...analysis.Summary) string {
 		return ""
 	}
 	if imported := runs[0].Imported; imported != nil {
-		return dotted("as "+imported.Tool+" defines it", each(runs, func(r run) string { return r.Imported.Test }), each(runs, deviceFact))
+		return dotted("as "+imported.Tool+" defines it", each(runs, func(r run) string {
+			return r.Imported.Test
+		}), each(runs, deviceFact))
 	}
-	return dotted(promptFact(runs), outputFact(runs), each(runs, sampling), each(runs, Load), cacheFact(runs), each(runs, deviceFact), launchFact(runs))
+	return dotted(promptFact(runs), outputFact(runs), each(runs, sampling), each(runs, Load), cacheFact(runs),
+		each(runs, deviceFact), launchFact(runs))
 }
 
 // Setup names the runs' model and engine build.

@@ -6,10 +6,12 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
+	"gonum.org/v1/gonum/stat"
 
 	"assay/backend/analysis"
 	"assay/backend/record"
 	"assay/internal/chart"
+	"assay/internal/doc"
 )
 
 // levelReading is one figure of a depth or a concurrency level.
@@ -25,8 +27,8 @@ type levelChart struct {
 	readings          []levelReading
 }
 
-func levelMedian(metric analysis.Metric) []levelReading {
-	return []levelReading{{read: func(l analysis.LevelSummary) *float64 { return l.Metrics[metric].Median }}}
+func levelValue(metric analysis.Metric) []levelReading {
+	return []levelReading{{read: func(l analysis.LevelSummary) *float64 { return l.Metrics[metric].Value }}}
 }
 
 func levelPercentiles(of func(analysis.LevelSummary) analysis.Percentiles) []levelReading {
@@ -49,7 +51,7 @@ func levelCharts(lane record.Lane, level record.Level) []levelChart {
 func metricCharts(metrics []analysis.Metric) []levelChart {
 	return lo.Map(metrics, func(metric analysis.Metric, _ int) levelChart {
 		spec := metric.Spec()
-		return levelChart{strings.SplitN(string(metric), "_", 2)[0], spec.Label, spec.Unit, levelMedian(metric)}
+		return levelChart{strings.SplitN(string(metric), "_", 2)[0], spec.Label, spec.Unit, levelValue(metric)}
 	})
 }
 
@@ -58,9 +60,11 @@ var loadCharts = []levelChart{
 		{"", "", func(l analysis.LevelSummary) *float64 { return l.AggregateTokS }},
 		{"goodput", chart.Dashed, func(l analysis.LevelSummary) *float64 { return l.GoodputTokS }},
 	}},
-	{"per-user", "Decode rate of one user", "tok/s", levelMedian(analysis.Decode)},
-	{"ttft", "Time to first token", "ms", levelPercentiles(func(l analysis.LevelSummary) analysis.Percentiles { return l.TTFT })},
-	{"inter-token", "Time between tokens", "ms", levelPercentiles(func(l analysis.LevelSummary) analysis.Percentiles { return l.InterToken })},
+	{"per-user", "Decode rate of one user", "tok/s", levelValue(analysis.Decode)},
+	{"ttft", "Time to first token", "ms",
+		levelPercentiles(func(l analysis.LevelSummary) analysis.Percentiles { return l.TTFT })},
+	{"inter-token", "Time between tokens", "ms",
+		levelPercentiles(func(l analysis.LevelSummary) analysis.Percentiles { return l.InterToken })},
 }
 
 // levelAxis names the axis that a level lies on, and gives its place there.
@@ -82,25 +86,11 @@ type launches struct {
 	runs  []analysis.Summary
 }
 
-func launchesOf(arms []Arm, runs []analysis.Summary) []launches {
-	return lo.Map(arms, func(arm Arm, _ int) launches {
-		return launches{arm.Name, arm.Color(), lo.Filter(runs, func(run analysis.Summary, _ int) bool {
-			return slices.Contains(arm.Runs, run.ID)
-		})}
-	})
+func (r Result) launchesOf(arms []Arm) []launches {
+	return lo.Map(arms, func(arm Arm, _ int) launches { return launches{arm.Name, arm.color(), r.runsOf(arm)} })
 }
 
-func (l launches) levels() []record.Level {
-	var levels []record.Level
-	for _, run := range l.runs {
-		levels = append(levels, lo.Map(run.Levels, func(s analysis.LevelSummary, _ int) record.Level { return s.Level })...)
-	}
-	levels = lo.Uniq(levels)
-	slices.SortFunc(levels, analysis.CompareLevels)
-	return levels
-}
-
-// at is the median of the launches' readings at one level, with their range.
+// at is the geometric mean of the launches' readings at one level, with their range.
 func (l launches) at(level record.Level, reading levelReading) chart.Point {
 	var values []float64
 	for _, run := range l.runs {
@@ -110,30 +100,35 @@ func (l launches) at(level record.Level, reading levelReading) chart.Point {
 	}
 	var point chart.Point
 	_, point.X = levelAxis(l.runs[0].Lane, level)
-	point.Y = median(values)
+	if len(values) > 0 {
+		point.Y = new(stat.GeometricMean(values, nil))
+	}
 	if len(values) > 1 {
 		point.Low, point.High = new(slices.Min(values)), new(slices.Max(values))
 	}
 	return point
 }
 
-// LevelFigures draws the arms of an outcome against depth, concurrency or, for a soak, time.
-func LevelFigures(outcome analysis.Outcome, view View) []chart.Figure {
-	arms, runs := BuildView(outcome, view).Arms, view.Runs
-	frame := chart.Frame{Subtitle: "The median of each arm's launches; a band spans them, and is not a confidence interval", Notes: armNotes(arms)}
-	if analysis.LaneOf(outcome.Lane).Axis == analysis.ByTime {
-		frame.Subtitle = "One line for each launch"
-		return append(soakFigures(frame, launchesOf(arms, runs)), cycleFigures(frame, arms)...)
+// levelCharts draws the arms against depth, concurrency or, for a soak, time.
+func (r Result) levelCharts() doc.Block {
+	if len(r.trials()) > 0 { // its tests have their own
+		return nil
 	}
-	return levelFigures(frame, outcome.Lane, launchesOf(arms, runs))
+	arms := r.Leading()
+	frame := chart.Frame{Notes: armNotes(arms)}
+	if analysis.LaneOf(r.Lane).Axis == analysis.ByTime {
+		frame.Subtitle = "One line for each launch"
+		return doc.Charts(append(soakFigures(frame, r.launchesOf(arms)), cycleFigures(frame, arms)...))
+	}
+	frame.Subtitle = "The geometric mean of each arm's launches; a band spans them, and is not a confidence interval"
+	return doc.Charts(levelFigures(frame, r.Lane, r.launchesOf(arms)))
 }
 
 func levelFigures(frame chart.Frame, lane record.Lane, arms []launches) []chart.Figure {
-	levels := lo.Uniq(lo.FlatMap(arms, func(arm launches, _ int) []record.Level { return arm.levels() }))
+	levels := analysis.LevelsOf(lo.FlatMap(arms, func(arm launches, _ int) []run { return arm.runs })...)
 	if len(levels) < 2 && analysis.LaneOf(lane).Axis == analysis.NoAxis {
 		return nil
 	}
-	slices.SortFunc(levels, analysis.CompareLevels)
 	var figures []chart.Figure
 	// Fixed numbers of users and arrival rates cannot share an axis.
 	for part, onAxis := range lo.PartitionBy(levels, func(level record.Level) string { return sharedAxis(lane, level) }) {
@@ -144,7 +139,8 @@ func levelFigures(frame chart.Frame, lane record.Lane, arms []launches) []chart.
 			for _, arm := range arms {
 				series = append(series, arm.faults(arm.failedLevels(onAxis))...)
 			}
-			figures = append(figures, chart.Lines(frame, chart.Axis{Label: axis, Doubling: true}, chart.Axis{Label: spec.unit}, series))
+			figures = append(figures,
+				chart.Lines(frame, chart.Axis{Label: axis, Doubling: true}, chart.Axis{Label: spec.unit}, series))
 		}
 	}
 	return drawn(figures)
@@ -170,7 +166,8 @@ func (l launches) series(spec levelChart, levels []record.Level) []chart.Series 
 	for _, reading := range spec.readings {
 		points := lo.Map(levels, func(level record.Level, _ int) chart.Point { return l.at(level, reading) })
 		if slices.ContainsFunc(points, func(p chart.Point) bool { return p.Y != nil }) {
-			all = append(all, chart.Series{Name: joinWords(l.name, reading.name), Color: l.color, Dash: reading.dash, Points: points})
+			all = append(all, chart.Series{Name: joinWords(l.name, reading.name), Color: l.color, Dash: reading.dash,
+				Points: points})
 		}
 	}
 	return all

@@ -1,6 +1,7 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/doc"
 	"assay/internal/format"
@@ -18,6 +20,9 @@ func Headline(r analysis.Summary) string {
 	if r.Imported != nil && len(r.Imported.Figures) > 0 {
 		figure := r.Imported.Figures[0]
 		return withUnit(figure.Value, figure.Unit) + " " + figure.Name
+	}
+	if level := QuotedLevel(r); level != "" && r.Value() != nil {
+		return figureOf(r.Headline, r.Value()) + ", " + level
 	}
 	return figureOf(r.Headline, r.Value())
 }
@@ -30,8 +35,8 @@ func figureOf(metric analysis.Metric, value *float64) string {
 }
 
 // RunList lays history out for the terminal, a launch a row.
-func RunList(runs []analysis.Summary, verbose bool) []doc.Block {
-	runs = Calm(runs...)
+func RunList(runs []analysis.Summary) []doc.Block {
+	runs = WithoutFalseAlarms(runs...)
 	table := tabulate(runs,
 		textColumn("Run", func(r run) doc.Text { return doc.Words(r.ID) }),
 		textColumn("Started", func(r run) doc.Text { return doc.Words(r.Started.Local().Format(minute)) }),
@@ -42,15 +47,11 @@ func RunList(runs []analysis.Summary, verbose bool) []doc.Block {
 		textColumn("Status", func(r run) doc.Text { return bad(r.Violated(), Standing(r)) }),
 		textColumn("Result", func(r run) doc.Text { return doc.Words(Headline(r)) }),
 		textColumn("Holds for", func(r run) doc.Text { return slices.Concat(muted(Facts(r)+" "), chips(r.Limits)) }),
-		textColumn("Why", func(r run) doc.Text { return said(lo.CoalesceOrEmpty(r.Curation.Retracted, r.Curation.Negative)) }))
-	return append([]doc.Block{table}, listedLimits(limitsOf(runs), verbose)...)
-}
-
-func listedLimits(limits []analysis.Limit, verbose bool) []doc.Block {
-	if !verbose {
-		return nil
-	}
-	return []doc.Block{doc.Heading{Text: "Limits, in the words of the first result that has each"}, LimitList(limits)}
+		textColumn("Why", func(r run) doc.Text {
+			return said(lo.CoalesceOrEmpty(r.Curation.Retracted, r.Curation.Negative))
+		}))
+	limits := doc.Titled("Limits, in the words of the first result that has each", "", LimitList(limitsOf(runs)))
+	return []doc.Block{table, doc.Detail{limits}}
 }
 
 func clipped(text string, most int) doc.Text { return doc.Words(lo.Ellipsis(format.Line(text), most)) }
@@ -59,10 +60,20 @@ func clipped(text string, most int) doc.Text { return doc.Words(lo.Ellipsis(form
 type Listed struct {
 	Experiment record.Experiment
 	// Outcome is nil until it has been worked out.
-	Outcome *analysis.Outcome
+	Outcome *findings.Outcome
 	// Runs holds the newest of the launches that were asked for, and More says that others were too.
 	Runs []analysis.Summary
 	More bool
+	// Tuning is set where the experiment stands for all stages of one.
+	Tuning *ListedTuning
+}
+
+// ListedTuning is what history says of a tuning.
+type ListedTuning struct {
+	ID, Sentence string
+	State        record.State
+	Stages       int
+	Limits       []analysis.Limit
 }
 
 // Launches counts the experiment's launches, or those that are listed until its outcome is known.
@@ -70,11 +81,14 @@ func (l Listed) Launches() int {
 	if l.Outcome == nil {
 		return len(l.Runs)
 	}
-	return lo.SumBy(l.Outcome.Arms, func(arm analysis.ArmOutcome) int { return len(arm.Runs) })
+	return lo.SumBy(l.Outcome.Arms, func(arm findings.ArmOutcome) int { return len(arm.Runs) })
 }
 
 // Size counts the launches in words.
 func (l Listed) Size() string {
+	if l.Tuning != nil {
+		return "a tuning in " + format.Count(l.Tuning.Stages, "stage")
+	}
 	if l.Outcome == nil && l.More {
 		return "over " + format.Count(l.Launches(), "launch")
 	}
@@ -89,14 +103,21 @@ func (l Listed) Standing() string {
 	has := func(word string) bool {
 		return slices.ContainsFunc(l.Runs, func(r run) bool { return standing(r) == word })
 	}
-	failed := slices.ContainsFunc(lo.FromPtr(l.Outcome).Arms, func(arm analysis.ArmOutcome) bool { return arm.FailedLaunches > 0 })
+	failed := slices.ContainsFunc(lo.FromPtr(l.Outcome).Arms, func(arm findings.ArmOutcome) bool {
+		return arm.FailedLaunches > 0
+	})
+	retracted := lo.CountBy(l.Runs, func(r run) bool { return r.Curation.Retracted != "" })
 	switch {
+	case l.Tuning != nil:
+		return string(l.Tuning.State)
 	case l.Experiment.State != record.Finished:
 		return string(l.Experiment.State)
 	case failed || has(string(analysis.Failed)):
 		return string(analysis.Failed)
-	case has("retracted"):
+	case retracted > 0 && retracted == l.Launches():
 		return "retracted"
+	case retracted > 0:
+		return "partly retracted"
 	case l.Foreign():
 		return "imported"
 	case has(string(analysis.Diagnostic)):
@@ -108,10 +129,10 @@ func (l Listed) Standing() string {
 // Limits gives each of the experiment's limits once.
 func (l Listed) Limits() []analysis.Limit {
 	if l.Outcome == nil {
-		return limitsOf(Calm(l.Runs...))
+		return limitsOf(WithoutFalseAlarms(l.Runs...))
 	}
 	limits := OutcomeLimits(*l.Outcome)
-	if len(l.Runs) == l.Launches() && !hasCode(limitsOf(Calm(l.Runs...)), uncheckedOutput) {
+	if len(l.Runs) == l.Launches() && !hasCode(limitsOf(WithoutFalseAlarms(l.Runs...)), uncheckedOutput) {
 		return checked(limits)
 	}
 	return limits
@@ -119,9 +140,9 @@ func (l Listed) Limits() []analysis.Limit {
 
 // Apart gives the special limits of a launch that not all of the listed ones have.
 func (l Listed) Apart(r analysis.Summary) []analysis.Limit {
-	calm := Calm(append([]run{r}, l.Runs...)...)
-	return lo.Reject(Special(calm[0].Limits), func(limit analysis.Limit, _ int) bool {
-		return lo.EveryBy(calm, func(other run) bool { return hasCode(other.Limits, limit.Code) })
+	shown := WithoutFalseAlarms(append([]run{r}, l.Runs...)...)
+	return lo.Reject(Special(shown[0].Limits), func(limit analysis.Limit, _ int) bool {
+		return lo.EveryBy(shown, func(other run) bool { return hasCode(other.Limits, limit.Code) })
 	})
 }
 
@@ -133,31 +154,51 @@ func (l Listed) Figure() string {
 	case l.Foreign() || l.Outcome == nil || len(l.Outcome.Arms) != 1:
 		return ""
 	}
-	return figureOf(l.Outcome.Headline, l.Outcome.Arms[0].Metrics[l.Outcome.Headline].Median)
+	figure := l.Outcome.HeadlineFigure(l.Outcome.Arms[0].Name)
+	return figureOf(figure.Metric, figure.Value) + figure.Where()
 }
 
-// ExperimentList lays history out for the terminal, an experiment in a few lines.
+// Answer is what the experiment came to, beside its limits.
+func (l Listed) Answer() []doc.Block {
+	if l.Tuning != nil {
+		return []doc.Block{paragraph(doc.Words(l.Tuning.Sentence)), LimitLine(Facts(l.Runs...), l.Tuning.Limits)}
+	}
+	blocks := []doc.Block{paragraph(OriginTag(l.Experiment.Origin))}
+	if o := l.Outcome; o != nil && !l.Foreign() {
+		if ranked := o.Ranked(); len(ranked) > 0 {
+			blocks = append(blocks, doc.Detail{paragraph(doc.Join(" ", Badge(ranked[0].Action), bold(ranked[0].Candidate)))})
+		}
+		blocks = append(blocks, paragraph(doc.Words(cmp.Or(o.Sentence, o.Withheld))))
+		blocks = append(blocks, FirstFailure(*o)...)
+	}
+	return append(blocks, LimitLine(Facts(l.Runs...), l.Limits()))
+}
+
+// ExperimentList lays history out, an experiment in a few lines.
 func ExperimentList(listed []Listed) []doc.Block {
-	var blocks []doc.Block
-	for _, l := range listed {
-		id, outcome := l.Experiment.ID, lo.FromPtr(l.Outcome)
-		if l.Launches() == 1 && len(l.Runs) == 1 {
+	return lo.Map(listed, func(l Listed, _ int) doc.Block {
+		id := l.Experiment.ID
+		if l.Tuning != nil {
+			id = l.Tuning.ID
+		} else if l.Launches() == 1 && len(l.Runs) == 1 {
 			id = l.Runs[0].ID
 		}
-		head := slices.Concat(bold(l.Experiment.Plan.Name), muted(fmt.Sprintf("  %s  %s  %s, ", id,
-			l.Experiment.Created.Local().Format(minute), l.Size())),
-			bad(l.Standing() == string(analysis.Failed), l.Standing()))
-		answer := outcome.Sentence
-		if l.Foreign() {
-			answer = lo.CoalesceOrEmpty(l.Figure(), answer)
-		}
-		if arm, found := lo.Find(outcome.Arms, func(arm analysis.ArmOutcome) bool { return arm.Failure != nil }); found {
-			answer += " " + lo.CoalesceOrEmpty(arm.Failure.Said, arm.Failure.What)
-		}
-		blocks = append(blocks, doc.Folded{Blocks: []doc.Block{
-			paragraph(head), paragraph(muted(l.Experiment.Plan.Question)), paragraph(doc.Words(answer)),
-			paragraph(setting(l.Runs).Text, doc.Words(" "), chips(l.Limits())),
-		}})
+		about := fmt.Sprintf("  %s  %s  %s, ", id, when(l.Experiment.Created), l.Size())
+		figure := lo.Ternary(l.Foreign(), l.Figure(), "")
+		return card(append([]doc.Block{
+			paragraph(bold(l.Experiment.Plan.Name), muted(about), Badge(l.Standing())),
+			paragraph(muted(dotted(l.Experiment.Plan.Question, Setup(l.Runs...)))), paragraph(said(figure)),
+		}, l.Answer()...)...)
+	})
+}
+
+// Standing is a run's status, with what the user has said of it since.
+func Standing(r analysis.Summary) string {
+	switch {
+	case r.Curation.Retracted != "":
+		return string(r.Status) + ", retracted"
+	case r.Curation.Negative != "":
+		return string(r.Status) + ", negative"
 	}
-	return blocks
+	return string(r.Status)
 }

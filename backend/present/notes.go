@@ -2,7 +2,6 @@ package present
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/samber/lo"
 
@@ -45,7 +44,7 @@ func notesOfCode(arms []Arm, code string) []chart.Note {
 	}
 	texts = lo.Uniq(texts)
 	var notes []chart.Note
-	for _, text := range lo.Slice(texts, 0, MaxArms) {
+	for _, text := range lo.Slice(texts, 0, mostArms) {
 		switch names := holders[text]; {
 		case len(names) >= len(arms):
 		case len(names) == 1:
@@ -55,27 +54,8 @@ func notesOfCode(arms []Arm, code string) []chart.Note {
 		}
 		notes = append(notes, note(code, text))
 	}
-	if more := len(texts) - MaxArms; more > 0 {
+	if more := len(texts) - mostArms; more > 0 {
 		notes = append(notes, note(code, fmt.Sprintf("Other arms have this limit too, with %d other sets of figures.", more)))
-	}
-	return notes
-}
-
-// boardNotes adds to the arms' limits those that only a row or its comparison has.
-func boardNotes(b Board) []chart.Note {
-	notes := armNotes(b.Arms)
-	for _, block := range b.Blocks {
-		for _, row := range block.Rows {
-			for _, limit := range row.Limits {
-				if slices.ContainsFunc(notes, func(n chart.Note) bool { return n.Code == limit.Code }) {
-					continue
-				}
-				if row.Workload != "" {
-					limit.Text = row.Workload + ": " + limit.Text
-				}
-				notes = append(notes, note(limit.Code, limit.Text))
-			}
-		}
 	}
 	return notes
 }

@@ -2,10 +2,11 @@ package present
 
 import (
 	"encoding/xml"
-	"fmt"
 	"math"
+	"net/url"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 	"time"
@@ -14,14 +15,77 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/chart"
+	"assay/internal/doc"
+	"assay/internal/format"
 	"assay/internal/testkit/staged"
 )
 
-func judged(script staged.Script) (analysis.Outcome, []analysis.Summary) {
+func judged(script staged.Script) (findings.Outcome, []analysis.Summary) {
 	results := script.Stage().Results()
 	return results.Experiments[0], results.Runs
+}
+
+// onPage is a script's result as its page has it.
+func onPage(script staged.Script) Result {
+	result := NewResult(judged(script))
+	result.Page = &url.URL{Path: "/experiments/e-1"}
+	return result
+}
+
+func chartsOf(blocks ...doc.Block) []chart.Figure {
+	var figures []chart.Figure
+	doc.Map(doc.Filled(blocks...), func(block doc.Block) doc.Block {
+		if charts, ok := block.(doc.Charts); ok {
+			figures = append(figures, charts...)
+		}
+		return block
+	})
+	return figures
+}
+
+// inEveryMedium draws a result's one document as a terminal, as Markdown and as HTML do.
+func inEveryMedium(result Result) []string {
+	document := result.Document()
+	return []string{doc.Terminal{Verbose: true}.Document(document), document.Markdown(), document.HTML()}
+}
+
+func TestEveryMediumHasTheSameFindings(t *testing.T) {
+	result := onPage(staged.Lookup())
+	for _, text := range inEveryMedium(result) {
+		holds(t, text, "Drop lookup", "all held-out", "summarization")
+		for _, c := range result.Comparisons {
+			holds(t, text, format.Number(c.ControlValue), format.Number(c.CandidateValue), format.Change(c.ChangePct))
+		}
+	}
+	if result.Document().HTML() != onPage(staged.Lookup()).Document().HTML() {
+		t.Error("the same runs gave other bytes")
+	}
+	pictures := chartsOf(result.findings()...)
+	drawnAs(t, pictures, "comparison")
+	holds(t, pictures[0].SVG(), "Drop lookup", "▼ -16.", "▲ +63.")
+}
+
+func TestOnlyAnArmThatIsKeptIsGreen(t *testing.T) {
+	script := staged.Lookup()
+	dropped := onPage(script).Document().HTML()
+	holds(t, dropped, `class="bad strong">-16.`, `class="strong">+63.`)
+	lacks(t, dropped, `class="good strong"`, `class="badge good">better`)
+
+	script.Arms[1] = staged.Arm{Name: "50% slower", Rates: [3]float64{60, 60, 60}}
+	holds(t, onPage(script).Document().HTML(), `class="good strong">keep`, `class="badge good">better`)
+}
+
+func TestNoVerdictShowsWhileOneIsWithheld(t *testing.T) {
+	experiment := staged.Lookup().Stage()
+	experiment.State, experiment.Runs = record.Interrupted, experiment.Runs[:10]
+	results := experiment.Results()
+	for _, text := range inEveryMedium(NewResult(results.Experiments[0], results.Runs)) {
+		holds(t, text, "No verdict before the last wave", "summarization", "82.")
+		lacks(t, text, "+63.", "-16.")
+	}
 }
 
 // drawnAs checks that the figures are well formed and have these names. With
@@ -53,40 +117,7 @@ func holds(t *testing.T, svg string, texts ...string) {
 	}
 }
 
-func TestHeldOutWorkHasItsOwnBlock(t *testing.T) {
-	outcome, runs := judged(staged.Lookup())
-	b := BuildView(outcome, View{})
-	var rows []string
-	for _, block := range b.Blocks {
-		for _, row := range block.Rows {
-			cell := row.Cells[1]
-			rows = append(rows, fmt.Sprintf("%s/%s %.0f %.0f %s, %d dots", block.Title, row.Workload, *row.Cells[0].Value, *cell.Value, cell.Verdict(), len(cell.Launches)))
-		}
-	}
-	if diff := cmp.Diff([]string{
-		"Development/ 50 64 better, 6 dots", "Development/summarization 50 82 better, 6 dots", "Development/prose 50 50 equivalent, 6 dots",
-		"Held out/ 50 42 worse, 6 dots", "Held out/explanation 50 42 worse, 6 dots",
-	}, rows); diff != "" {
-		t.Error(diff)
-	}
-	drawnAs(t, Figures(outcome, runs), "comparison-decode_tok_s")
-	holds(t, Figure(b).SVG(), "16% slower on held-out work", "▼ -16.", "▲ +63.")
-	if again, _ := judged(staged.Lookup()); Figure(BuildView(again, View{})).SVG() != Figure(b).SVG() {
-		t.Error("the same runs gave other bytes")
-	}
-}
-
-func TestNoVerdictShowsWhileOneIsWithheld(t *testing.T) {
-	outcome, runs := judged(staged.Lookup())
-	outcome.Sentence, outcome.Withheld = "", "No verdict before the last wave."
-	b := BuildView(outcome, View{Runs: runs})
-	cell := b.Blocks[0].Rows[1].Cells[1]
-	if b.Judged || strings.Contains(Figure(b).SVG(), "worse") || math.Abs(*cell.Value-82.2) > 1 || len(cell.Launches) != 6 {
-		t.Errorf("judged %v, with the cell %+v", b.Judged, cell)
-	}
-}
-
-func TestARowCarriesItsOwnLimitsAndAcceptance(t *testing.T) {
+func TestALimitOfTheWholeStandsOnceAndARowsOwnOnItsRow(t *testing.T) {
 	script := staged.Lookup()
 	script.Change = func(run *record.Run) {
 		if request := &run.Requests[0]; run.Arm == "lookup" {
@@ -94,17 +125,20 @@ func TestARowCarriesItsOwnLimitsAndAcceptance(t *testing.T) {
 			request.Engine = record.EngineTimings{Drafted: new(100), Accepted: new(71)}
 			run.Identity.Model.Quantization = "Q4_0"
 		}
+		for i := range run.Requests {
+			run.Requests[i].CachedTokens = nil
+		}
 	}
-	outcome, _ := judged(script)
-	b := BuildView(outcome, View{})
-	summarization, prose := b.Blocks[0].Rows[1], b.Blocks[0].Rows[2]
-	if summarization.Codes() != "overlap" || prose.Codes() != "" {
-		t.Errorf("summarization has the limits %q, prose %q", summarization.Codes(), prose.Codes())
+	text := printed(script.Stage().Results(), true)
+	if n := strings.Count(text, "cache-unknown"); n != 1 {
+		t.Errorf("a limit of every row stands %d times in:\n%s", n, text)
 	}
-	if development, heldOut := b.Blocks[0].Rows[0].Codes(), b.Blocks[1].Rows[0].Codes(); !strings.Contains(development, "overlap") || strings.Contains(heldOut, "overlap") {
-		t.Errorf("development work has the limits %q, held-out work %q", development, heldOut)
+	for line := range strings.Lines(text) {
+		if strings.HasPrefix(line, "Decode ") && strings.Contains(line, "overlap") != strings.Contains(line, "summarization") {
+			t.Errorf("only summarization repeats its input: %s", line)
+		}
 	}
-	holds(t, Figure(b).SVG(), "overlap 0–80%", "drafts accepted 71%", "Not the same quantization: lookup has Q4_0, plain has Q8_0.")
+	holds(t, onPage(script).Document().HTML(), "overlap 80%", "Drafts accepted", "71%", "Not the same quantization: lookup has Q4_0, plain has Q8_0.")
 }
 
 func sweep(axes ...string) staged.Script {
@@ -123,24 +157,24 @@ func sweep(axes ...string) staged.Script {
 func TestASweepOfTwoAxesIsAHeatMap(t *testing.T) {
 	script := sweep("off", "on")
 	script.Arms = script.Arms[:len(script.Arms)-1]
-	outcome, runs := judged(script)
-	figures := Figures(outcome, runs)
-	drawnAs(t, figures, "comparison-decode_tok_s", "sweep", "ranking")
-	holds(t, figures[1].SVG(), "off with 128: 4", "not run")
+	result := onPage(script)
+	figures := chartsOf(result.ranking(), result.sweepCharts())
+	drawnAs(t, figures, "ranking", "sweep")
+	holds(t, figures[1].SVG(), "off with 128: 4", "not run", "drop")
 
-	names := func(b Board) []string { return lo.Map(b.Arms, func(a Arm, _ int) string { return a.Name }) }
-	if diff := cmp.Diff([]string{"control", "-ub 1024 -fa on", "-ub 1024 -fa off", "-ub 128 -fa off"}, names(BuildView(outcome, View{}))); diff != "" {
+	names := func(arms []Arm) []string { return lo.Map(arms, func(a Arm, _ int) string { return a.Name }) }
+	ranked := result.Ranked()
+	if diff := cmp.Diff([]string{"control", ranked[0].Candidate, ranked[1].Candidate, ranked[6].Candidate}, names(result.Leading())); diff != "" {
 		t.Error(diff)
 	}
-	if diff := cmp.Diff([]string{"control", "-ub 128 -fa on"}, names(BuildView(outcome, View{Arms: []string{"-ub 128 -fa on", "no such"}}))); diff != "" {
+	if diff := cmp.Diff([]string{"control", "-ub 128 -fa on"}, names(result.Leading("-ub 128 -fa on", "no such"))); diff != "" {
 		t.Error(diff)
 	}
 }
 
 func TestASweepOfOneAxisIsALineInOrder(t *testing.T) {
-	outcome, _ := judged(sweep("on"))
-	figures := SweepFigures(outcome, analysis.Decode)
-	drawnAs(t, figures, "sweep", "ranking")
+	figures := chartsOf(onPage(sweep("on")).sweepCharts())
+	drawnAs(t, figures, "sweep")
 	if svg := figures[0].SVG(); strings.Index(svg, ">128<") > strings.Index(svg, ">1024<") || !strings.Contains(svg, ">128<") {
 		t.Error("the axis is not in numeric order")
 	}
@@ -149,15 +183,17 @@ func TestASweepOfOneAxisIsALineInOrder(t *testing.T) {
 func TestTheLadderIsDrawnAgainstDepth(t *testing.T) {
 	script := staged.Lookup()
 	script.Lane, script.Levels = record.LongContext, []record.Level{{Depth: 512, Concurrency: 1}, {Depth: 4096, Concurrency: 1}, {Depth: 32768, Concurrency: 1}}
-	outcome, runs := judged(script)
-	drawnAs(t, Figures(outcome, runs), "comparison-prefill_tok_s", "prefill-1", "decode-1", "ttft-1")
+	result := onPage(script)
+	runs := result.Runs
+	drawnAs(t, chartsOf(result.levelCharts()), "prefill-1", "decode-1", "ttft-1")
 	holds(t, strings.Join(laneSVGs(runs[0]), ""), "at 32K: 200", "Decode against depth")
 
-	b := BuildView(outcome, View{Metric: analysis.Decode})
-	if deepest := b.Blocks[1].Rows[2]; deepest.Label != "depth 32768" || math.Abs(*deepest.Cells[0].Value-50/1.2) > 0.5 || deepest.Cells[1].Verdict() != analysis.Better {
-		t.Errorf("the deepest row is %+v", deepest)
+	text := printed(script.Stage().Results(), false)
+	if !regexp.MustCompile(`Decode +depth 32768 +41.\d tok/s .* better`).MatchString(text) {
+		t.Errorf("the deepest row is not in:\n%s", text)
 	}
-	if prompts, _ := Prompts(b, runs, Filter{Scope: analysis.Development, Level: "depth 4096"}); len(prompts) != 2 || len(prompts[0].Answers[1]) != 6 {
+	lacks(t, text, "all development") // a ladder's depths are never one figure
+	if prompts, _ := Prompts(result.Leading(), runs, Filter{Scope: analysis.Development, Level: "depth 4096"}); len(prompts) != 2 || len(prompts[0].Answers[1]) != 6 {
 		t.Errorf("%d prompts at depth 4096", len(prompts))
 	}
 }
@@ -165,8 +201,7 @@ func TestTheLadderIsDrawnAgainstDepth(t *testing.T) {
 func TestUsersAndArrivalRatesGetChartsOfTheirOwn(t *testing.T) {
 	script := staged.Lookup()
 	script.Lane, script.Levels = record.Concurrency, []record.Level{{Concurrency: 1}, {Concurrency: 8}, {Concurrency: 64}, {ArrivalRate: 0.5}}
-	outcome, runs := judged(script)
-	figures := LevelFigures(outcome, View{Runs: runs})
+	figures := chartsOf(onPage(script).levelCharts())
 	drawnAs(t, figures, "aggregate-1", "per-user-1", "ttft-1", "inter-token-1", "aggregate-2", "per-user-2", "ttft-2", "inter-token-2")
 	holds(t, figures[2].SVG(), "lookup p99", "against concurrency")
 	holds(t, figures[4].SVG(), "against arrivals a second")
@@ -189,22 +224,35 @@ func TestASoakShowsDriftFaultsAndMemory(t *testing.T) {
 func TestARunsOwnCharts(t *testing.T) {
 	run := staged.Lookup().Stage().Runs[1]
 	summary := analysis.Summarize(run)
-	figures := append(LaneFigures(summary, 1), TokenFigure(run, summary.Limits, 1), InterTokenFigure(run, summary.Limits, 1))
+	figures := append(LaneFigures(summary, 1), TokenFigure(summary, run.Events(), 1), InterTokenFigure(summary, run.Events(), 1))
 	drawnAs(t, figures, "workloads", "tokens", "inter-token")
-	holds(t, TokenFigure(run, summary.Limits, chart.NoArm).SVG(), "at 0.2: 1,", ": 110.", "held out")
+	holds(t, TokenFigure(summary, run.Events(), chart.NoArm).SVG(), "at 0.2: 1,", ": 110.", "held out")
 	holds(t, figures[2].SVG(), "327 values") // 109 gaps in each of three answers; the canary's are left out
-	if TokenFigure(record.Run{}, nil, chart.NoArm).SVG() != "" || len(laneSVGs(analysis.Summary{})) > 0 || Figure(BuildView(analysis.Outcome{}, View{})).SVG() != "" {
+	if TokenFigure(analysis.Summary{}, record.Run{}.Events(), chart.NoArm).SVG() != "" || len(laneSVGs(analysis.Summary{})) > 0 || len(chartsOf(Result{}.findings()...)) > 0 {
 		t.Error("something is drawn of nothing")
 	}
 }
 
 func TestTheRecordOverTime(t *testing.T) {
 	_, runs := judged(staged.Lookup())
-	figure := RecordFigure(analysis.Ledger(runs)[0], time.UTC)
+	figure := RecordFigure(staged.Ledger(runs)[0], time.UTC)
 	drawnAs(t, []chart.Figure{figure}, "record")
 	holds(t, figure.SVG(), "record at 2 Mar 2026, 09:00: 50", "repeats of the record", "controls")
 }
 
 func laneSVGs(run analysis.Summary) []string {
 	return lo.Map(LaneFigures(run, chart.NoArm), func(f chart.Figure, _ int) string { return f.SVG() })
+}
+
+func TestTheTokenChartDrawsTheArrivalsThatWereMeasured(t *testing.T) {
+	// The engine counted only a total, and the second chunk's text is many tokens long.
+	request := record.Request{
+		Phase: record.Timed, Counting: record.CountedInTotal, OutputTokens: new(12), Finish: "length",
+		Chunks: []record.Chunk{{At: time.Second, Tokens: 1}, {At: 2 * time.Second, Tokens: 1}, {At: 3 * time.Second, Tokens: 1}},
+		Tally:  &record.Tally{ChunkBytes: []int{4, 40, 4}},
+	}
+	got := lo.Map(tokenCurve(&request, "").Points, func(p chart.Point, _ int) float64 { return math.Round(*p.Y) })
+	if diff := cmp.Diff([]float64{1, 11, 12}, got); diff != "" {
+		t.Error(diff)
+	}
 }

@@ -1,15 +1,17 @@
 package present
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/internal/chart"
+	"assay/internal/doc"
 )
 
-// Filter picks the requests behind one row of a board. An empty field picks all.
+// Filter picks the requests behind one row of a comparison. An empty field picks all.
 type Filter struct {
 	Scope    analysis.Scope
 	Workload string
@@ -29,7 +31,7 @@ type Prompt struct {
 	Workload string
 	Level    string // empty where the runs have no levels
 	HeldOut  bool
-	// Answers holds a list for each arm of the board, with one answer for each launch.
+	// Answers holds a list for each arm, with one answer for each launch.
 	Answers [][]Answer
 }
 
@@ -42,16 +44,16 @@ type Answer struct {
 
 // Prompts lists the prompts behind a row, up to a number that a page can hold.
 // Of a prompt that a soak repeats, each launch gives its first answer.
-func Prompts(b Board, runs []analysis.Summary, filter Filter) (prompts []Prompt, more bool) {
+func Prompts(arms []Arm, runs []analysis.Summary, filter Filter) (prompts []Prompt, more bool) {
 	const most = 300
 	places := map[string]int{}
-	for column, arm := range b.Arms {
+	for column, arm := range arms {
 		for _, run := range arm.summaries(runs) {
 			for i, request := range run.Requests {
 				if request.Aborted || !filter.keeps(request) {
 					continue
 				}
-				prompt := newPrompt(request, len(run.Levels) > 1, len(b.Arms))
+				prompt := newPrompt(request, len(run.Levels) > 1, len(arms))
 				place, listed := places[prompt.Key]
 				if !listed && len(prompts) == most {
 					more = true
@@ -80,7 +82,8 @@ func (a Arm) summaries(runs []analysis.Summary) []*analysis.Summary {
 }
 
 func newPrompt(request analysis.RequestResult, levelled bool, arms int) Prompt {
-	prompt := Prompt{Key: request.ID, ID: request.ID, Workload: request.Workload, HeldOut: request.HeldOut, Answers: make([][]Answer, arms)}
+	prompt := Prompt{Key: request.ID, ID: request.ID, Workload: request.Workload, HeldOut: request.HeldOut,
+		Answers: make([][]Answer, arms)}
 	if levelled {
 		prompt.Level = analysis.LevelLabel(request.Level)
 		prompt.Key += " at " + prompt.Level
@@ -88,14 +91,49 @@ func newPrompt(request analysis.RequestResult, levelled bool, arms int) Prompt {
 	return prompt
 }
 
-// Median is the metric's median over one arm's answers. Failed requests have no value.
-func Median(answers []Answer, metric analysis.Metric) *float64 {
-	return median(lo.FlatMap(answers, func(a Answer, _ int) []float64 {
-		if metric.Spec().Of == nil {
-			return chart.Values(a.Request.DecodeTokS)
-		}
-		return chart.Values(a.Request.Value(metric))
-	}))
+// PromptTable lists prompts with each arm's figure, and says whether their outputs agree.
+// address gives the page of a prompt.
+func PromptTable(arms []Arm, prompts []Prompt, chosen string, metric analysis.Metric, address func(Prompt) string) doc.Section {
+	if metric.Spec().Of == nil { // a single request has no such figure
+		metric = analysis.Decode
+	}
+	columns := []column[Prompt]{
+		textColumn("Prompt", func(p Prompt) doc.Text { return linked(p.Key, address(p)) }),
+		textColumn("Workload", func(p Prompt) doc.Text { return said(workloadName(p.Workload, p.HeldOut)) }),
+	}
+	for i, arm := range arms {
+		values := numberColumn(arm.Name, "", func(p Prompt) doc.Text {
+			value := number(median(lo.FlatMap(p.Answers[i], func(a Answer, _ int) []float64 {
+				return chart.Values(a.Request.Value(metric))
+			})))
+			failed := lo.CountBy(p.Answers[i], func(a Answer) bool { return a.Request.Error != nil })
+			return doc.Join(" ", Tag(doc.Bad, unlessZero(failed, func(n int) string { return fmt.Sprint(n, " failed") })), value)
+		})
+		columns = append(columns, values)
+	}
+	table := tabulate(prompts, append(columns, textColumn("Outputs", Prompt.agreement))...)
+	for i, prompt := range prompts {
+		table.Rows[i].Strong = prompt.Key == chosen
+	}
+	spec := metric.Spec()
+	limits := lo.FlatMap(arms, func(arm Arm, _ int) []analysis.Limit { return arm.Limits })
+	return doc.Titled("Requests", fmt.Sprintf("%s in %s: the median of each arm's launches. One prompt gets no verdict.",
+		spec.Label, spec.Unit),
+		table, LimitLine("", limits))
+}
+
+func (p Prompt) agreement() doc.Text {
+	distinct, compared := distinctTexts(slices.Concat(p.Answers...))
+	control, _ := distinctTexts(p.Answers[0])
+	switch {
+	case compared < 2:
+		return Tag("", "nothing to compare")
+	case distinct == 1:
+		return Tag(doc.Good, "identical")
+	case control > 1:
+		return Tag(doc.Warn, "the control differs from itself")
+	}
+	return Tag(doc.Warn, "differ")
 }
 
 // median sorts its values.
@@ -107,8 +145,8 @@ func median(values []float64) *float64 {
 	return new((values[(len(values)-1)/2] + values[len(values)/2]) / 2)
 }
 
-// Texts counts the different outputs among answers, of those that succeeded and were hashed.
-func Texts(answers []Answer) (distinct, compared int) {
+// distinctTexts counts the different outputs among answers, of those that succeeded and were hashed.
+func distinctTexts(answers []Answer) (distinct, compared int) {
 	hashes := lo.FilterMap(answers, func(a Answer, _ int) (string, bool) {
 		return a.Request.OutputSHA256, a.Request.Error == nil && a.Request.OutputSHA256 != ""
 	})

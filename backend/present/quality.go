@@ -1,14 +1,15 @@
 package present
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/internal/chart"
 	"assay/internal/doc"
 	"assay/internal/format"
@@ -21,49 +22,53 @@ const (
 	noDivergence = 0.00005
 )
 
-// qualitySection sets speed beside what it costs in fidelity.
-func qualitySection(o analysis.Outcome, runs []analysis.Summary) Section {
-	choices := analysis.Choices(o, runs)
+// quality sets speed beside what it costs in fidelity.
+func (r Result) quality() doc.Block {
+	type choice = findings.Choice
+	choices := findings.Choices(r.Outcome, r.Runs)
 	if len(choices) == 0 {
-		return Section{}
+		return nil
 	}
-	speed := o.Headline.Spec()
-	all := []struct {
-		title string
-		cell  func(analysis.Choice) string
-	}{
-		{"Arm", choiceName},
-		{"#" + speed.Label + ", " + speed.Unit, func(c analysis.Choice) string { return format.Number(c.Speed) }},
-		{"#KLD, at least", func(c analysis.Choice) string { return meanDivergence(c.Fidelity) }},
-		{"#p99", func(c analysis.Choice) string { return divergence(c.Fidelity.KLDP99) }},
-		{"#Same top", func(c analysis.Choice) string { return sameTop(c.Fidelity) }},
-		{"#File", func(c analysis.Choice) string { return bytesOrUnknown(c.FileBytes) }},
-		{"#Memory", func(c analysis.Choice) string { return bytesOrUnknown(c.PeakMemoryBytes) }},
-		{"#Canaries", func(c analysis.Choice) string { return marks(c.Canaries) }},
-		{"#Right answers", func(c analysis.Choice) string { return marks(c.Answers) }},
+	cell := func(text func(choice) string) func(choice) doc.Text {
+		return func(c choice) doc.Text { return said(text(c)) }
 	}
-	table := doc.Table{Rows: lo.Map(choices, func(c analysis.Choice, _ int) doc.Row { return row(c.Arm) })}
-	for _, column := range all {
-		if !slices.ContainsFunc(choices, func(c analysis.Choice) bool { return column.cell(c) != "" }) {
-			continue
-		}
-		table.Columns = append(table.Columns, columns(column.title)...)
-		for i, choice := range choices {
-			table.Rows[i].Cells = append(table.Rows[i].Cells, doc.Words(column.cell(choice)))
-		}
-	}
-	scored := lo.MaxBy(analysis.FidelityOf(runs), func(a, b analysis.Fidelity) bool {
-		return a.Scope == analysis.Development && a.Tokens > b.Tokens
-	})
-	return Section{
-		Title: "Speed and fidelity", Table: table, Figures: []chart.Figure{qualityFigure(o, choices, scored.Reference)},
-		About: fmt.Sprintf("KLD is the mean KL divergence from %s over %s of development text, with its 95%% interval: "+
-			"0 is the same model. Same top is how often both predict the same token. Memory is the peak. %s: %s, by these figures as they stand.",
-			scored.Reference, format.Count(scored.Tokens, "position"), unbeatenMark, unbeaten),
+	speed := r.HeadlineFigure(r.Arms[0].Name)
+	table := tabulate(choices,
+		textColumn("Arm", cell(choiceName)),
+		numberColumn(figureTitle(speed), speed.Unit, func(c choice) doc.Text { return number(c.Speed) }),
+		numberColumn("KLD, at least", "", cell(func(c choice) string { return meanDivergence(c.Fidelity) })),
+		numberColumn("p99", "", cell(func(c choice) string { return divergence(c.Fidelity.KLDP99) })),
+		numberColumn("Same top", "", cell(func(c choice) string { return sameTop(c.Fidelity) })),
+		numberColumn("File", "", cell(func(c choice) string { return bytesOrUnknown(c.FileBytes) })),
+		numberColumn("Memory", "", cell(func(c choice) string { return bytesOrUnknown(c.PeakMemoryBytes) })),
+		numberColumn("Canaries", "", cell(func(c choice) string { return marks(c.Canaries) })),
+		numberColumn("Right answers", "", cell(func(c choice) string { return marks(c.Answers) })))
+
+	scores := analysis.FidelityOf(r.Runs)
+	scored := lo.MaxBy(choices, func(a, b choice) bool { return a.Fidelity.Tokens > b.Fidelity.Tokens }).Fidelity
+	about := fmt.Sprintf("KLD is the mean KL divergence from %s over %s of development text%s, with its 95%% interval: "+
+		"0 is the same model. Same top is how often both predict the same token. Memory is the peak. %s: %s, by these figures as they stand.",
+		scored.Reference, format.Count(scored.Tokens, "position"), scored.Where(), unbeatenMark, unbeaten)
+	return doc.Group{
+		doc.Titled("Speed and fidelity", "", table, paragraph(muted(about)), unscored(scores)),
+		fidelityByDepth(scores), doc.Charts{r.qualityFigure(choices, scored)}, doc.Detail{fidelityByWorkload(scores)},
 	}
 }
 
-func choiceName(c analysis.Choice) string {
+// unscored says why arms have no score. The limits of a score are among the result's.
+func unscored(scores []analysis.Fidelity) doc.List {
+	var texts []string
+	for _, score := range scores {
+		for _, limit := range score.Limits {
+			if score.KLDMean == nil {
+				texts = append(texts, score.Arm+": "+limit.Text)
+			}
+		}
+	}
+	return lo.Map(lo.Uniq(texts), func(text string, _ int) doc.Paragraph { return paragraph(doc.Words(text)) })
+}
+
+func choiceName(c findings.Choice) string {
 	name := c.Arm
 	if c.IsReference {
 		name += " (reference)"
@@ -113,52 +118,74 @@ func bytesOrUnknown(bytes *float64) string {
 	return format.Bytes(*bytes)
 }
 
-func marks(m analysis.Marks) string {
+func marks(m findings.Marks) string {
 	if m.Asked == 0 {
 		return ""
 	}
 	return fmt.Sprintf("%d of %d", m.Right, m.Asked)
 }
 
-func qualityFigure(o analysis.Outcome, choices []analysis.Choice, reference string) chart.Figure {
+func (r Result) qualityFigure(choices []findings.Choice, scored analysis.Fidelity) chart.Figure {
 	var series []chart.Series
 	rings := chart.Series{Name: "unbeaten on all counts", Color: chart.ArmColor(0), Shape: chart.Rings}
+	arms := r.arms()
 	for i, c := range choices {
 		if c.Speed == nil || c.Fidelity.KLDMean == nil {
 			continue
 		}
 		point := chart.Point{X: *c.Speed, Y: c.Fidelity.KLDMean, Low: c.Fidelity.KLDMeanLow, High: c.Fidelity.KLDMeanHigh}
-		name := fmt.Sprintf("%s: %s, %s held", c.Arm, bytesOrUnknown(c.FileBytes), bytesOrUnknown(c.PeakMemoryBytes))
-		series = append(series, chart.Series{Name: name, Color: chart.ArmColor(i), Shape: chart.Scatter, Points: []chart.Point{point}})
+		name := fmt.Sprintf("%s: file %s, memory %s", c.Arm, bytesOrUnknown(c.FileBytes), bytesOrUnknown(c.PeakMemoryBytes))
+		series = append(series, chart.Series{Name: name, Color: arms[i].color(), Shape: chart.Scatter,
+			Points: []chart.Point{point}})
 		if c.Unbeaten {
 			rings.Points = append(rings.Points, chart.Point{X: point.X, Y: point.Y, Name: c.Arm})
 		}
 	}
-	speed := o.Headline.Spec()
+	speed := r.HeadlineFigure(r.Arms[0].Name)
 	frame := chart.Frame{
-		Name: "speed-and-fidelity", Title: "Speed and fidelity", Notes: Notes(OutcomeLimits(o)),
-		Subtitle: "Lower is closer to " + reference + ". A ring: " + unbeaten + ".",
+		Name: "speed-and-fidelity", Title: "Speed and fidelity", Notes: Notes(OutcomeLimits(r.Outcome)),
+		Subtitle: "Lower is closer to " + scored.Reference + scored.Where() + ". A ring: " + unbeaten + ".",
 	}
-	x, y := chart.Axis{Label: speed.Label + ", " + speed.Unit}, chart.Axis{Label: "mean KL divergence, at least"}
+	x, y := chart.Axis{Label: figureTitle(speed) + ", " + speed.Unit}, chart.Axis{Label: "mean KL divergence, at least"}
 	return chart.Lines(frame, x, y, append(series, rings))
 }
 
-// fidelityByWorkload has a row for each workload, and a column for each of the first arms.
-func fidelityByWorkload(_ analysis.Outcome, runs []analysis.Summary) Section {
-	const mostArms = 6
-	rows := lo.Filter(analysis.FidelityOf(runs), func(f analysis.Fidelity, _ int) bool {
-		return f.KLDMean != nil && f.Arm != f.Reference
+// fidelityByDepth shows whether an error builds up over a long context.
+func fidelityByDepth(scores []analysis.Fidelity) doc.Block {
+	wholes := lo.Filter(scores, func(f analysis.Fidelity, _ int) bool {
+		return f.KLDMean != nil && f.Workload == nil && f.Scope == analysis.Development
 	})
-	arms := lo.Slice(lo.Uniq(lo.Map(rows, func(f analysis.Fidelity, _ int) string { return f.Arm })), 0, mostArms)
-	table := doc.Table{Columns: columns("KLD by text, at least", "#Positions")}
-	for _, arm := range arms {
-		table.Columns = append(table.Columns, doc.Column{Title: arm, Numeric: true})
+	if len(lo.UniqBy(wholes, func(f analysis.Fidelity) int { return f.Depth })) < 2 {
+		return nil
 	}
+	slices.SortStableFunc(wholes, func(a, b analysis.Fidelity) int { return cmp.Compare(a.Depth, b.Depth) })
+	depth := func(f analysis.Fidelity) string { return fmt.Sprint(f.Depth) }
+	return doc.Titled("Fidelity by depth", "The mean KL divergence of the same text, after so many tokens.",
+		divergences("Depth", wholes, depth))
+}
+
+func fidelityByWorkload(scores []analysis.Fidelity) doc.Section {
 	label := func(f analysis.Fidelity) string {
 		if f.Workload == nil {
-			return "All " + string(f.Scope) + " text"
+			return "All " + string(f.Scope) + " text" + f.Where()
 		}
-		return workloadName(*f.Workload, f.Scope == analysis.HeldOut)
+		return workloadName(*f.Workload, f.Scope == analysis.HeldOut) + f.Where()
+	}
+	return doc.Titled("Fidelity by workload",
+		"The mean KL divergence from the reference, with its 95% interval.",
+		divergences("KLD by text, at least", scores, label))
+}
+
+// divergences has a row for each label, and a column for each of the first arms.
+func divergences(title string, scores []analysis.Fidelity, label func(analysis.Fidelity) string) doc.Table {
+	const mostColumns = 6
+	rows := lo.Filter(scores, func(f analysis.Fidelity, _ int) bool {
+		return f.KLDMean != nil && f.Arm != f.Reference
+	})
+	arms := lo.Slice(lo.Uniq(lo.Map(rows, func(f analysis.Fidelity, _ int) string { return f.Arm })), 0, mostColumns)
+	table := doc.NewTable(title, "#Positions")
+	for _, arm := range arms {
+		table.Columns = append(table.Columns, doc.Column{Title: arm, Numeric: true})
 	}
 	for _, alike := range lo.PartitionBy(rows, label) {
 		cells := []doc.Text{doc.Words(label(alike[0])), words("%d", alike[0].Tokens)}
@@ -167,54 +194,6 @@ func fidelityByWorkload(_ analysis.Outcome, runs []analysis.Summary) Section {
 			cells = append(cells, doc.Words(meanDivergence(own)))
 		}
 		table.Rows = append(table.Rows, row(label(alike[0]), cells...))
-	}
-	return Section{
-		Title: "Fidelity by workload", Table: table,
-		About: "The mean KL divergence from the reference, with its 95% interval. Held-out text has no say in a choice.",
-	}
-}
-
-// Quality is what a quick measurement prints of fidelity: one table, its chart in characters, and its limits.
-func Quality(o analysis.Outcome, runs []analysis.Summary) []doc.Block {
-	section := qualitySection(o, runs)
-	if section.empty() {
-		return nil
-	}
-	blocks := []doc.Block{section.Table, qualityBars(o, analysis.Choices(o, runs)), paragraph(muted(section.About))}
-	for _, text := range lo.Uniq(lo.FlatMap(analysis.FidelityOf(runs), func(f analysis.Fidelity, _ int) []string {
-		return lo.Map(f.Limits, func(limit analysis.Limit, _ int) string {
-			if f.KLDMean == nil {
-				return f.Arm + ": " + limit.Text
-			}
-			return limit.Text
-		})
-	})) {
-		blocks = append(blocks, paragraph(doc.Words(text)))
-	}
-	return blocks
-}
-
-// qualityBars draws each count from zero to its largest value.
-func qualityBars(o analysis.Outcome, choices []analysis.Choice) doc.Table {
-	const cells = 12
-	counts := []func(analysis.Choice) *float64{
-		func(c analysis.Choice) *float64 { return c.Speed },
-		func(c analysis.Choice) *float64 { return c.Fidelity.KLDMean },
-		func(c analysis.Choice) *float64 { return c.FileBytes },
-		func(c analysis.Choice) *float64 { return c.PeakMemoryBytes },
-	}
-	table := doc.Table{Columns: columns("", o.Headline.Spec().Label, "KLD", "File", "Memory")}
-	for _, choice := range choices {
-		bars := []doc.Text{doc.Words(choiceName(choice))}
-		for _, of := range counts {
-			most := lo.Max(lo.Map(choices, func(c analysis.Choice, _ int) float64 { return lo.FromPtr(of(c)) }))
-			if value := of(choice); value != nil {
-				bars = append(bars, doc.Words("▏"+strings.Repeat("█", int(math.Round(cells**value/max(most, noDivergence))))))
-			} else {
-				bars = append(bars, known(""))
-			}
-		}
-		table.Rows = append(table.Rows, row(choice.Arm, bars...))
 	}
 	return table
 }

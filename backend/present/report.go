@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/doc"
 	"assay/internal/format"
@@ -17,7 +18,7 @@ import (
 type run = analysis.Summary
 
 type writer struct {
-	set analysis.Set
+	set findings.Set
 	// all keeps every limit, for the list of them.
 	all []run
 	// own holds Assay's runs, and foreign those of other tools.
@@ -26,13 +27,13 @@ type writer struct {
 	severalNames bool // of recipes
 	// arms groups Assay's runs by experiment and arm, in the order of the plans.
 	arms     [][]run
-	outcomes []analysis.Outcome
+	outcomes []findings.Outcome
 	blocks   []doc.Block
 }
 
 // Report tells what ran and how it measured. It is also a bundle's page. Each
 // number links to its run or experiment, and a loss is set like a gain.
-func Report(set analysis.Set, results analysis.Results) doc.Document {
+func Report(set findings.Set, results findings.Results) doc.Document {
 	w := newWriter(set, results)
 	w.opening()
 	w.results()
@@ -49,31 +50,34 @@ func Report(set analysis.Set, results analysis.Results) doc.Document {
 }
 
 // Abstract gives the outcome in a line, for a summary.
-func Abstract(set analysis.Set, results analysis.Results) string {
+func Abstract(set findings.Set, results findings.Results) string {
 	w := newWriter(set, results)
-	sentences := lo.FilterMap(w.outcomes, func(o analysis.Outcome, _ int) (string, bool) {
+	sentences := lo.FilterMap(w.outcomes, func(o findings.Outcome, _ int) (string, bool) {
 		if admitted := admissions(o, w.runsOf(o)); len(admitted) > 0 {
-			o.Sentence = strings.ReplaceAll(strings.TrimSuffix(o.Sentence, "."), ". ", "; ") + " (" + strings.Join(admitted, ", ") + ")."
+			o.Sentence = strings.ReplaceAll(strings.TrimSuffix(o.Sentence, "."), ". ", "; ") + " (" + strings.Join(admitted,
+				", ") + ")."
 		}
 		return o.Sentence, len(o.Comparisons) > 0
 	})
 	return format.Line(strings.Join(append(sentences, w.census()), " "))
 }
 
-func newWriter(set analysis.Set, results analysis.Results) *writer {
+func newWriter(set findings.Set, results findings.Results) *writer {
 	w := &writer{set: set, all: results.Runs}
-	w.own, w.foreign = lo.FilterReject(Calm(results.Runs...), func(r run, _ int) bool { return r.Imported == nil })
+	w.own, w.foreign = lo.FilterReject(WithoutFalseAlarms(results.Runs...), func(r run, _ int) bool {
+		return r.Imported == nil
+	})
 	w.byID = lo.KeyBy(w.own, func(r run) string { return r.ID })
 	w.severalNames = slices.ContainsFunc(w.own, func(r run) bool { return r.Name != w.own[0].Name })
 	w.groupArms()
-	w.outcomes = lo.Filter(results.Experiments, func(o analysis.Outcome, _ int) bool { return len(w.runsOf(o)) > 0 })
+	w.outcomes = lo.Filter(results.Experiments, func(o findings.Outcome, _ int) bool { return len(w.runsOf(o)) > 0 })
 	for i, o := range w.outcomes {
-		w.outcomes[i], _ = CalmOutcome(o, w.own)
+		w.outcomes[i], _ = outcomeWithoutFalseAlarms(o, w.own)
 	}
 	// Two configurations that no experiment compares are a before and an after.
-	judged := slices.ContainsFunc(w.outcomes, func(o analysis.Outcome) bool { return len(o.Arms) > 1 })
+	judged := slices.ContainsFunc(w.outcomes, func(o findings.Outcome) bool { return len(o.Arms) > 1 })
 	if arms := w.arms; !judged && len(arms) == 2 && arms[0][0].Lane == arms[1][0].Lane && arms[0][0].Experiment != arms[1][0].Experiment {
-		w.outcomes = []analysis.Outcome{analysis.CompareRuns(arms[0], arms[1])}
+		w.outcomes = []findings.Outcome{findings.CompareRuns(arms[0], arms[1])}
 	}
 	return w
 }
@@ -108,8 +112,8 @@ func (w *writer) armName(r run) string {
 	return r.Arm
 }
 
-func (w *writer) runsOf(outcome analysis.Outcome) []run {
-	return w.named(lo.FlatMap(outcome.Arms, func(arm analysis.ArmOutcome, _ int) []string { return arm.Runs }))
+func (w *writer) runsOf(outcome findings.Outcome) []run {
+	return w.named(lo.FlatMap(outcome.Arms, func(arm findings.ArmOutcome, _ int) []string { return arm.Runs }))
 }
 
 func (w *writer) named(ids []string) []run {
@@ -129,7 +133,7 @@ func (w *writer) title() string {
 }
 
 func (w *writer) opening() {
-	w.add(doc.Paragraph{Claim: "count of runs", Text: doc.Text{
+	w.add(doc.Paragraph{Name: "count of runs", Text: doc.Text{
 		{Text: w.census() + " Each number links to its source, and holds only within "},
 		{Text: "its limits", Link: limitsAnchor}, {Text: "."},
 	}})
@@ -145,7 +149,12 @@ func (w *writer) census() string {
 		if first != last {
 			when = "from " + first + " to " + last
 		}
-		parts = append(parts, fmt.Sprintf("%s, measured with Assay %s: %s.", format.Count(len(w.own), "run"), when, tally(w.own, standing)))
+		parts = append(parts, fmt.Sprintf("%s, measured with Assay %s: %s.", format.Count(len(w.own), "run"), when,
+			tally(w.own, standing)))
+	}
+	if bundled := lo.Filter(w.own, func(r run, _ int) bool { return r.Origin != nil }); len(bundled) > 0 {
+		parts = append(parts, fmt.Sprintf("%s came from %s.", format.Count(len(bundled), "run"),
+			each(bundled, func(r run) string { return r.Origin.File })))
 	}
 	if len(w.foreign) > 0 {
 		parts = append(parts, format.Count(len(w.foreign), "result")+" from other tools.")

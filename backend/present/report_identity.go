@@ -44,12 +44,13 @@ func (w *writer) machines() {
 	}
 	for i, runs := range machines {
 		name := fmt.Sprintf("machine %d", i+1)
-		w.add(doc.Paragraph{Claim: name, Text: slices.Concat(words("%s (", describeHost(runs[0])), links(runs), words(")."))})
-		table := doc.Table{Columns: columns("Device", "ID", "Driver", "#Memory", "#Power cap")}
+		w.add(doc.Paragraph{Name: name, Text: slices.Concat(words("%s (", describeHost(runs[0])), links(runs), words(")."))})
+		table := doc.NewTable("Device", "ID", "Driver", "#Memory", "#Power cap")
 		for _, r := range runs {
 			for _, d := range r.Identity.Devices {
 				driver := strings.TrimSpace(lo.FromPtr(d.Driver) + " " + lo.FromPtr(d.DriverVersion))
-				table.Rows = append(table.Rows, row(name+", "+d.ID, known(d.Name), code(d.ID), known(driver), size(d.MemoryBytes), powerCap(d)))
+				table.Rows = append(table.Rows,
+					row(name+", "+d.ID, known(d.Name), code(d.ID), known(driver), size(d.MemoryBytes), powerCap(d)))
 			}
 		}
 		if table.Rows = lo.UniqBy(table.Rows, func(r doc.Row) string { return fmt.Sprint(r) }); len(table.Rows) > 0 {
@@ -101,13 +102,15 @@ func settings[V any](values map[string]V) string {
 }
 
 func librariesOf(r run) []pin {
-	return lo.Map(r.Identity.Engine.Libraries, func(file record.File, _ int) pin { return pin{path.Base(file.Path), file.SHA256} })
+	return lo.Map(r.Identity.Engine.Libraries, func(file record.File, _ int) pin {
+		return pin{path.Base(file.Path), file.SHA256}
+	})
 }
 
 func (w *writer) pins() {
 	w.section("Pins", "The exact files and settings that the numbers belong to. Hashes are SHA-256.", w.pinTable(pinsOf))
 	if libraries := w.pinTable(librariesOf); len(libraries.Rows) > 0 {
-		w.add(doc.Folded{Summary: "The SHA-256 of each library that the engine loaded", Blocks: []doc.Block{libraries}})
+		w.add(folded("The SHA-256 of each library that the engine loaded", libraries))
 	}
 }
 
@@ -123,7 +126,7 @@ func (w *writer) pinTable(pinsOf func(run) []pin) doc.Table {
 			holders[p] = append(holders[p], r)
 		}
 	}
-	table := doc.Table{Columns: columns("Pin", "Value", "For")}
+	table := doc.NewTable("Pin", "Value", "For")
 	for _, p := range slices.Concat(lo.PartitionBy(order, func(p pin) string { return p.name })...) {
 		table.Rows = append(table.Rows, row("pin "+p.name, doc.Words(p.name), code(p.value), w.holders(holders[p])))
 	}

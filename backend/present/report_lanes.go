@@ -17,7 +17,7 @@ func (w *writer) launches() {
 		if capped := powerCap(workers(r)...); capped.String() != format.Unknown {
 			table = beside(table, -1, "Power cap", capped)
 		}
-		return w.vouched(table, []run{r}, r.Limits)
+		return beside(table, -1, "Status", status(r))
 	}) {
 		w.section(section.Title, section.About, section.Table)
 	}
@@ -30,8 +30,8 @@ func (w *writer) otherTools() {
 			definitions = append(definitions, r.Imported.Tool+", "+headline.Name+": "+headline.Definition)
 		}
 	}
-	section := ForeignSection(w.foreign)
-	w.section(section.Title, section.About, byRun(section.Table, w.foreign))
+	w.section(foreignTitle, foreignAbout, byRun(foreignTable(w.foreign), w.foreign))
+	w.add(foreignCharts(w.foreign))
 	w.list(lo.Uniq(definitions))
 }
 
@@ -40,7 +40,7 @@ func byRun(table doc.Table, runs []run) doc.Table {
 	var made doc.Table
 	for i, r := range runs {
 		one := cited(doc.Table{Columns: table.Columns, Rows: table.Rows[i : i+1]}, "", r.ID)
-		one.Rows[0].Claim, one.Rows[0].Anchor = r.ID, r.ID
+		one.Rows[0].Name, one.Rows[0].Anchor = r.ID, r.ID
 		made.Columns, made.Rows = one.Columns, append(made.Rows, one.Rows[0])
 	}
 	return made

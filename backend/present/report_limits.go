@@ -7,6 +7,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/internal/doc"
 )
 
@@ -31,11 +32,12 @@ func (w *writer) borneLimits() []borne {
 	ofRuns := lo.KeyBy(all, func(b borne) string { return b.Code })
 	for _, o := range w.outcomes {
 		limits := slices.Concat(
-			lo.FlatMap(o.Arms, func(arm analysis.ArmOutcome, _ int) []analysis.Limit { return arm.Limits }),
-			lo.FlatMap(o.Comparisons, func(c analysis.Comparison, _ int) []analysis.Limit { return c.Limits }))
+			lo.FlatMap(o.Arms, func(arm findings.ArmOutcome, _ int) []analysis.Limit { return arm.Limits }),
+			lo.FlatMap(o.Comparisons, func(c findings.Comparison, _ int) []analysis.Limit { return c.Limits }))
 		for _, limit := range limits {
 			if !lo.HasKey(ofRuns, limit.Code) {
-				all = append(all, borne{limit, doc.Span{Text: lo.CoalesceOrEmpty(o.ID, "chosen runs"), Style: doc.Code, Link: anchorOf(o)}})
+				all = append(all, borne{limit,
+					doc.Span{Text: lo.CoalesceOrEmpty(o.ID, "chosen runs"), Style: doc.Code, Link: anchorOf(o)}})
 			}
 		}
 	}
@@ -50,8 +52,9 @@ func (w *writer) limits() {
 		for _, alike := range lo.PartitionBy(kind, func(b borne) string { return b.Text }) {
 			limit := alike[0]
 			list = append(list, doc.Paragraph{
-				Claim: limit.by.Text + ", limit " + limit.Code, Anchor: anchor,
-				Text: slices.Concat(doc.Text{{Text: limit.Code, Style: doc.Chip}}, words(" %s (", limit.Text), w.bearers(alike), words(")")),
+				Name: limit.by.Text + ", limit " + limit.Code, Anchor: anchor,
+				Text: slices.Concat(doc.Text{{Text: limit.Code, Style: doc.Chip}}, words(" %s (", limit.Text), w.bearers(alike),
+					words(")")),
 			})
 			anchor = ""
 		}
@@ -63,7 +66,7 @@ func (w *writer) bearers(alike []borne) doc.Text {
 	if len(alike) > 1 && len(alike) == len(w.own)+len(w.foreign) && strings.HasPrefix(alike[0].by.Link, "r-") {
 		return doc.Words("every run")
 	}
-	return joined(", ", lo.Map(alike, func(b borne, _ int) doc.Text { return doc.Text{b.by} })...)
+	return doc.Join(", ", lo.Map(alike, func(b borne, _ int) doc.Text { return doc.Text{b.by} })...)
 }
 
 func (w *writer) notMeasured() {
@@ -74,17 +77,25 @@ func (w *writer) notMeasured() {
 		}
 	}
 	for _, lane := range analysis.Lanes {
-		if lane.Untested != "" {
+		// Another tool's test at a depth is in no one lane of ours.
+		imported := slices.ContainsFunc(w.foreign, func(r run) bool {
+			return r.Lane == lane.Name || lane.Axis == analysis.ByDepth && len(r.Workload.Depths) > 0
+		})
+		if lane.Untested != "" && !imported {
 			unless(func(r run) bool { return r.Lane == lane.Name && r.Answered > 0 }, lane.Untested)
 		}
 	}
-	unless(func(r run) bool { return len(r.HeldOut) > 0 }, "Held-out workloads: nothing shows that a result carries over to other prompts.")
+	unless(func(r run) bool {
+		return len(r.HeldOut) > 0
+	}, "Held-out workloads: nothing shows that a result carries over to other prompts.")
 	unless(func(r run) bool { return lo.FromPtr(r.Telemetry).JoulesPerToken != nil }, "Power and energy.")
 	unless(func(r run) bool { return len(r.Canaries) > 0 }, "Whether known answers come back: no canary ran.")
-	if !slices.ContainsFunc(w.outcomes, func(o analysis.Outcome) bool { return len(o.Comparisons) > 0 }) {
+	if !slices.ContainsFunc(w.outcomes, func(o findings.Outcome) bool { return len(o.Comparisons) > 0 }) {
 		gaps = append(gaps, "Any difference between configurations: no comparison here has a verdict.")
 	}
-	ran := lo.KeyBy(lo.Filter(slices.Concat(w.own, w.foreign), func(r run, _ int) bool { return r.Answered > 0 || r.Imported != nil }), armOf)
+	ran := lo.KeyBy(lo.Filter(slices.Concat(w.own, w.foreign), func(r run, _ int) bool {
+		return r.Answered > 0 || r.Imported != nil
+	}), armOf)
 	for _, e := range w.set.Experiments {
 		for _, arm := range e.Plan.Arms {
 			if w.set.Whole[e.ID] && !lo.HasKey(ran, [2]string{e.ID, arm.Name}) {
@@ -93,5 +104,6 @@ func (w *writer) notMeasured() {
 		}
 	}
 	w.add(doc.Heading{Level: 2, Text: "What was not measured"})
-	w.list(append(gaps, "The quality of the answers, beyond the checks named here.", "Any other model file, engine build or device than those named here."))
+	w.list(append(gaps, "The quality of the answers, beyond the checks named here.",
+		"Any other model file, engine build or device than those named here."))
 }

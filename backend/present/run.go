@@ -1,132 +1,240 @@
 package present
 
 import (
-	"fmt"
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/chart"
+	"assay/internal/doc"
 	"assay/internal/format"
 )
 
-// LaneFigures draws the charts of one run's lane, in the colour of the arm at that index.
-func LaneFigures(run analysis.Summary, arm int) []chart.Figure {
-	frame := chart.Frame{Subtitle: run.Name + " · " + run.Arm, Notes: Notes(run.Limits)}
-	only := []launches{{color: chart.ArmColor(arm), runs: []analysis.Summary{run}}}
-	switch analysis.LaneOf(run.Lane).Axis {
-	case analysis.ByTime:
-		return soakFigures(frame, only)
-	case analysis.ByDepth, analysis.ByLoad:
-		return levelFigures(frame, run.Lane, only)
-	default:
-		return drawn(append([]chart.Figure{workloadBars(frame, run, chart.ArmColor(arm))}, levelFigures(frame, run.Lane, only)...))
+// The places in a run's document that its page fills.
+const (
+	ContentsSlot doc.Slot = "contents"
+	TimelineSlot doc.Slot = "timeline"
+	PagerSlot    doc.Slot = "pager"
+)
+
+// Run is one launch. Only its Summary is needed; a page knows the rest.
+type Run struct {
+	analysis.Summary
+	// Color is its arm's place in the plan.
+	Color int
+	// Listed is the requests to list, in place of the first few.
+	Listed []analysis.RequestResult
+	// Figures are the charts that take its raw events.
+	Figures        []chart.Figure
+	Log, Placement string
+}
+
+// Document lays the run out. More follows its own figures.
+func (r Run) Document(more ...doc.Block) doc.Document {
+	launch := "wave " + strconv.Itoa(r.Wave)
+	if r.Imported != nil {
+		launch = ""
+	}
+	about := dotted(launch, analysis.LaneOf(r.Lane).Label, Setup(r.Summary), when(r.Started))
+	blocks := []doc.Block{
+		paragraph(doc.Join(" · ", armLabel(r.Color, r.Arm), RunMarks(r.Summary), muted(about))),
+		ContentsSlot,
+	}
+	log := doc.Section{Title: "Engine log", Anchor: "log", Blocks: []doc.Block{doc.Verbatim(r.Log)}}
+	blocks = slices.Concat(blocks, r.notices(), r.results(), r.parity(), more, []doc.Block{
+		doc.Grid{r.limits(), doc.Detail{gateSection(r.Gates)}},
+		TimelineSlot,
+		doc.Charts(append(RunFigures(r.Summary, r.Color), r.Figures...)),
+		doc.Detail{r.costs(), r.requests(), r.canaries(), r.identity(), log},
+	})
+	return doc.Document{Title: cmp.Or(r.Name, r.ID), ID: r.ID, Blocks: blocks}
+}
+
+func (r Run) notices() []doc.Block {
+	var blocks []doc.Block
+	if r.Status == analysis.Running {
+		blocks = append(blocks, notice(doc.Info, doc.Words("This run is still going, so its numbers will change. "),
+			linked("Watch it live.", "/live")))
+	}
+	if reason := r.Curation.Retracted; reason != "" {
+		blocks = append(blocks, notice(doc.Bad, bold("Retracted:"), words(" %s", reason)))
+	}
+	if reason := r.Curation.Negative; reason != "" {
+		blocks = append(blocks, notice(doc.Info, bold("Closed as a negative result:"), words(" %s", reason)))
+	}
+	blocks = append(blocks, facts("Note", r.Curation.Note))
+	return append(blocks, failures([]run{r.Summary})...)
+}
+
+func (r Run) results() []doc.Block {
+	var blocks []doc.Block
+	if r.Imported != nil {
+		blocks = append(blocks, importedSection(r.Summary))
+	} else {
+		blocks = append(blocks, card(headline(sentenceOf(r.Summary)), spelledLimitLine(Facts(r.Summary), r.Limits)))
+	}
+	if r.Answered == 0 || r.Imported != nil && len(r.Requests) == 0 {
+		return blocks
+	}
+	// A figure over unlike levels would describe none of them.
+	if len(r.Levels) <= 1 {
+		blocks = append(blocks, doc.Detail{doc.Titled("Results",
+			"Geometric means over the development workloads. p10 is the tenth percentile of the requests, "+
+				"and balanced the median of the workloads' medians.", r.stats())})
+	}
+	workloads := doc.Titled("Workloads", figuresAbout, Result{Outcome: alone(r.Summary)}.figureTable())
+	own := RunSections(r.Summary)
+	if len(own) == 0 {
+		return append(blocks, workloads)
+	}
+	blocks = append(blocks, Result{Runs: []run{r.Summary}}.waiting())
+	for _, section := range own {
+		blocks = append(blocks, doc.Titled(section.Title, section.About, section.Table))
+	}
+	if len(r.Workloads) > 1 && len(r.Levels) <= 1 {
+		blocks = append(blocks, doc.Detail{workloads})
+	}
+	return blocks
+}
+
+func (r Run) stats() doc.Stats {
+	named := func(name string, value *float64) string {
+		if value == nil {
+			return ""
+		}
+		return name + " " + format.Number(value)
+	}
+	var stats doc.Stats
+	for _, metric := range lo.Without(runMetrics(r.Summary), analysis.JoulesPerToken) { // energy is among the costs
+		values := r.Metrics[metric]
+		stat := metricStat(metric, values.Value)
+		if values.N > 1 {
+			stat.More = doc.Words(dotted(named("median", values.Median), named("p10", values.P10), named("mean", values.Mean),
+				named("balanced", values.Balanced), named("held out", r.HeldOut[metric].Value)))
+		}
+		stats = append(stats, stat)
+	}
+	return stats
+}
+
+func metricStat(metric analysis.Metric, value *float64) doc.Stat {
+	label, unit, meaning := analysis.Explain(metric)
+	return figureStat(label, value, unit, meaning)
+}
+
+func importedSection(r run) doc.Section {
+	const large = 4
+	imported := r.Imported
+	var stats doc.Stats
+	for _, figure := range lo.Slice(imported.Figures, 0, large) {
+		one := figureStat(figure.Name, figure.Value, figure.Unit, "")
+		one.More = muted(figure.Definition)
+		if figure.StdDev != nil {
+			one.More = doc.Join(" ", words("± %s standard deviation.", format.Number(figure.StdDev)), one.More)
+		}
+		stats = append(stats, one)
+	}
+	blocks := []doc.Block{stats, spelledLimitLine(Facts(r), r.Limits)}
+	for _, caveat := range imported.Caveats {
+		blocks = append(blocks, doc.Detail{notice(doc.Warn, doc.Words(caveat))})
+	}
+	requests := ""
+	if imported.Completed != nil || imported.Failed != nil {
+		requests = count(imported.Completed) + " completed, " + count(imported.Failed) + " failed"
+	}
+	rest := lo.Drop(imported.Figures, large)
+	blocks = append(blocks, doc.Detail{facts("Requests", requests, "Settings", settings(imported.Settings))},
+		folded(format.Count(len(rest), "more figure"), figureTable(rest)))
+	return doc.Titled("As "+strings.TrimSpace(imported.Tool+" "+imported.Version)+" measured it",
+		dotted(imported.Test, "These follow that tool's definitions, and are never ranked with Assay's."), blocks...)
+}
+
+func (r Run) limits() doc.Block {
+	if r.Value() == nil && r.Answered > 0 && r.Imported == nil { // the usual limits say why it is unknown
+		return doc.Titled(LimitsTitle, "", LimitList(r.Limits))
+	}
+	return LimitSection(r.Limits)
+}
+
+func gateSection(gates []analysis.Gate) doc.Section {
+	return doc.Titled("Gates", "A run is valid, and may be quoted, only when it passes all these checks.",
+		tabulate(gates,
+			textColumn("Gate", func(g analysis.Gate) doc.Text { return doc.Words(g.Name) }),
+			textColumn("Result", func(g analysis.Gate) doc.Text { return Badge(g.Result) }),
+			textColumn("Why", func(g analysis.Gate) doc.Text { return said(g.Reason) })))
+}
+
+func (r Run) costs() doc.Block {
+	if r.Imported != nil || len(r.Requests) == 0 {
+		return nil
+	}
+	timed, loaded := "The engine gave no timings.", "From the launch until the engine was healthy."
+	if r.EngineDecodeTokS != nil {
+		timed = "Its own timing of the whole answer; Assay measured " + format.Number(r.Metrics[analysis.DecodeFull].Median) + "."
+	}
+	if r.Identity.Engine.Attached {
+		loaded = "Assay attached to a running server."
+	}
+	ceiling := figureStat("Share of the ceiling (estimate)", nil, "",
+		"It needs a decode rate, the device's memory bandwidth and the model's active bytes.")
+	if c := r.Ceiling; c != nil {
+		ceiling = figureStat(ceiling.Label, &c.SharePct, "%",
+			"Memory bandwidth allows about "+withUnit(&c.TokS, "tok/s")+" for this model's active bytes, without speculation.")
+	}
+	t := lo.FromPtr(r.Telemetry)
+	return doc.Grid{
+		doc.Titled("Engine and ceiling", "", doc.Stats{
+			figureStat("Decode, by the engine's clock", r.EngineDecodeTokS, "tok/s", timed), ceiling,
+			figureStat("Load time", r.LoadMs, "ms", loaded),
+			figureStat("First request's TTFT", r.FirstTTFTMs, "ms", "Before any warm-up."),
+		}),
+		doc.Titled("Energy and memory", t.PowerScope, doc.Stats{
+			r.sensed("power_w", metricStat(analysis.JoulesPerToken, t.JoulesPerToken)),
+			r.sensed("power_w", figureStat("Mean power", t.MeanPowerW, "W",
+				"Over the timed requests; the peak was "+withUnit(t.PeakPowerW, "W")+".")),
+			r.sensed("memory_used_bytes", figureStat("Peak memory", gibibytes(t.PeakMemoryBytes), "GiB",
+				"The engine's own where the system tells, else the whole device's.")),
+			r.sensed("temperature_c",
+				figureStat("Peak temperature", t.PeakTemperatureC, "°C", "The highest during the timed requests.")),
+		}),
 	}
 }
 
-func workloadBars(frame chart.Frame, run analysis.Summary, color string) chart.Figure {
-	spec := analysis.HeadlineOf(run.Lane).Spec()
-	frame.Name, frame.Title = "workloads", spec.Label+" by workload, "+spec.Unit
-	frame.Subtitle += " · a bar is the median"
-	if spec.TotalBy == nil {
-		frame.Subtitle += ", a dot one request"
+// sensed says why a figure from telemetry is unknown, if it is.
+func (r Run) sensed(reading string, figure doc.Stat) doc.Stat {
+	if figure.Value.String() != format.Unknown {
+		return figure
 	}
-	var development, heldOut []chart.BarRow
-	dots := map[bool]map[string][]float64{false: {}, true: {}} // by whether they are held out
-	for _, request := range run.Requests {
-		if scope := dots[request.HeldOut]; spec.TotalBy == nil {
-			scope[request.Workload] = append(scope[request.Workload], chart.Values(request.Value(spec.Name))...)
+	figure.Note = "No sensor of the run's devices gave it."
+	if r.Telemetry == nil {
+		figure.Note = "This run has no telemetry."
+	}
+	for _, device := range r.Identity.Devices {
+		if reason := device.Unknown[reading]; reason != "" {
+			figure.Note = device.Name + ": " + reason
+			break
 		}
 	}
-	for _, workload := range run.Workloads {
-		median := workload.Metrics[spec.Name].Median
-		row := chart.BarRow{Group: "Development", Label: workload.Name, Text: format.Number(median), Bar: chart.Bar{Value: median, Color: color}}
-		row.Dots = dots[workload.HeldOut][workload.Name]
-		if workload.HeldOut {
-			row.Group = "Held out"
-			heldOut = append(heldOut, row)
-		} else {
-			development = append(development, row)
-		}
-	}
-	return chart.Bars(frame, append(development, heldOut...))
+	return figure
 }
 
-// TokenFigure draws tokens against time for the timed requests; of very many, an even sample.
-func TokenFigure(run record.Run, limits []analysis.Limit, arm int) chart.Figure {
-	return TokenFigureOf(analysis.Summary{Name: run.Name, Arm: run.Arm, Limits: limits}, run.Events(), arm)
+func gibibytes(bytes *uint64) *float64 {
+	if bytes == nil {
+		return nil
+	}
+	return new(float64(*bytes) / (1 << 30))
 }
 
-// TokenFigureOf is TokenFigure for events that are streamed.
-func TokenFigureOf(run analysis.Summary, events record.Events, arm int) chart.Figure {
-	const most = 48
-	strideFor := func(requests int) int { return max((requests+most-1)/most, 1) }
-	sample := func(stride int) (series []chart.Series, requests int) {
-		for request := range events.Requests {
-			if !hasTimedTokens(request) {
-				continue
-			}
-			if requests%stride == 0 && len(series) < most {
-				series = append(series, tokenCurve(&request, chart.ArmColor(arm)))
-			}
-			requests++
-		}
-		return series, requests
-	}
-	// Nearly always each timed request has tokens, and one pass will do.
-	stride := strideFor(len(run.Requests))
-	series, requests := sample(stride)
-	if strideFor(requests) != stride {
-		stride = strideFor(requests)
-		series, _ = sample(stride)
-	}
-	frame := chart.Frame{Name: "tokens", Title: "Tokens against time", Notes: Notes(run.Limits),
-		Subtitle: run.Name + " · " + run.Arm + " · one line for each request"}
-	if stride > 1 {
-		frame.Subtitle = fmt.Sprintf("%s · %s · one request in every %d, of %d", run.Name, run.Arm, stride, requests)
-	}
-	return chart.Lines(frame, chart.Axis{Label: "seconds since the request was sent"}, chart.Axis{Label: "tokens"}, series)
+// alone is a launch as an experiment of its own.
+func alone(r run) findings.Outcome {
+	plan := record.Plan{Name: r.Name, Workload: r.Workload}
+	return findings.Judge(record.Experiment{ID: r.Experiment, Plan: plan}, []run{r})
 }
 
-func hasTimedTokens(request record.Request) bool {
-	return request.Phase == record.Timed && len(request.Chunks) > 0
-}
-
-func tokenCurve(request *record.Request, color string) chart.Series {
-	curve := chart.Series{Name: "development", Color: color, Shape: chart.Trace}
-	switch {
-	case request.Error != "":
-		curve.Name, curve.Color, curve.Dash = "failed", faultColor, chart.Dotted
-	case request.Prompt.HeldOut:
-		curve.Name, curve.Dash = "held out", chart.Dashed
-	}
-	// Where the engine gave only a total, it is spread evenly over the chunks.
-	perChunk := 1.0
-	if request.Counting == record.CountedInTotal && request.OutputTokens != nil {
-		perChunk = float64(*request.OutputTokens) / float64(len(request.Chunks))
-	}
-	tokens := 0.0
-	for _, chunk := range request.Chunks {
-		tokens += float64(chunk.Tokens) * perChunk
-		curve.Points = append(curve.Points, chart.Point{X: (chunk.At - request.Sent).Seconds(), Y: new(tokens)})
-	}
-	return curve
-}
-
-// InterTokenFigure is the histogram of the time between tokens, over the timed requests that succeeded.
-func InterTokenFigure(run record.Run, limits []analysis.Limit, arm int) chart.Figure {
-	return InterTokenFigureOf(analysis.Summary{Name: run.Name, Arm: run.Arm, Limits: limits}, run.Events(), arm)
-}
-
-// InterTokenFigureOf is InterTokenFigure for events that are streamed.
-func InterTokenFigureOf(run analysis.Summary, events record.Events, arm int) chart.Figure {
-	gaps := chart.Counts{}
-	for request := range events.Requests {
-		if hasTimedTokens(request) && request.Error == "" {
-			for _, gap := range analysis.InterTokenMs(request) {
-				gaps.Add(gap)
-			}
-		}
-	}
-	frame := chart.Frame{Name: "inter-token", Title: "Time between tokens", Subtitle: run.Name + " · " + run.Arm, Notes: Notes(run.Limits)}
-	return gaps.Histogram(frame, chart.Axis{Label: "ms"}, chart.Axis{Label: "count"}, chart.ArmColor(arm))
-}
+func sentenceOf(r run) string { return alone(r).Sentence }

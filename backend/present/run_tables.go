@@ -1,8 +1,8 @@
 package present
 
 import (
-	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 
 	"github.com/samber/lo"
@@ -16,68 +16,24 @@ import (
 // laneMetrics lists the metrics that a lane's tables show, its own first.
 func laneMetrics(lane record.Lane) []analysis.Metric { return analysis.LaneOf(lane).Compared() }
 
-// RunMetrics lists every metric that a run has or must have, its lane's own first.
-func RunMetrics(r analysis.Summary) []analysis.Metric {
+// runMetrics lists every metric that a run has or must have, its lane's own first.
+func runMetrics(r analysis.Summary) []analysis.Metric {
 	has := analysis.MetricsWhere(func(m analysis.MetricSpec) bool { return m.Always || r.Metrics[m.Name].Median != nil })
 	return lo.Uniq(lo.Compact(append([]analysis.Metric{r.Headline}, has...)))
 }
 
-// WorkloadSection is a run's medians by workload. It is empty for a run of one.
-func WorkloadSection(r analysis.Summary) Section {
-	if len(r.Workloads) < 2 {
-		return Section{}
-	}
-	arm := asArm(&r)
-	arm.Levels = nil
-	return Section{Title: "Workloads", Table: workTable(arm, r.Lane, true),
-		About: "Medians. Overlap is the share of the output that repeats the input. Held-out work never picks a winner; it only checks one."}
-}
-
-const ownLimits = "Limits of its own"
-
-// workTable gives an arm's medians for each scope and, in parts, for its levels or else its workloads.
-func workTable(arm analysis.ArmOutcome, lane record.Lane, inParts bool) doc.Table {
-	type part = analysis.WorkloadSummary
-	var parts []part
-	for _, whole := range []part{{Name: "all development", Metrics: arm.Metrics}, {Name: "all held-out", HeldOut: true, Metrics: arm.HeldOut}} {
-		if whole.HeldOut && len(arm.HeldOut) == 0 {
-			continue
-		}
-		own := lo.Filter(arm.Workloads, func(w part, _ int) bool { return w.HeldOut == whole.HeldOut })
-		switch {
-		case inParts && len(arm.Levels) > 1 && !whole.HeldOut:
-			parts = append(parts, arm.Levels...) // a figure over unlike levels would describe none of them
-			continue
-		case inParts && len(own) > 1:
-			parts = append(parts, part{Name: whole.Name, Metrics: whole.Metrics})
-			parts = append(parts, own...)
-		case inParts && len(own) == 1 && own[0].Metrics[analysis.HeadlineOf(lane)].Median != nil:
-			parts = append(parts, own...)
-		default:
-			parts = append(parts, part{Name: whole.Name, Metrics: whole.Metrics})
-		}
-	}
-	return tabulate(parts, slices.Concat(
-		[]column[part]{textColumn("Work", func(w part) doc.Text { return doc.Words(workloadName(cmp.Or(w.Name, "unnamed"), w.HeldOut)) })},
-		metricColumns(laneMetrics(lane), func(w part) analysis.Metrics { return w.Metrics }),
-		[]column[part]{
-			numberColumn("Overlap", "", func(w part) doc.Text { return share(w.Overlap) }),
-			numberColumn("Drafts accepted", "", func(w part) doc.Text { return share(w.Acceptance) }),
-			textColumn(ownLimits, func(w part) doc.Text { return chips(w.Limits) }),
-		})...)
-}
-
 func levelSection(r analysis.Summary) Section {
 	type level = analysis.LevelSummary
-	section := Section{Title: "By depth", About: "Medians at each depth, in prompt tokens. Facts recalled counts the answers that gave the planted facts back."}
+	section := Section{Title: "By depth", About: "Geometric means at each depth, in prompt tokens. Facts recalled counts the answers that gave the planted facts back."}
 	axis, metrics := "Depth", laneMetrics(r.Lane)
 	more := []column[level]{numberColumn("Prompt tokens", "", func(l level) doc.Text { return optional(l.PromptTokens) })}
 	if lo.FirstOrEmpty(r.Levels).Sized() {
-		section.About, axis, more = "Medians. pp reads that many tokens, and tg writes them, on top of the d in the context.", "Tests", nil
+		section.About, axis, more = "Geometric means. pp reads that many tokens, and tg writes them, on top of the d in the context.", "Tests", nil
 	}
 	if !byDepth(r.Lane, lo.FirstOrEmpty(r.Levels).Level) {
-		section = Section{Title: "By load", About: "Decode is one user's rate. Reached is the most requests that were generating at once. " +
-			"Goodput counts only the tokens of requests that met the latency targets."}
+		section = Section{Title: "By load",
+			About: "Decode is one user's rate. Reached is the most requests that were generating at once. " +
+				"Goodput counts only the tokens of requests that met the latency targets."}
 		axis, metrics = "Load", lo.Uniq(append(metrics, analysis.Aggregate))
 		more = []column[level]{
 			numberColumn("TTFT p99", "ms", func(l level) doc.Text { return optional(l.TTFT.P99) }),
@@ -114,7 +70,8 @@ func soakSection(r analysis.Summary) Section {
 	if r.Soak == nil {
 		return Section{}
 	}
-	return Section{Title: "Soak", About: "A fault is a request that failed or gave nonsense. Drift and growth set the end against the start.",
+	return Section{Title: "Soak",
+		About: "A fault is a request that failed or gave nonsense. Drift and growth set the end against the start.",
 		Table: tabulate([]analysis.SoakSummary{*r.Soak}, slices.Concat([]column[analysis.SoakSummary]{
 			textColumn("Ran for", func(analysis.SoakSummary) doc.Text { return doc.Words(format.Seconds(r.ElapsedS)) }),
 			numberColumn("Answers", "", func(analysis.SoakSummary) doc.Text { return words("%d", r.Answered) }),
@@ -122,7 +79,9 @@ func soakSection(r analysis.Summary) Section {
 }
 
 var soakColumns = []column[analysis.SoakSummary]{
-	numberColumn("Faults", "", func(s analysis.SoakSummary) doc.Text { return bad(s.Faults > 0, format.Count(s.Faults, "fault")) }),
+	numberColumn("Faults", "", func(s analysis.SoakSummary) doc.Text {
+		return bad(s.Faults > 0, format.Count(s.Faults, "fault"))
+	}),
 	numberColumn("Drift", "", func(s analysis.SoakSummary) doc.Text { return doc.Words(format.Change(s.DriftPct)) }),
 	numberColumn("Memory growth", "", func(s analysis.SoakSummary) doc.Text {
 		if s.MemoryGrowthBytes == nil {
@@ -132,25 +91,8 @@ var soakColumns = []column[analysis.SoakSummary]{
 	}),
 }
 
-func statTable(r run) doc.Table {
-	stat := func(title string, of func(analysis.Metric) *float64) column[analysis.Metric] {
-		return numberColumn(title, "", func(m analysis.Metric) doc.Text { return number(of(m)) })
-	}
-	columns := []column[analysis.Metric]{
-		textColumn("Development work", func(m analysis.Metric) doc.Text { return words("%s, %s", m.Spec().Label, m.Spec().Unit) }),
-		stat("Median", func(m analysis.Metric) *float64 { return r.Metrics[m].Median }),
-		stat("p10", func(m analysis.Metric) *float64 { return r.Metrics[m].P10 }),
-		stat("Mean", func(m analysis.Metric) *float64 { return r.Metrics[m].Mean }),
-		stat("Balanced", func(m analysis.Metric) *float64 { return r.Metrics[m].Balanced }),
-	}
-	if len(r.HeldOut) > 0 {
-		columns = append(columns, stat("Held-out median", func(m analysis.Metric) *float64 { return r.HeldOut[m].Median }))
-	}
-	return tabulate(RunMetrics(r), columns...)
-}
-
-// FigureTable lists another tool's figures, each with its definition.
-func FigureTable(figures []record.Figure) doc.Table {
+// figureTable lists another tool's figures, each with its definition.
+func figureTable(figures []record.Figure) doc.Table {
 	return tabulate(figures,
 		textColumn("Figure", func(f record.Figure) doc.Text { return doc.Words(f.Name) }),
 		numberColumn("Value", "", foreignValue),
@@ -165,68 +107,65 @@ func foreignValue(f record.Figure) doc.Text {
 	return value
 }
 
-// requestTable shows the first requests, and failed ones in preference.
-func requestTable(r run, most int) doc.Table {
-	type request = analysis.RequestResult
-	requests := r.Requests
-	if len(requests) > most {
-		failed, answered := lo.FilterReject(requests, func(one request, _ int) bool { return one.Error != nil })
-		requests = append(failed, answered...)[:most]
-	}
-	columns := []column[request]{
-		textColumn("Request", func(one request) doc.Text { return doc.Words(one.ID) }),
-		numberColumn("Tokens in", "", func(one request) doc.Text { return doc.Words(count(one.PromptTokens)) }),
-		numberColumn("Cached", "", func(one request) doc.Text { return doc.Words(count(one.CachedTokens)) }),
-		numberColumn("Re-read", "", func(one request) doc.Text {
-			if one.TurnResult == nil {
-				return nil
-			}
-			return bad(one.Reread(), count(one.RereadTokens))
-		}),
-		numberColumn("Out", "", func(one request) doc.Text { return doc.Words(count(one.OutputTokens)) }),
-	}
-	for _, metric := range laneMetrics(r.Lane) {
-		if spec := metric.Spec(); spec.TotalBy == nil {
-			columns = append(columns, numberColumn(spec.Label, spec.Unit, func(one request) doc.Text { return optional(one.Value(metric)) }))
-		}
-	}
-	return tabulate(requests, append(columns, textColumn("Ended", func(one request) doc.Text {
-		return bad(one.Error != nil, lo.Ellipsis(lo.FromPtrOr(one.Error, one.Finish), 160))
-	}))...)
-}
-
-// launchTable gives each launch's medians on a row.
-func launchTable(runs []run) doc.Table {
+// launchTable gives each launch's figures on a row. labels may name its arm, by its ID.
+func launchTable(runs []run, labels map[string]doc.Text) doc.Table {
 	var metrics []analysis.Metric
 	for _, r := range runs {
 		metrics = append(metrics, laneMetrics(r.Lane)...)
 	}
 	figures := metricColumns(lo.Uniq(metrics), func(r run) analysis.Metrics { return r.Metrics })
 	if len(figures) > 0 {
-		heldOut := numberColumn("Held out", figures[0].Unit, func(r run) doc.Text { return optional(r.HeldOut[metrics[0]].Median) })
+		heldOut := numberColumn("Held out", figures[0].Unit, func(r run) doc.Text {
+			return optional(r.HeldOut[metrics[0]].Value)
+		})
 		figures = slices.Insert(figures, 1, heldOut)
 	}
 	return tabulate(runs, slices.Concat([]column[run]{
-		textColumn("Run", func(r run) doc.Text { return code(r.ID) }),
-		textColumn("Arm", func(r run) doc.Text { return doc.Words(r.Arm) }),
+		textColumn("Run", func(r run) doc.Text { return link(r.ID) }),
+		textColumn("Arm", func(r run) doc.Text { return lo.ValueOr(labels, r.ID, doc.Words(r.Arm)) }),
 		numberColumn("Wave", "", func(r run) doc.Text { return words("%d", r.Wave) }),
 		textColumn("Status", func(r run) doc.Text { return status(r) }),
+		textColumn("At", func(r run) doc.Text { return said(QuotedLevel(r)) }),
 	}, figures, []column[run]{
 		numberColumn("Mean power", "W", func(r run) doc.Text { return optional(lo.FromPtr(r.Telemetry).MeanPowerW) }),
-		textColumn("Limits", func(r run) doc.Text { return chips(r.Limits) }),
+		textColumn(ownLimitsTitle, limitsApart(runs, runLimits)),
 	})...)
 }
 
-// ForeignSection lists the results that other tools measured.
-func ForeignSection(runs []analysis.Summary) Section {
+const (
+	foreignTitle = "Results from other tools"
+	foreignAbout = "Each is under its own tool's definition, and is never ranked with Assay's."
+)
+
+// foreignSection lists those of the runs that other tools measured.
+func foreignSection(runs []run) doc.Section {
+	const most = 200 // one file can give thousands
+	foreign := lo.Filter(runs, func(r run, _ int) bool { return r.Imported != nil })
+	section := doc.Titled(foreignTitle, foreignAbout, foreignTable(lo.Slice(foreign, 0, most)), foreignCharts(foreign))
+	if len(foreign) > most {
+		all := "/history?by=launch&experiment=" + url.QueryEscape(foreign[0].Experiment)
+		section.Blocks = append(section.Blocks,
+			paragraph(words("These are the first %d of %d. ", most, len(foreign)), linked("History lists them all.", all)))
+	}
+	return section
+}
+
+func foreignTable(runs []run) doc.Table {
 	first := func(r run) record.Figure { return lo.FirstOrEmpty(r.Imported.Figures) }
-	return Section{Title: "Results from other tools", About: "Each is under its own tool's definition, and is never ranked with Assay's.",
-		Table: tabulate(lo.Filter(runs, func(r run, _ int) bool { return r.Imported != nil }),
-			textColumn("Run", func(r run) doc.Text { return link(r.ID) }),
-			textColumn("Tool and test", func(r run) doc.Text { return words("%s %s", r.Imported.Tool, r.Arm) }),
-			textColumn("Model", func(r run) doc.Text { return known(r.Identity.Model.Name) }),
-			textColumn("Figure", func(r run) doc.Text { return doc.Words(first(r).Name) }),
-			numberColumn("Value", "", func(r run) doc.Text { return foreignValue(first(r)) }),
-			textColumn("Status", func(r run) doc.Text { return status(r) }),
-			textColumn("Limits", func(r run) doc.Text { return chips(r.Limits) }))}
+	return tabulate(runs,
+		textColumn("Run", func(r run) doc.Text { return link(r.ID) }),
+		textColumn("Tool and test", func(r run) doc.Text { return words("%s %s", r.Imported.Tool, r.Arm) }),
+		textColumn("Model", func(r run) doc.Text { return known(r.Identity.Model.Name) }),
+		textColumn("Figure", func(r run) doc.Text { return append(doc.Words(first(r).Name), aside(first(r).Definition)...) }),
+		numberColumn("Value", "", func(r run) doc.Text { return foreignValue(first(r)) }),
+		textColumn("Status", func(r run) doc.Text { return status(r) }),
+		textColumn(ownLimitsTitle, limitsApart(runs, runLimits)))
+}
+
+// QuotedLevel names the level that a run's own figures are of; empty unless it has several.
+func QuotedLevel(r analysis.Summary) string {
+	if r.QuotedAt == nil || len(r.Levels) < 2 {
+		return ""
+	}
+	return analysis.LevelLabel(*r.QuotedAt)
 }

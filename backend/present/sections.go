@@ -1,7 +1,6 @@
 package present
 
 import (
-	"fmt"
 	"slices"
 
 	"assay/backend/analysis"
@@ -9,8 +8,8 @@ import (
 	"assay/internal/doc"
 )
 
-// Section is one titled part of a result. The terminal, the pages and reports
-// all show it, and leave it out when it has neither rows nor charts.
+// Section is a table with its charts, which launches of a lane have beside their workloads.
+// Like sections of many launches are joined into one.
 type Section struct {
 	Title string
 	// About explains the columns in a sentence or two.
@@ -19,20 +18,15 @@ type Section struct {
 	Figures []chart.Figure
 }
 
+func (s Section) block() doc.Block {
+	return doc.Group{doc.Titled(s.Title, s.About, s.Table), doc.Charts(s.Figures)}
+}
+
 // runSections lays out what a launch has beside its workloads.
 var runSections = []func(analysis.Summary) Section{
 	levelSection,
 	soakSection,
 	conversationSection,
-}
-
-// outcomeSections lays out what an experiment has beside its comparisons.
-var outcomeSections = []func(analysis.Outcome, []analysis.Summary) Section{
-	rankingSection,
-	qualitySection,
-	fidelityByWorkload,
-	cycleSection,
-	conversationsByArm,
 }
 
 func (s Section) empty() bool {
@@ -46,23 +40,6 @@ func RunSections(r analysis.Summary) []Section {
 		sections = append(sections, lay(r))
 	}
 	return slices.DeleteFunc(sections, Section.empty)
-}
-
-// OutcomeSections lays out the parts that an experiment has.
-func OutcomeSections(o analysis.Outcome, runs []analysis.Summary) []Section {
-	var sections []Section
-	for _, lay := range outcomeSections {
-		sections = append(sections, lay(o, runs))
-	}
-	return slices.DeleteFunc(sections, Section.empty)
-}
-
-// LaunchSections joins the like tables of many launches, with each launch's name and status.
-func LaunchSections(runs []analysis.Summary) []Section {
-	return joinSections(runs, func(r run, table doc.Table) doc.Table {
-		name := doc.Text{{Text: fmt.Sprintf("%s, wave %d", r.Arm, r.Wave), Link: r.ID}}
-		return beside(beside(table, 0, "Launch", name), -1, "Status", status(r))
-	})
 }
 
 func joinSections(runs []run, label func(run, doc.Table) doc.Table) []Section {

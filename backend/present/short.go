@@ -1,30 +1,39 @@
 package present
 
 import (
+	"cmp"
+	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/internal/doc"
 	"assay/internal/fault"
 	"assay/internal/format"
 )
 
-// shortRows is what 15 lines of Markdown leave for the table.
+// shortRows is what 15 lines of Markdown leave for the table and the line on the answers.
 const shortRows = 6
 
 // Short tells one experiment, comparison or run in at most 15 lines of
 // Markdown, for a pull request or a forum. Its figures pass the post check.
-func Short(set analysis.Set, results analysis.Results) (doc.Document, error) {
+func Short(set findings.Set, results findings.Results) (doc.Document, error) {
 	w := newWriter(set, results)
 	o, source, err := w.subject()
 	if err != nil {
 		return doc.Document{}, err
 	}
-	runs := w.runsOf(o)
-	table, leftOut := shortTable(o, w.own)
+	result := w.result(o)
+	runs := result.Runs
+	about := doc.List{paragraph(doc.Words(dotted(each(runs, machine), Setup(runs...)))), paragraph(result.commands())}
+	rows := shortRows
+	if answers := result.shortAnswers(); answers != "" {
+		about, rows = append(about, paragraph(doc.Words(answers))), rows-1
+	}
+	table, leftOut := result.shortTable(rows)
 	if marks := weaknesses(runs); len(marks) > 0 {
 		table = beside(table, -1, "Runs", bad(true, strings.Join(marks, ", ")))
 	}
@@ -32,86 +41,99 @@ func Short(set analysis.Set, results analysis.Results) (doc.Document, error) {
 	if marks := admissions(o, runs); len(marks) > 0 {
 		admitted = words(" (%s)", strings.Join(marks, ", "))
 	}
-	limits := dotted(Facts(runs...), launchesOfEach(o), strings.Join(lo.Map(codesOf(Special(OutcomeLimits(o))), func(code string, _ int) string {
-		return LimitLabel(code)
-	}), ", "))
+	// A reader of the post has no legend, so each limit is given in full.
+	limits := []string{"Limits: " + dotted(Facts(runs...), launchesOfEach(o)) + "."}
+	for _, limit := range Special(OutcomeLimits(o)) {
+		limits = append(limits, limit.Text)
+	}
 	citation := "Assay"
 	if o.ID != "" {
 		citation += " " + source
 	}
 	// One sentence, so that an admission at its end covers all of it.
-	sentence := strings.ReplaceAll(strings.TrimSuffix(o.Sentence, "."), ". ", "; ")
+	sentence := strings.NewReplacer(". Its ", "; its ", ". ", "; ").Replace(strings.TrimSuffix(o.Sentence, "."))
 	return doc.Document{Blocks: []doc.Block{
 		paragraph(bold(sentence), admitted, doc.Words(" ("), doc.Text{{Text: citation, Link: source}}, doc.Words(").")),
-		doc.List{paragraph(doc.Words(dotted(each(runs, machine), Setup(runs...)))), paragraph(flagsOf(o, runs))},
-		table,
-		paragraph(doc.Words("Limits: "+limits+"."), leftOut),
+		about, table,
+		paragraph(doc.Words(strings.Join(limits, " ")), leftOut),
 	}}, nil
 }
 
 // subject is the one outcome that the runs come to, and its anchor.
-func (w *writer) subject() (analysis.Outcome, string, error) {
+func (w *writer) subject() (findings.Outcome, string, error) {
 	switch {
 	case len(w.outcomes) == 1 && len(w.foreign) == 0:
 		return w.outcomes[0], anchorOf(w.outcomes[0]), nil
 	case len(w.own) == 1 && len(w.foreign) == 0:
 		return alone(w.own[0]), w.own[0].ID, nil
 	case len(w.own) == 0:
-		return analysis.Outcome{}, "", &fault.Input{Problem: "a short post is of runs that Assay measured", Fix: "leave out --short for a full report"}
+		return findings.Outcome{}, "", &fault.Input{Problem: "a short post is of runs that Assay measured",
+			Fix: "leave out --short for a full report"}
 	}
-	return analysis.Outcome{}, "", &fault.Input{
+	return findings.Outcome{}, "", &fault.Input{
 		Problem: "a short post tells of one result, and these runs make several",
 		Fix:     "name one whole experiment, one run, or one arm from each of two experiments",
 	}
 }
 
 // shortTable keeps the rows that matter most, and says what it left out.
-func shortTable(o analysis.Outcome, runs []run) (doc.Table, doc.Text) {
+func (r Result) shortTable(most int) (doc.Table, doc.Text) {
 	var table doc.Table
+	var left doc.Text
 	switch {
-	case len(o.Comparisons) == 0:
-		table = armTable(o, nil)
-		if sections := RunSections(runs[0]); len(runs) == 1 && len(sections) > 0 && len(sections[0].Table.Rows) > 0 {
+	case len(r.Comparisons) == 0:
+		table = r.figureTable()
+		if sections := RunSections(r.Runs[0]); len(r.Runs) == 1 && len(sections) > 0 && len(sections[0].Table.Rows) > 0 {
 			table = sections[0].Table
 		}
-		table = withoutLimits(table)
-		left := max(len(table.Rows)-shortRows, 0)
-		if left > 0 { // the last row is the deepest level, or held-out work
-			table.Rows = append(table.Rows[:shortRows-1], table.Rows[len(table.Rows)-1])
+		if extra := len(table.Rows) - most; extra > 0 { // the last row is the deepest level, or held-out work
+			table.Rows, left = append(table.Rows[:most-1], table.Rows[len(table.Rows)-1]), omitted(extra, nil)
 		}
-		return table, omitted(left, nil)
-	case len(o.Arms) > 2:
-		lost := func(arm Arm) bool { return lostOrFailed(o, arm.ArmOutcome) }
-		arms := rankedArms(o)
-		kept, left := keepFirst(arms, shortRows-1, func(arm Arm) bool { return arm.Name == arms[0].Name }, lost)
-		losers := lo.Map(lo.Filter(left, func(arm Arm, _ int) bool { return lost(arm) }), func(arm Arm, _ int) doc.Text { return code(arm.Name) })
-		return rankingTable(o, kept), omitted(len(left), losers)
+	case len(r.Arms) > 2:
+		arms := r.candidates()
+		dropped := func(arm Arm) bool { return r.Decision(arm.Name).Action == findings.Drop }
+		kept, rest := keepFirst(arms, most-1, func(arm Arm) bool { return arm.Name == arms[0].Name }, dropped)
+		losers := lo.FilterMap(rest, func(arm Arm, _ int) (doc.Text, bool) { return code(arm.Name), dropped(arm) })
+		table, left = r.rankingTable(kept), omitted(len(rest), losers)
+	default:
+		arm := r.candidates()[0]
+		all := r.comparisonsOf(arm.Name)
+		rate := importanceAmong(all)
+		kept, rest := keepFirst(lo.Filter(all, func(c comparison, _ int) bool { return rate(c) == essential }), most,
+			func(c comparison) bool {
+				return c.Role != "" && c.Workload == nil
+			}, hasVerdict(findings.Worse), hasVerdict(findings.Better))
+		losses := lo.FilterMap(rest, func(c comparison, _ int) (doc.Text, bool) {
+			return words("%s on %s", c.Metric.Spec().Noun, work(c)), c.Verdict == findings.Worse
+		})
+		table, left = r.comparisonTable(arm, kept, false), omitted(len(rest), losses)
 	}
-	lost := func(c comparison) bool { return c.Verdict == analysis.Worse }
-	kept, left := keepFirst(keyRows(o, o.Arms[1].Name), shortRows,
-		func(c comparison) bool { return c.Metric == o.Headline && c.Workload == nil }, lost,
-		func(c comparison) bool { return c.Verdict == analysis.Better })
-	losses := lo.Map(lo.Filter(left, func(c comparison, _ int) bool { return lost(c) }), func(c comparison, _ int) doc.Text {
-		return words("%s on %s", c.Metric.Spec().Noun, work(c))
-	})
-	return comparisonTable(kept, o.Arms[0].Name, o.Arms[1].Name), omitted(len(left), losses)
+	// The links of limits need a full report.
+	return table.Brief().Keep(func(_ int, c doc.Column) bool { return c.Title != ownLimitsTitle }), left
 }
 
-func lostOrFailed(o analysis.Outcome, arm analysis.ArmOutcome) bool {
-	return arm.FailedLaunches > 0 || slices.ContainsFunc(o.Comparisons, func(c comparison) bool {
-		return c.Candidate == arm.Name && c.Verdict == analysis.Worse
-	})
-}
-
-// withoutLimits drops the column whose links need a full report.
-func withoutLimits(table doc.Table) doc.Table {
-	if at := slices.Index(table.Columns, doc.Column{Title: ownLimits}); at >= 0 {
-		table.Columns = slices.Delete(table.Columns, at, at+1)
-		for i := range table.Rows {
-			table.Rows[i].Cells = slices.Delete(table.Rows[i].Cells, at, at+1)
+// shortAnswers says what was measured of the answers: how far each arm diverges, and the verdict on its text.
+func (r Result) shortAnswers() string {
+	const most = 4
+	var parts []string
+	scores := lo.KeyBy(findings.Choices(r.Outcome, r.Runs), func(c findings.Choice) string { return c.Arm })
+	for _, arm := range slices.Concat(r.candidates(), r.arms()[:1]) {
+		var found []string
+		if choice := scores[arm.Name]; choice.Fidelity.KLDMean != nil && !choice.IsReference {
+			found = append(found, "a mean KLD of "+meanDivergence(choice.Fidelity)+" from "+choice.Fidelity.Reference)
+		}
+		found = append(found, shortParity(arm.Parity)...)
+		if len(found) > 0 {
+			parts = append(parts, arm.Name+" has "+strings.Join(found, ", and "))
 		}
 	}
-	return table
+	switch {
+	case len(parts) > most:
+		parts = append(parts[:most], fmt.Sprintf("likewise %d more", len(parts)-most))
+	case len(parts) == 0:
+		return ""
+	}
+	return "Answers: " + strings.Join(parts, "; ")
 }
 
 // keepFirst keeps so many items in their order, choosing by each preference in turn.
@@ -134,17 +156,8 @@ func omitted(rows int, losses []doc.Text) doc.Text {
 	case len(losses) == 0:
 		return words(" Left out: %s.", format.Count(rows, "row"))
 	}
-	return slices.Concat(words(" Left out: %s, with losses in ", format.Count(rows, "row")), joined(", ", losses...), doc.Words("."))
-}
-
-func launchesOfEach(o analysis.Outcome) string {
-	if len(o.Comparisons) > 0 && len(o.Arms) > 1 {
-		return design(o.Comparisons[0], o.Arms[0], o.Arms[1])
-	}
-	if launches := o.Arms[0].Launches; launches > 1 {
-		return format.Count(launches, "launch")
-	}
-	return ""
+	return slices.Concat(words(" Left out: %s, with losses in ", format.Count(rows, "row")), doc.Join(", ", losses...),
+		doc.Words("."))
 }
 
 func machine(r run) string {
@@ -155,24 +168,45 @@ func machine(r run) string {
 	return strings.Join(lo.Uniq(lo.Compact(names)), ", ")
 }
 
-// flagsOf gives what sets the arms apart or, of one arm, all its flags.
-func flagsOf(o analysis.Outcome, runs []run) doc.Text {
-	if len(o.Arms) == 1 {
-		engine := runs[0].Identity.Engine
-		if flags := format.CommandLine(engine.Env, engine.Args); flags != "" {
-			return append(doc.Words("Flags: "), code(flags)...)
-		}
-		return doc.Words("Flags: none recorded")
+// commands gives the control's command, which holds the shared flags, and then what sets the other arms apart.
+func (r Result) commands() doc.Text {
+	control := r.arms()[0]
+	command := commandOf(lo.FirstOr(r.runsOf(control), r.Runs[0]))
+	if len(r.Arms) == 1 {
+		return append(doc.Words("Command: "), command...)
 	}
-	all := lo.FlatMap(o.Arms, func(arm analysis.ArmOutcome, _ int) []analysis.Difference { return arm.Differences })
+	return slices.Concat(words("Command of %s: ", control.Name), command, doc.Words(". "), differingSettings(r.Outcome))
+}
+
+// commandOf leaves out the port and the paths of program and model, which are this machine's.
+func commandOf(r run) doc.Text {
+	engine := r.Identity.Engine
+	arguments := engine.Args
+	if engine.Binary.Path != "" {
+		arguments = append([]string{filepath.Base(engine.Binary.Path)}, arguments...)
+	}
+	if line := format.CommandLine(engine.Env, arguments); line != "" {
+		return code(line)
+	}
+	return doc.Words("not recorded")
+}
+
+func differingSettings(o findings.Outcome) doc.Text {
+	all := lo.FlatMap(o.Arms, func(arm findings.ArmOutcome, _ int) []findings.Difference { return arm.Differences })
 	var parts []doc.Text
-	for _, alike := range lo.PartitionBy(all, func(d analysis.Difference) string { return d.Field }) {
+	for _, alike := range lo.PartitionBy(all, func(d findings.Difference) string { return d.Field }) {
 		one := alike[0]
-		one.Candidate = strings.Join(lo.Uniq(lo.Map(alike, func(d analysis.Difference, _ int) string { return lo.CoalesceOrEmpty(d.Candidate, "(none)") })), ", ")
+		one.Candidate = strings.Join(lo.Uniq(lo.Map(alike, func(d findings.Difference, _ int) string {
+			return lo.CoalesceOrEmpty(d.Candidate, "(none)")
+		})), ", ")
 		parts = append(parts, code(one.Field+": "+changed(one)))
 	}
 	if len(parts) == 0 {
-		return doc.Words("Differs in nothing that was recorded")
+		return doc.Words("The arms differ in nothing that was recorded")
 	}
-	return append(doc.Words("Differs in "), joined(", ", parts...)...)
+	return append(doc.Words("The arms differ in "), doc.Join(", ", parts...)...)
+}
+
+func changed(d findings.Difference) string {
+	return cmp.Or(d.Control, "(none)") + " → " + cmp.Or(d.Candidate, "(none)")
 }

@@ -36,7 +36,7 @@ func soakFigures(frame chart.Frame, arms []launches) []chart.Figure {
 		}
 		rates, memory = append(rates, arm.faults(faults)...), append(memory, arm.faults(faults)...)
 	}
-	frame.Name, frame.Title = "soak-decode", "Decode rate through the soak"
+	frame.Name, frame.Title = "soak-decode", "Decode rate through the soak, on development work"
 	drift := chart.Lines(frame, across, chart.Axis{Label: "tok/s"}, rates)
 	frame.Name, frame.Title = "soak-memory", "Memory through the soak"
 	return drawn([]chart.Figure{drift, chart.Lines(frame, across, chart.Axis{Label: "GiB"}, memory)})
@@ -46,7 +46,7 @@ func soakFigures(frame chart.Frame, arms []launches) []chart.Figure {
 func cycleFigures(frame chart.Frame, arms []Arm) []chart.Figure {
 	frame.Subtitle = "One point for each launch"
 	figures := soakFigures(frame, lo.Map(arms, func(arm Arm, _ int) launches {
-		return launches{arm.Name, arm.Color(), []analysis.Summary{{Soak: arm.Soak}}}
+		return launches{arm.Name, arm.color(), []analysis.Summary{{Soak: arm.Soak}}}
 	}))
 	for i := range figures {
 		figures[i].Name += "-cycles"

@@ -9,39 +9,34 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/internal/chart"
+	"assay/internal/doc"
 	"assay/internal/format"
 )
 
-// SweepFigures draws a sweep as a line chart, or with two axes or more as a
-// heat map, and ranks the arms where a board has no room for them all.
-func SweepFigures(outcome analysis.Outcome, metric analysis.Metric) []chart.Figure {
-	s := newSource(outcome, metric, nil)
-	arms := s.arms()
-	if len(arms) < 2 {
+// sweepCharts draws a sweep as a line chart, or with two axes or more as a heat map.
+func (r Result) sweepCharts() doc.Block {
+	if len(r.Arms) < 2 {
 		return nil
 	}
-	row := s.row(arms, allDevelopment, "")
-	label, unit, _ := analysis.Explain(metric)
-	frame := chart.Frame{Name: "sweep", Title: label + " across the sweep", Notes: boardNotes(Board{Arms: arms, Blocks: []Block{{Rows: []Row{row}}}})}
-
-	var figures []chart.Figure
-	switch axes := sweptAxes(arms); {
-	case !measured(row):
+	arms := r.standings(r.arms())
+	if !lo.SomeBy(arms, func(arm standingArm) bool { return arm.figure.Value != nil }) {
+		return nil
+	}
+	title, unit := figureTitle(arms[0].figure), arms[0].figure.Unit
+	frame := chart.Frame{Name: "sweep", Title: title + " across the sweep", Notes: armNotes(r.arms())}
+	var sweep chart.Figure
+	switch axes := sweptAxes(r.arms()); {
 	case len(axes) == 1:
 		frame.Subtitle = "Development work; each band spans an arm's launches"
-		figures = append(figures, sweepLine(frame, row, axes[0], unit))
+		sweep = sweepLine(frame, arms, axes[0], unit)
 	case len(axes) > 1:
-		frame.Subtitle = "Development work, in " + unit + ". Blue is a gain on " + arms[0].Name + ", orange a loss; an outline is a settled verdict"
-		figures = append(figures, s.sweepMap(frame, row, axes))
+		frame.Subtitle = "Development work, in " + unit + ". Blue is a gain on " + arms[0].Name +
+			", orange a loss; an outline is a decision to keep or to drop"
+		sweep = r.sweepMap(frame, arms, axes)
 	}
-	if len(arms) > MaxArms && len(s.comparisons) > 0 {
-		frame.Name, frame.Title = "ranking", label+": every arm against "+arms[0].Name
-		frame.Subtitle = "Development work. The best of many is partly lucky: confirm it on fresh launches and held-out work"
-		figures = append(figures, s.ranking(frame, row))
-	}
-	return drawn(figures)
+	return doc.Charts{sweep}
 }
 
 type sweptAxis struct {
@@ -81,44 +76,54 @@ func inOrder(values []string) []string {
 	return values
 }
 
-func sweepLine(frame chart.Frame, row Row, axis sweptAxis, unit string) chart.Figure {
-	control := row.Cells[0]
-	reference := chart.Series{Name: control.Arm.Name, Color: control.Arm.Color(), Dash: chart.Dashed, Shape: chart.Trace,
-		Points: []chart.Point{{X: -1, Y: control.Value}, {X: float64(len(axis.values)), Y: control.Value}}}
+func sweepLine(frame chart.Frame, arms []standingArm, axis sweptAxis, unit string) chart.Figure {
+	control := arms[0]
+	reference := chart.Series{Name: control.Name, Color: control.color(), Dash: chart.Dashed, Shape: chart.Trace,
+		Points: []chart.Point{{X: -1, Y: control.figure.Value}, {X: float64(len(axis.values)), Y: control.figure.Value}}}
 	line := chart.Series{Color: chart.ArmColor(chart.NoArm), Shape: chart.Trace}
 	var marks []chart.Series
 	for i, value := range axis.values {
-		cell, _ := lo.Find(row.Cells, func(c Cell) bool { v, ok := c.Arm.Swept[axis.name]; return ok && v == value })
-		point := chart.Point{X: float64(i), Y: cell.Value}
-		if len(cell.Launches) > 1 {
-			point.Low, point.High = new(slices.Min(cell.Launches)), new(slices.Max(cell.Launches))
+		arm, _ := lo.Find(arms, func(arm standingArm) bool {
+			own, swept := arm.Swept[axis.name]
+			return swept && own == value
+		})
+		point := chart.Point{X: float64(i), Y: arm.figure.Value}
+		if len(arm.launches) > 1 {
+			point.Low, point.High = new(slices.Min(arm.launches)), new(slices.Max(arm.launches))
 		}
 		line.Points = append(line.Points, point)
-		marks = append(marks, chart.Series{Color: cell.Arm.Color(), Shape: chart.Scatter, Points: []chart.Point{point}})
+		marks = append(marks, chart.Series{Color: arm.color(), Shape: chart.Scatter, Points: []chart.Point{point}})
 	}
 	series := append([]chart.Series{reference, line}, marks...)
-	return chart.Lines(frame, chart.Axis{Label: axis.name, Names: shortNames(axis.values)}, chart.Axis{Label: unit}, series)
+	return chart.Lines(frame, chart.Axis{Label: axis.name, Names: shortNames(axis.values)}, chart.Axis{Label: unit},
+		series)
 }
 
 // sweepMap puts the longest axis across, and each combination of the others on a row.
-func (s source) sweepMap(frame chart.Frame, row Row, axes []sweptAxis) chart.Figure {
+func (r Result) sweepMap(frame chart.Frame, arms []standingArm, axes []sweptAxis) chart.Figure {
 	across, others := axes[0], axes[1:]
 	down := chart.Axis{Label: strings.Join(lo.Map(others, func(a sweptAxis, _ int) string { return a.name }), ", ")}
 	var tiles [][]chart.Tile
-	for _, cell := range row.Cells {
-		value, swept := cell.Arm.Swept[across.name]
+	for _, arm := range arms {
+		value, swept := arm.Swept[across.name]
 		if !swept {
 			continue
 		}
 		name := strings.Join(lo.Map(others, func(a sweptAxis, _ int) string {
-			return shortNames(a.values)[max(slices.Index(a.values, cell.Arm.Swept[a.name]), 0)]
+			return shortNames(a.values)[max(slices.Index(a.values, arm.Swept[a.name]), 0)]
 		}), ", ")
 		if !slices.Contains(down.Names, name) {
 			down.Names, tiles = append(down.Names, name), append(tiles, make([]chart.Tile, len(across.values)))
 		}
-		tile := chart.Tile{Gain: s.gain(cell.Arm), Text: format.Number(cell.Value), Marked: cell.tone() != chart.Muted}
-		if cell.Comparison != nil {
-			tile.Detail = cell.sign() + " " + cell.Change()
+		tile := chart.Tile{Text: format.Number(arm.figure.Value)}
+		if c := arm.comparison; c != nil {
+			// A dropped arm takes the colour of the loss that dropped it, and none if a gate did.
+			decision := r.Decision(arm.Name)
+			tile.Gain, tile.Marked = decision.GainPct, actionStyles[decision.Action] != doc.Plain
+			if decision.Action == findings.Drop && lo.FromPtr(tile.Gain) > 0 {
+				tile.Gain = nil
+			}
+			tile.Detail = format.Change(c.ChangePct) + " " + string(decision.Action)
 		}
 		tiles[slices.Index(down.Names, name)][slices.Index(across.values, value)] = tile
 	}
@@ -134,17 +139,6 @@ func shortNames(values []string) []string {
 		}
 	}
 	return lo.Map(values, func(value string, _ int) string { return cmp.Or(value[len(shared):], "(empty)") })
-}
-
-func (s source) ranking(frame chart.Frame, row Row) chart.Figure {
-	return chart.Forest(frame, lo.Map(s.ranked(s.arms()[1:]), func(arm Arm, _ int) chart.ForestRow {
-		cell := row.Cells[arm.Index]
-		text := "not compared"
-		if cell.Comparison != nil {
-			text = cell.sign() + " " + cell.Change() + " " + string(cell.Verdict()) + " (" + cell.Range() + ")"
-		}
-		return chart.ForestRow{Label: arm.Name, Text: text, Tone: cell.tone(), Interval: cell.Interval()}
-	}))
 }
 
 func drawn(figures []chart.Figure) []chart.Figure {

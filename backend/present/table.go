@@ -25,13 +25,19 @@ func numberColumn[T any](title, unit string, cell func(T) doc.Text) column[T] {
 	return column[T]{doc.Column{Title: title, Unit: unit, Numeric: true}, cell}
 }
 
-// metricColumns gives each metric's median. The first is there even if it is unknown.
+// detail leaves a column out of a terminal that is not verbose.
+func detail[T any](c column[T]) column[T] {
+	c.Detail = true
+	return c
+}
+
+// metricColumns gives each metric's value. The first is there even if it is unknown.
 func metricColumns[T any](metrics []analysis.Metric, of func(T) analysis.Metrics) []column[T] {
 	var columns []column[T]
 	for i, metric := range metrics {
 		spec := metric.Spec()
 		columns = append(columns, numberColumn(spec.Label, spec.Unit, func(item T) doc.Text {
-			if value := of(item)[metric].Median; value != nil || i == 0 {
+			if value := of(item)[metric].Value; value != nil || i == 0 {
 				return number(value)
 			}
 			return nil
@@ -40,7 +46,7 @@ func metricColumns[T any](metrics []analysis.Metric, of func(T) analysis.Metrics
 	return columns
 }
 
-// tabulate makes a row of each item. Its first cell names it as a claim.
+// tabulate makes a row of each item. Its first cell names it.
 func tabulate[T any](items []T, columns ...column[T]) doc.Table {
 	table := doc.Table{Rows: make([]doc.Row, len(items))}
 	for _, c := range columns {
@@ -57,15 +63,15 @@ func tabulate[T any](items []T, columns ...column[T]) doc.Table {
 				cell = number(nil)
 			}
 			table.Rows[i].Cells = append(table.Rows[i].Cells, cell)
-			table.Rows[i].Claim = strings.TrimSpace(table.Rows[i].Cells[0].String())
+			table.Rows[i].Name = strings.TrimSpace(table.Rows[i].Cells[0].String())
 		}
 	}
 	return table
 }
 
 // cited is a table for a report: each number has its unit beside it, and links to its source.
-func cited(table doc.Table, claim, source string) doc.Table {
-	made := doc.Table{Columns: slices.Clone(table.Columns)}
+func cited(table doc.Table, name, source string) doc.Table {
+	made := doc.Table{Columns: slices.Clone(table.Columns), Groups: table.Groups}
 	for _, r := range table.Rows {
 		cells := slices.Clone(r.Cells)
 		for i, c := range table.Columns {
@@ -74,7 +80,8 @@ func cited(table doc.Table, claim, source string) doc.Table {
 				cells[i][0].Text, cells[i][0].Link = strings.TrimSpace(cells[i][0].Text+" "+c.Unit), source
 			}
 		}
-		made.Rows = append(made.Rows, doc.Row{Claim: claim + ", " + r.Claim, Anchor: r.Anchor, Cells: cells})
+		r.Name, r.Cells = name+", "+r.Name, cells
+		made.Rows = append(made.Rows, r)
 	}
 	for i := range made.Columns {
 		made.Columns[i].Unit = ""
@@ -87,7 +94,8 @@ func beside(table doc.Table, at int, title string, cell doc.Text) doc.Table {
 	if at < 0 {
 		at = len(table.Columns)
 	}
-	made := doc.Table{Columns: slices.Insert(slices.Clone(table.Columns), at, doc.Column{Title: title})}
+	made := doc.Table{Columns: slices.Insert(slices.Clone(table.Columns), at, doc.Column{Title: title}),
+		Groups: table.Groups}
 	for _, r := range table.Rows {
 		r.Cells = slices.Insert(slices.Clone(r.Cells), at, cell)
 		made.Rows = append(made.Rows, r)
@@ -140,14 +148,6 @@ func optional(value *float64) doc.Text {
 	return number(value)
 }
 
-// said is words whose column can be left out.
-func said(text string) doc.Text {
-	if text == "" {
-		return nil
-	}
-	return doc.Words(text)
-}
-
 func share(part *float64) doc.Text {
 	if part == nil {
 		return nil
@@ -173,4 +173,5 @@ func muted(text string) doc.Text { return doc.Text{{Text: text, Style: doc.Muted
 
 func bold(text string) doc.Text { return doc.Text{{Text: text, Style: doc.Bold}} }
 
-func paragraph(texts ...doc.Text) doc.Paragraph { return doc.Paragraph{Text: slices.Concat(texts...)} }
+// said is words whose column can be left out.
+func said(text string) doc.Text { return doc.Said(text) }

@@ -3,6 +3,7 @@ package present
 import (
 	"cmp"
 	"fmt"
+	"net/url"
 	"slices"
 	"strconv"
 	"strings"
@@ -10,6 +11,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
+	"assay/backend/analysis/series"
 	"assay/internal/chart"
 	"assay/internal/doc"
 	"assay/internal/format"
@@ -20,13 +23,13 @@ const TrendAbout = "A row is a stretch of launches with one identity, with 95% i
 	"different times, so heat and other load are in each change: only a paired comparison tells the builds apart."
 
 // TrendSetting says what a trend's numbers belong to.
-func TrendSetting(t analysis.Trend) string {
+func TrendSetting(t series.Trend) string {
 	latest := t.Points[len(t.Points)-1].Summaries
-	return dotted(modelName(latest[0].Identity.Model), Facts(latest...))
+	return dotted(modelName(latest[0].Identity.Model), Facts(latest...), series.LeftOutText(t.LeftOut))
 }
 
 // TrendLimits gives each kind of limit once, in the words of the latest point that has it.
-func TrendLimits(t analysis.Trend) []analysis.Limit {
+func TrendLimits(t series.Trend) []analysis.Limit {
 	var limits []analysis.Limit
 	for _, point := range slices.Backward(t.Points) {
 		limits = append(limits, pointLimits(point)...)
@@ -34,7 +37,7 @@ func TrendLimits(t analysis.Trend) []analysis.Limit {
 	return lo.UniqBy(limits, func(limit analysis.Limit) string { return limit.Code })
 }
 
-func pointLimits(point analysis.TrendPoint) []analysis.Limit {
+func pointLimits(point series.TrendPoint) []analysis.Limit {
 	if lo.EveryBy(point.Summaries, falseAlarm) {
 		return checked(point.Limits)
 	}
@@ -42,14 +45,14 @@ func pointLimits(point analysis.TrendPoint) []analysis.Limit {
 }
 
 // StepChanges words what changed at a step. A rebuild changes every library, so those are counted.
-func StepChanges(step analysis.TrendStep) []string {
-	libraries, others := lo.FilterReject(step.Differences, func(d analysis.Difference, _ int) bool {
+func StepChanges(step series.TrendStep) []string {
+	libraries, others := lo.FilterReject(step.Differences, func(d findings.Difference, _ int) bool {
 		return strings.HasPrefix(d.Field, "library ")
 	})
 	if len(libraries) <= 2 {
 		others, libraries = step.Differences, nil
 	}
-	changes := lo.Map(others, func(d analysis.Difference, _ int) string { return d.Field + ": " + changed(d) })
+	changes := lo.Map(others, func(d findings.Difference, _ int) string { return d.Field + ": " + changed(d) })
 	if len(libraries) > 0 {
 		changes = append(changes, format.Count(len(libraries), "library"))
 	}
@@ -57,39 +60,39 @@ func StepChanges(step analysis.TrendStep) []string {
 }
 
 // StepTitle names the step to the point at that index.
-func StepTitle(t analysis.Trend, i int) string {
+func StepTitle(t series.Trend, i int) string {
 	return fmt.Sprintf("%d → %d, on %s", i, i+1, t.Points[i].Since.Local().Format(minute))
 }
 
 // TrendSection lays out a trend's table and chart.
-func TrendSection(t analysis.Trend) Section {
+func TrendSection(t series.Trend) Section {
 	spec := t.Metric.Spec()
-	at := func(cell func(analysis.TrendPoint) doc.Text) func(int) doc.Text {
+	at := func(cell func(series.TrendPoint) doc.Text) func(int) doc.Text {
 		return func(i int) doc.Text { return cell(t.Points[i]) }
 	}
 	table := tabulate(lo.Range(len(t.Points)),
 		textColumn("No.", func(i int) doc.Text { return doc.Words(strconv.Itoa(i + 1)) }),
-		textColumn("Since", at(func(p analysis.TrendPoint) doc.Text {
+		textColumn("Since", at(func(p series.TrendPoint) doc.Text {
 			return doc.Text{{Text: p.Since.Local().Format(minute), Link: p.Runs[0]}}
 		})),
-		textColumn("Build", at(func(p analysis.TrendPoint) doc.Text { return clipped(p.Build, 28) })),
-		numberColumn("Launches", "", at(func(p analysis.TrendPoint) doc.Text { return doc.Words(strconv.Itoa(p.Launches)) })),
-		numberColumn(spec.Label, spec.Unit, at(pointValue)),
+		textColumn("Build", at(func(p series.TrendPoint) doc.Text { return clipped(p.Build, 28) })),
+		numberColumn("Launches", "", at(func(p series.TrendPoint) doc.Text { return doc.Words(strconv.Itoa(p.Launches)) })),
+		numberColumn(followed(t), spec.Unit, at(pointValue)),
 		textColumn("Change", at(stepChange)),
-		textColumn("Limits", at(func(p analysis.TrendPoint) doc.Text {
-			return chips(lo.Reject(pointLimits(p), func(l analysis.Limit, _ int) bool { return l.Code == "not-interleaved" }))
-		})))
+		textColumn(ownLimitsTitle, at(limitsApart(t.Points, func(p series.TrendPoint) []analysis.Limit {
+			return lo.Reject(pointLimits(p), func(l analysis.Limit, _ int) bool { return l.Code == "not-interleaved" })
+		}))))
 	return Section{Title: "Over time", About: TrendAbout, Table: table, Figures: drawn([]chart.Figure{trendFigure(t)})}
 }
 
-func pointValue(p analysis.TrendPoint) doc.Text {
+func pointValue(p series.TrendPoint) doc.Text {
 	if p.CILow == nil {
 		return number(p.Value)
 	}
 	return slices.Concat(number(p.Value), muted(fmt.Sprintf(" (%s to %s)", format.Number(p.CILow), format.Number(p.CIHigh))))
 }
 
-func stepChange(p analysis.TrendPoint) doc.Text {
+func stepChange(p series.TrendPoint) doc.Text {
 	step := p.Step
 	if step == nil {
 		return nil
@@ -97,12 +100,17 @@ func stepChange(p analysis.TrendPoint) doc.Text {
 	if step.CILowPct == nil {
 		return slices.Concat(doc.Words(format.Change(step.ChangePct)), muted(" (no interval)"))
 	}
-	style := map[analysis.Verdict]doc.Style{analysis.Better: doc.Gain, analysis.Worse: doc.Loss}[step.Verdict]
+	style := map[findings.Action]doc.Style{findings.Keep: doc.Gain, findings.Drop: doc.Loss}[step.Decision.Action]
 	return slices.Concat(doc.Text{{Text: format.Change(step.ChangePct) + " " + string(step.Verdict), Style: style}},
-		muted(fmt.Sprintf(" (%s to %s)", format.Change(step.CILowPct), format.Change(step.CIHighPct))))
+		muted(fmt.Sprintf(" (%s to %s)%s", format.Change(step.CILowPct), format.Change(step.CIHighPct), step.Basis.Where())))
 }
 
-func trendFigure(t analysis.Trend) chart.Figure {
+// followed heads the column of the figure that a trend follows.
+func followed(t series.Trend) string {
+	return strings.Replace(t.Follows, t.Metric.Spec().Noun, t.Metric.Spec().Label, 1)
+}
+
+func trendFigure(t series.Trend) chart.Figure {
 	const most = 24 // whose numbers fit below the axis
 	if len(t.Points) < 2 {
 		return chart.Figure{}
@@ -118,49 +126,71 @@ func trendFigure(t analysis.Trend) chart.Figure {
 			point.Name = cmp.Or(strings.Join(StepChanges(*p.Step), "; "), p.Build)
 		}
 		names, line.Points = append(names, strconv.Itoa(first+i+1)), append(line.Points, point)
-		switch verdict := lo.FromPtr(p.Step).Verdict; verdict {
-		case analysis.Worse:
+		switch lo.FromPtr(p.Step).Decision.Action {
+		case findings.Drop:
 			worse.Points = append(worse.Points, point)
-		case analysis.Better:
+		case findings.Keep:
 			better.Points = append(better.Points, point)
 		default:
 		}
 	}
 	frame := chart.Frame{
-		Name: "trend", Title: spec.Label + " over time", Subtitle: dotted(t.Name, t.Arm, "bars are 95% intervals"),
+		Name: "trend", Title: followed(t) + " over time", Subtitle: dotted(t.Name, t.Arm, "bars are 95% intervals"),
 		Notes: Notes(TrendLimits(t)),
 	}
 	series := lo.Filter([]chart.Series{line, worse, better}, func(s chart.Series, _ int) bool { return len(s.Points) > 0 })
 	return chart.Lines(frame, chart.Axis{Label: "row of the table", Names: names}, chart.Axis{Label: spec.Unit}, series)
 }
 
-// TrendAnswer lays a trend out for the terminal. offer may add a line to the step to the point at an index.
-func TrendAnswer(t analysis.Trend, verbose bool, offer func(int) string) []doc.Block {
-	blocks := []doc.Block{
-		doc.Heading{Text: t.Name + ": " + t.Arm}, paragraph(doc.Words(t.Sentence)), paragraph(muted(TrendSetting(t))),
-		TrendSection(t).Table,
-	}
-	for i, point := range t.Points {
-		if point.Step != nil {
-			blocks = append(blocks, doc.Folded{Blocks: []doc.Block{
-				paragraph(bold(StepTitle(t, i)+": "), doc.Words(strings.Join(StepChanges(*point.Step), "; "))),
-				paragraph(muted(offer(i))),
-			}})
-		}
-	}
-	return append(blocks, limitBlocks(TrendLimits(t), verbose)...)
+// Pairing is the paired comparison that would settle a step between two builds.
+type Pairing struct {
+	Before, After string
+	// Obstacle says why the two builds cannot be launched again; empty if they can.
+	Obstacle string
 }
 
-// TrendList lays out the latest point of each trend, for the terminal.
-func TrendList(trends []analysis.Trend) doc.Table {
-	last := func(t analysis.Trend) analysis.TrendPoint { return t.Points[len(t.Points)-1] }
+// TrendAnswer lays a trend out. pairing may offer a comparison for the step to the point at an index.
+func TrendAnswer(t series.Trend, pairing func(int) *Pairing) []doc.Block {
+	steps := doc.Titled("What changed", "The latest step first.")
+	for i, point := range slices.Backward(t.Points) {
+		if step := point.Step; step != nil {
+			steps.Blocks = append(steps.Blocks, card(
+				paragraph(bold(StepTitle(t, i)+" "), Badge(step.Verdict)),
+				paragraph(doc.Words(strings.Join(StepChanges(*step), "; "))), pairingOffer(pairing(i))))
+		}
+	}
+	section := TrendSection(t)
+	return []doc.Block{
+		doc.Titled(t.Name+": "+t.Arm, "", paragraph(doc.Words(t.Sentence)), spelledLimitLine(TrendSetting(t), TrendLimits(t))),
+		doc.Charts(section.Figures), doc.Titled(section.Title, section.About, section.Table), steps, LimitSection(TrendLimits(t)),
+	}
+}
+
+func pairingOffer(pair *Pairing) doc.Block {
+	switch {
+	case pair == nil:
+		return nil
+	case pair.Obstacle != "":
+		return paragraph(muted("No paired comparison: " + pair.Obstacle + "."))
+	}
+	return doc.Actions{{
+		Label: "Compare the two builds", Icon: "play", Command: "assay trend --pair " + pair.Before + "," + pair.After,
+		Post: "/trend/pair", Fields: map[string]string{"before": pair.Before, "after": pair.After},
+	}}
+}
+
+// TrendList lays out the latest point of each trend.
+func TrendList(trends []series.Trend) doc.Table {
+	last := func(t series.Trend) series.TrendPoint { return t.Points[len(t.Points)-1] }
 	return tabulate(trends,
-		textColumn("Recipe", func(t analysis.Trend) doc.Text { return clipped(t.Name, 40) }),
-		textColumn("Arm", func(t analysis.Trend) doc.Text { return clipped(t.Arm, 24) }),
-		numberColumn("Steps", "", func(t analysis.Trend) doc.Text { return doc.Words(strconv.Itoa(len(t.Points) - 1)) }),
-		textColumn("Latest", func(t analysis.Trend) doc.Text { return doc.Words(figureOf(t.Metric, last(t).Value)) }),
-		textColumn("Last step", func(t analysis.Trend) doc.Text { return stepChange(last(t)) }),
-		textColumn("Holds for", func(t analysis.Trend) doc.Text {
+		textColumn("Recipe", func(t series.Trend) doc.Text {
+			return linked(clipped(t.Name, 40).String(), "/trend?name="+url.QueryEscape(t.Name))
+		}),
+		textColumn("Arm", func(t series.Trend) doc.Text { return clipped(t.Arm, 24) }),
+		numberColumn("Steps", "", func(t series.Trend) doc.Text { return doc.Words(strconv.Itoa(len(t.Points) - 1)) }),
+		textColumn("Latest", func(t series.Trend) doc.Text { return doc.Words(figureOf(t.Metric, last(t).Value)) }),
+		textColumn("Last step", func(t series.Trend) doc.Text { return stepChange(last(t)) }),
+		textColumn("Holds for", func(t series.Trend) doc.Text {
 			return slices.Concat(muted(TrendSetting(t)+" "), chips(pointLimits(last(t))))
 		}))
 }

@@ -39,7 +39,7 @@ func (r *reader) arms(top table) []record.Arm {
 		}
 		spec := applyArm(base, t)
 		checkLaunch(spec, t, engine)
-		arms = append(arms, record.Arm{Name: name, Engine: r.settle(spec)})
+		arms = append(arms, record.Arm{Name: name, Engine: r.settle(spec), HoldStill: t.flag("hold_still", false)})
 	}
 	return r.sweep(top.table("sweep", sweepKeys), base, arms)
 }
@@ -64,11 +64,12 @@ func applyArm(base record.EngineSpec, t table) record.EngineSpec {
 		// One engine's program and flags mean nothing to another. A generic kind may be any of them.
 		if spec.Kind = kind; !adapter.For(kind).Generic() && !adapter.For(base.Kind).Generic() {
 			spec.Command, spec.URL, spec.Args, spec.Options, spec.DraftModel, spec.EngineSHA256 = nil, "", nil, nil, "", ""
+			spec.Build = ""
 		}
 	}
 	if t.text("url") != "" {
-		spec.Command, spec.Args, spec.Env = nil, nil, nil
-	} else if t.has("command") {
+		spec.Command, spec.Build, spec.Args, spec.Env = nil, "", nil, nil
+	} else if t.has("command") || t.text("build") != "" {
 		spec.URL = ""
 	}
 	override(&spec, t)
@@ -126,7 +127,7 @@ func checkLaunch(spec record.EngineSpec, arm, engine table) {
 		setter("args").fail("args", "args"+attached, fix)
 	case spec.URL != "" && len(spec.Env) > 0:
 		setter("env").fail("env", "env"+attached, fix)
-	case spec.Kind != "" && adapter.For(spec.Kind).Generic() && spec.URL == "" && spec.Command == nil:
+	case spec.Kind != "" && adapter.For(spec.Kind).Generic() && spec.URL == "" && spec.Command == nil && spec.Build == "":
 		setter("kind").fail("kind", "kind "+string(spec.Kind)+" needs a server", `add url = "http://127.0.0.1:8080" to attach to one, or a command to launch one`)
 	}
 }

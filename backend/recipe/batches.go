@@ -18,23 +18,17 @@ type Batch struct {
 	Prompts []record.Prompt
 }
 
-// Batches returns the timed work of one launch, in order. A prompt that is
+// suiteBatches sends the suite at each level. A prompt that is
 // needed again gets another ID and another opening, so that no prefix cache has
 // seen it. The ladder's prompts have no messages until Ladder writes them.
-func Batches(plan record.Plan) []Batch {
-	if isSized(plan.Workload) {
-		return sizedBatches(plan.Workload)
-	}
+func suiteBatches(plan record.Plan) []Batch {
 	var batches []Batch
 	uses, variants := map[string]int{}, 0
 	for _, level := range levels(plan.Workload) {
 		for _, group := range groups(plan, level) {
 			batch := Batch{Level: level}
 			for i := range group.count {
-				prompt := group.prompts[i%len(group.prompts)]
-				if !Converses(plan.Workload) {
-					prompt.Turns = nil
-				}
+				prompt := AsSent(plan.Workload, group.prompts[i%len(group.prompts)])
 				if level.Depth > 0 {
 					prompt.ID = fmt.Sprintf("%s.d%d", prompt.ID, level.Depth)
 				}
@@ -51,6 +45,14 @@ func Batches(plan record.Plan) []Batch {
 	return batches
 }
 
+func countSuiteRequests(plan record.Plan) int {
+	requests := 0
+	for _, level := range levels(plan.Workload) {
+		requests += lo.SumBy(groups(plan, level), func(g group) int { return g.count })
+	}
+	return requests
+}
+
 func variant(prompt record.Prompt, earlierUses, serial int) record.Prompt {
 	prompt.ID = fmt.Sprintf("%s.v%d", prompt.ID, earlierUses)
 	if len(prompt.Messages) > 0 {
@@ -59,6 +61,9 @@ func variant(prompt record.Prompt, earlierUses, serial int) record.Prompt {
 		for i, turn := range prompt.Turns {
 			if turn.Whole {
 				prompt.Turns[i].Messages = reopened(turn.Messages, serial)
+			} else if len(turn.Edits) > 0 && turn.Edits[0].At == 0 && turn.Edits[0].Messages != nil {
+				prompt.Turns[i].Edits = slices.Clone(turn.Edits)
+				prompt.Turns[i].Edits[0].Messages = reopened(turn.Edits[0].Messages, serial)
 			}
 		}
 	}
@@ -128,6 +133,15 @@ func requestsFor(prompts int, level record.Level) int {
 		return max(prompts, min(int(level.ArrivalRate*arrivalSeconds), mostArrivals))
 	}
 	return (prompts + level.Concurrency - 1) / level.Concurrency * level.Concurrency
+}
+
+// ladderContext leaves the deepest prompt room for an answer that names its planted facts.
+func ladderContext(w record.Workload) int {
+	const shortAnswer = 64
+	if len(w.Depths) == 0 {
+		return 0
+	}
+	return slices.Max(w.Depths) + min(w.MaxTokens, shortAnswer)
 }
 
 // Ladder writes a ladder prompt to depth tokens as count counts them; count may

@@ -41,7 +41,10 @@ func override(spec *record.EngineSpec, t table) {
 		}
 	}
 	if t.has("command") {
-		spec.Command = t.command(t.get("command"))
+		spec.Command, spec.Build = t.command(t.get("command")), ""
+	}
+	if t.has("build") {
+		spec.Build = t.build(t.get("build"))
 	}
 	if t.has("url") {
 		spec.URL = readURL(t)
@@ -116,6 +119,8 @@ func readURL(t table) string {
 		t.fail("url", "url is not an http or https address", `write it as url = "http://127.0.0.1:8080"`)
 	case t.get("command").Strings() != nil && t.get("command").Strings()[0] != "":
 		t.fail("url", "url attaches to a running server, but command launches one", "remove one of the two")
+	case t.text("build") != "":
+		t.fail("url", "url attaches to a running server, but build launches one", "remove one of the two")
 	}
 	return text
 }

@@ -23,6 +23,8 @@ const FidelityTokens = 2048
 
 const fewestFidelityTokens, mostFidelityTokens = 16, 32768
 
+const leastMaxKLD, mostMaxKLD = 1e-6, 10
+
 func (r *reader) fidelity(top table, arms []record.Arm) *record.Fidelity {
 	t := top.table("fidelity", fidelityKeys)
 	if !top.has("fidelity") || len(arms) == 0 {
@@ -31,6 +33,8 @@ func (r *reader) fidelity(top table, arms []record.Arm) *record.Fidelity {
 	asked := &record.Fidelity{
 		Reference: cmp.Or(t.text("reference"), controlName),
 		Tokens:    t.whole("tokens", FidelityTokens, fewestFidelityTokens, mostFidelityTokens),
+		Depths:    readDepths(t),
+		MaxKLD:    t.number("max_kld", 0, leastMaxKLD, mostMaxKLD),
 	}
 	var names []string
 	for _, arm := range arms {
@@ -58,13 +62,13 @@ func (r *reader) fidelity(top table, arms []record.Arm) *record.Fidelity {
 	return asked
 }
 
-// ReferenceLine returns the line of the recipe that names the reference, or 0.
-func ReferenceLine(plan record.Plan) int {
+// FidelityLine returns the line of the recipe that has a key of [fidelity], or 0.
+func FidelityLine(plan record.Plan, key string) int {
 	root, err := tomldoc.Parse(plan.Recipe)
 	if err != nil {
 		return 0
 	}
-	return lo.FromPtr(root.Field("fidelity").Field("reference")).Line
+	return lo.FromPtr(root.Field("fidelity").Field(key)).Line
 }
 
 func fidelitySource(asked *record.Fidelity) string {
@@ -74,6 +78,8 @@ func fidelitySource(asked *record.Fidelity) string {
 	var e entries
 	e.always("reference", cmp.Or(asked.Model, asked.Reference))
 	e.always("tokens", asked.Tokens)
+	e.add("depths", asked.Depths)
+	e.add("max_kld", asked.MaxKLD)
 	return e.under("[fidelity]")
 }
 

@@ -25,6 +25,7 @@ func TestFidelityAndOwnCanariesAreReadAndWrittenBack(t *testing.T) {
 		"[fidelity]":                        {Reference: "full", Tokens: 2048},
 		"[fidelity]\nreference = 'control'": {Reference: "full", Tokens: 2048},
 		"fidelity = { reference = 'small', tokens = 64 }": {Reference: "small", Tokens: 64},
+		"[fidelity]\ndepths = [0, 8192]\nmax_kld = 0.02":  {Reference: "full", Tokens: 2048, Depths: []int{0, 8192}, MaxKLD: 0.02},
 		"[fidelity]\nreference = 'f16.gguf'":              {Reference: "f16.gguf", Model: filepath.Join(dir, "f16.gguf"), Tokens: 2048},
 	} {
 		plan := lo.Must(parse(tables + "\n[gates]\ncanaries = 'mine.jsonl'"))
@@ -37,11 +38,23 @@ func TestFidelityAndOwnCanariesAreReadAndWrittenBack(t *testing.T) {
 	for tables, want := range map[string]string{
 		"[fidelity]\nreference = 'smal'":   `did you mean "small"?`,
 		"[fidelity]\ntokens = 0":           "tokens",
+		"[fidelity]\nmax_kld = -1":         "out of range",
 		"[gates]\ncanaries = 'open.jsonl'": "has no known answer",
 		"[gates]\ncanaries = 'gone.jsonl'": "gone.jsonl",
 	} {
 		if _, err := parse(tables); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q gives %v", tables, err)
 		}
+	}
+}
+
+func TestOneAxisVariesTwoFlagsTogether(t *testing.T) {
+	const head = "name = 'n'\nengine = { kind = 'llama.cpp', model = 'm.gguf' }\n[sweep.args]\n'-ctk -ctv' = ['q8_0', 'q4_0']\n"
+	arms := lo.Must(Parse(head, "")).Arms
+	if len(arms) != 3 || strings.Join(arms[2].Engine.Args, " ") != "-ctk q4_0 -ctv q4_0" {
+		t.Errorf("the arms are %+v", arms)
+	}
+	if _, err := Parse(head+"'--cache-type-v' = ['f16']", ""); err == nil || !strings.Contains(err.Error(), "twice") {
+		t.Errorf("a flag on two axes gives %v", err)
 	}
 }

@@ -5,7 +5,7 @@ import "fmt"
 // KeyTables lists every key of a recipe. The parser takes no other, and the manual's list is written from it.
 var KeyTables = []KeyTable{
 	topTable, engineTable, workloadTable, gatesTable, experimentTable, armsTable, sweepTable, guardsTable,
-	fidelityTable,
+	parityTable, fidelityTable,
 }
 
 // KeyTable is one table of a recipe.
@@ -46,6 +46,7 @@ var engineTable = KeyTable{Heading: "[engine]", Keys: []Key{
 	{"draft_model", "", "A model that drafts for speculation, named in the same way."},
 	{"command", "the kind's usual program",
 		"The program, or a list that ends in it: `[\"numactl\", \"llama-server\"]`."},
+	{"build", "", "A [kept build, a release or a program](../builds.md), in place of the engine in `command`."},
 	{"url", "", "A running server to attach to. It excludes `command`, `args` and `env`, which could not reach it."},
 	{"args", "", "One string an argument, never passed through a shell. `-m` and `-hf` are refused: use `model`."},
 	{"env", "", "Variables for the engine."},
@@ -80,7 +81,7 @@ var workloadTable = KeyTable{Heading: "[workload]", Keys: []Key{
 	{"tpot_target_ms", "", "A request that takes longer for each token is not goodput."},
 	{"stall_timeout_s", fmt.Sprint(defaultStallTimeoutS),
 		"The longest silence between two tokens. 0 waits for ever."},
-	{"first_token_timeout_s", "", "The longest wait for the first token."},
+	{"first_token_timeout_s", "", "The longest wait for the first token. By default [it grows with the prompt](../engines.md#timeouts)."},
 	{"telemetry_hz", fmt.Sprint(defaultTelemetryHz), "Readings of the sensors a second. 0 samples nothing."},
 	{"context", "8192, or an arm's smaller one",
 		"The engine's context in a [conversation](../conversations.md). The built-in ones grow to it."},
@@ -96,16 +97,16 @@ var gatesTable = KeyTable{Heading: "[gates]", Keys: []Key{
 	{"canary_repeats", "1", "How often each canary is asked. 0 asks none."},
 	{"canaries", "", "A suite file of your own canaries, each with an `expect`. They follow the built-in ones."},
 	{"waive", "",
-		"`\"canaries\"`, `\"answers\"` or `\"model\"`. A waived [gate](../metrics.md#gates) still runs and shows."},
+		"Any [gates](../metrics.md#gates), such as `\"canaries\"`. A waived one still runs and shows."},
 }}
 
 var experimentTable = KeyTable{Heading: "[experiment]", Keys: []Key{
-	{"waves", fmt.Sprint("1 for one arm, else ", wavesToCompare),
+	{"waves", "1 for one arm, else `\"auto\"`",
 		"Launches of each arm in each slot. `\"auto\"` [stops early](../method.md#stopping-early)."},
 	{"max_waves", fmt.Sprint(defaultMaxWaves), "The most that `\"auto\"` runs; at least 3."},
 	{"quick", "`false`", "[Spends tokens on the headline](../method.md#quick-experiments)."},
-	{"turns", "`\"launch\"`",
-		"`\"prompt\"` keeps the engines up, and [alternates by prompt](../method.md#turns-by-prompt)."},
+	{"turns", "`\"auto\"`",
+		"`\"launch\"` or `\"prompt\"`. The default [alternates by prompt](../method.md#turns-by-prompt) where that is safe."},
 	{"slots", "",
 		"Like sets of devices that run at once, in place of `devices`: `[[\"0000:23:00.0\"], [\"0000:27:00.0\"]]`."},
 	{"margin_pct", "1", "The change within which two arms are equivalent."},
@@ -117,17 +118,20 @@ var experimentTable = KeyTable{Heading: "[experiment]", Keys: []Key{
 
 var armsTable = KeyTable{Heading: "[[arms]]", About: "An arm also takes every key of `[engine]`.", Keys: []Key{
 	{"name", "", "Shown with its results."},
+	{"hold_still", "`false`", "Sends a [conversation's](../conversations.md#prove-the-fix) changing text, such as a clock, as it first was."},
 	{"unset", "",
 		"Flags, variables, options or `\"draft_model\"` to leave out. One that `[engine]` lacks is an error."},
 }}
 
 var sweepTable = KeyTable{Heading: "[sweep]", About: "Each combination becomes an arm beside the control.", Keys: []Key{
-	{"args", "", "A list of values for each flag. `true` gives the flag bare, and `false` leaves it out."},
+	{"args", "", "A list of values for each flag. `true` gives the flag bare, and `false` leaves it out. " +
+		"`\"-ctk -ctv\"` gives two flags each value together."},
 	{"env", "", "A list of values for each variable."},
 	{"options", "", "A list of values for each option."},
 	{"model", "", "A list of models."},
 	{"draft_model", "", "A list of draft models."},
 	{"command", "", "A list of programs."},
+	{"build", "", "A list of builds."},
 	{"exclude", "", "Combinations to leave out. Each may name only some axes, and a list of values for each."},
 }}
 
@@ -141,6 +145,8 @@ var fidelityTable = KeyTable{
 	Heading: "[fidelity]", About: "With this table, each arm is [scored against a reference](../fidelity.md).",
 	Keys: []Key{
 		{"reference", "the control", "An arm, or a model file that is launched as the control is."},
-		{"tokens", fmt.Sprint(FidelityTokens), "The positions to score, held-out text included."},
+		{"tokens", fmt.Sprint(FidelityTokens), "The positions to score at each depth, held-out text included."},
+		{"depths", "the workload's own", "The tokens in the context before those that are scored."},
+		{"max_kld", "", "The most mean KL divergence that passes the `fidelity` gate. A lossy arm is kept only under one."},
 	},
 }

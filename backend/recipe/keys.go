@@ -10,7 +10,7 @@ import (
 
 // The names that each table takes.
 var (
-	topKeys        = append(topTable.names(), "engine", "workload", "gates", "experiment", "arms", "sweep", "guards", "fidelity")
+	topKeys        = append(topTable.names(), "engine", "workload", "gates", "experiment", "arms", "sweep", "guards", "parity", "fidelity")
 	engineKeys     = engineTable.names()
 	workloadKeys   = workloadTable.names()
 	gateKeys       = gatesTable.names()

@@ -12,6 +12,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
+	"assay/backend/analysis"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
@@ -40,7 +43,7 @@ func Load(path string) (record.Plan, error) {
 			File: path, Problem: "this is a model, not a recipe", Fix: "to measure it: " + format.Command("assay", "bench", path),
 		}
 	}
-	source, err := userfile.ReadText(path, MaxBytes)
+	source, err := userfile.ReadPiped(path, MaxBytes)
 	if err != nil {
 		return record.Plan{}, err
 	}
@@ -108,6 +111,7 @@ func (r *reader) plan(top table) record.Plan {
 	experiment := top.table("experiment", experimentKeys)
 	plan.Arms = r.arms(top)
 	r.planned = plan.Arms
+	plan.Attached = append(plan.Attached, namedFiles(plan.Arms)...)
 	workload := top.table("workload", workloadKeys)
 	plan.Workload, plan.Suite = r.workload(workload)
 	gates := top.table("gates", gateKeys)
@@ -116,25 +120,23 @@ func (r *reader) plan(top table) record.Plan {
 		plan.CanaryFile, plan.Canaries = file, slices.Concat(suite.Canaries(), own)
 	}
 	plan.Fidelity = r.fidelity(top, plan.Arms)
+	plan.Parity = readParity(top)
 	plan.Guards = r.guards(top)
 	readExperiment(experiment, &plan)
 	if plan.Quick && !workload.has("max_tokens") {
 		plan.Workload.MaxTokens = quickCap(plan)
 	}
 	if len(r.problems) == 0 {
-		checkWork(top, plan)
+		checkRequests(workload, plan)
 	}
 	return plan
 }
-
-// Waivable lists what gates.waive may name.
-func Waivable() []string { return []string{"canaries", "answers", "model"} }
 
 func readGates(t table) record.GatePolicy {
 	const mostRepeats = 10_000
 	gates := record.GatePolicy{CanaryRepeats: t.whole("canary_repeats", 1, 0, mostRepeats)}
 	for _, item := range t.get("waive").Items() {
-		if gate := t.choice(item, "gate to waive", Waivable()); !slices.Contains(gates.Waive, gate) {
+		if gate := t.choice(item, "gate to waive", analysis.GateNames); !slices.Contains(gates.Waive, gate) {
 			gates.Waive = append(gates.Waive, gate)
 		}
 	}
@@ -144,9 +146,7 @@ func readGates(t table) record.GatePolicy {
 func readExperiment(t table, plan *record.Plan) {
 	readWaves(t, plan)
 	plan.Quick = t.flag("quick", false)
-	if t.choice(t.get("turns"), "way to take turns", []string{string(record.ByLaunch), string(record.ByPrompt)}) == string(record.ByPrompt) {
-		plan.Turns = record.ByPrompt
-	}
+	plan.Turns = readTurns(t, len(plan.Arms))
 	plan.MarginPct = t.number("margin_pct", 1, 0.001, 100)
 	plan.SkipHeldOut = t.flag("skip_held_out", slices.ContainsFunc(plan.Arms, func(arm record.Arm) bool { return arm.Swept != nil }))
 	plan.Rest = readRest(t)
@@ -189,21 +189,16 @@ func readSlots(t table, arms []record.Arm) [][]string {
 	return slots
 }
 
-// checkWork refuses a plan that would send nothing, or more than can be held.
-func checkWork(top table, plan record.Plan) {
-	requests := 0
-	for _, level := range levels(plan.Workload) {
-		for _, group := range groups(plan, level) {
-			requests += group.count
-		}
-	}
-	switch {
+// checkRequests refuses a workload that would send nothing, or more than can be held.
+func checkRequests(workload table, plan record.Plan) {
+	switch requests := Requests(plan); {
 	case requests == 0:
-		top.failAt(top.get("workload").Field("suite"), "every workload of the suite is held out, and this experiment leaves those unrun",
+		workload.fail("suite", "every workload of the suite is held out, and this experiment leaves those unrun",
 			"add a development workload to the suite")
 	case requests > maxRequests:
-		top.fail("workload", fmt.Sprintf("one launch would send %d requests, over the limit of %d", requests, maxRequests),
-			"use fewer levels or requests, or a soak")
+		workload.fail("requests_per_level",
+			fmt.Sprintf("one launch would send %d requests, over the limit of %d", requests, maxRequests),
+			"use fewer levels, lengths or repetitions")
 	}
 }
 
@@ -233,4 +228,14 @@ func Locate(plan record.Plan, arm, key string) (line int) {
 		return found.Line
 	}
 	return 0
+}
+
+// DepthsLine returns the line of the recipe that gives its depths, or else that of its workload; 0 if it has neither.
+func DepthsLine(plan record.Plan) int {
+	root, err := tomldoc.Parse(plan.Recipe)
+	if err != nil {
+		return 0
+	}
+	workload := root.Field("workload")
+	return lo.FromPtr(cmp.Or(workload.Field("depths"), workload)).Line
 }

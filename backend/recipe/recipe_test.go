@@ -41,14 +41,15 @@ func argsByArm(plan record.Plan) []string {
 func TestDefaults(t *testing.T) {
 	plan := mustParse(t, minimal)
 	equal(t, record.Plan{
-		Name: "n", Recipe: minimal, RecipePath: "/lab/r.toml", Waves: 1, MarginPct: 1,
+		Parity: &record.ParityPolicy{Tokens: 1024},
+		Name:   "n", Recipe: minimal, RecipePath: "/lab/r.toml", Waves: 1, MarginPct: 1,
 		Workload: record.Workload{Lane: record.ShortDecode, MaxTokens: 512, Concurrency: []int{1}, StallTimeoutS: 120, TelemetryHz: 10},
 		Gates:    record.GatePolicy{CanaryRepeats: 1},
 		Arms:     []record.Arm{{Name: "control", Engine: record.EngineSpec{Kind: record.LlamaCpp, Model: "/lab/m.gguf", Dir: "/lab"}}},
 	}, plan, cmpopts.IgnoreFields(record.Plan{}, "Suite", "Canaries"))
 	equal(t, "everyday", plan.Suite.Name)
 	equal(t, 5, len(plan.Canaries))
-	equal(t, 6, mustParse(t, minimal+"[[arms]]\n[[arms]]").Waves)
+	equal(t, true, mustParse(t, minimal+"[[arms]]\n[[arms]]").AutoWaves)
 }
 
 func TestLetterCaseAndLineEndsChangeNothing(t *testing.T) {

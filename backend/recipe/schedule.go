@@ -3,6 +3,8 @@ package recipe
 import (
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/backend/record"
 )
 
@@ -73,4 +75,9 @@ func TurnOrder(steps, round int) []int {
 		slices.Reverse(order)
 	}
 	return order
+}
+
+// CountLaunches counts the launches of some steps.
+func CountLaunches(steps []Step) int {
+	return lo.SumBy(steps, func(step Step) int { return len(step.Launches) })
 }

@@ -11,6 +11,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/secret"
@@ -110,8 +112,16 @@ func Masked(plan record.Plan) (record.Plan, error) {
 		}
 	}
 	// The text is written anew where replacing missed a secret, or hit something else.
+	// One whose files have gone cannot be read to see that, and stays if each secret stood out in it.
+	const distinct = 8 // characters
+	stoodOut := lo.EveryBy(lo.Chunk(hidden, 2), func(pair []string) bool {
+		return len(pair[0]) >= distinct && strings.Contains(plan.Recipe, pair[0])
+	})
 	plan.Recipe = hide.Replace(plan.Recipe)
 	again, err := Parse(plan.Recipe, plan.RecipePath)
+	if err != nil && stoodOut {
+		return plan, nil
+	}
 	if err != nil || !reflect.DeepEqual(again.Arms, plan.Arms) {
 		plan.Recipe, err = Source(plan)
 	}

@@ -64,7 +64,9 @@ func Source(plan record.Plan) (string, error) {
 	} else {
 		experiment.add("waves", plan.Waves)
 	}
-	experiment.add("turns", plan.Turns)
+	if len(plan.Arms) > 1 || plan.Turns == record.ByPrompt {
+		experiment.unless("turns", cmp.Or(plan.Turns, record.ByLaunch), record.AutoTurns)
+	}
 	experiment.add("quick", plan.Quick)
 	experiment.add("slots", plan.Slots)
 	experiment.unless("margin_pct", cmp.Or(plan.MarginPct, 1), 1.0)
@@ -77,8 +79,10 @@ func Source(plan record.Plan) (string, error) {
 	text.WriteString(specEntries(record.EngineSpec{}, base).under("[engine]"))
 	text.WriteString(workloadEntries(plan.Workload, plan.Suite).under("[workload]"))
 	text.WriteString(gates.under("[gates]") + experiment.under("[experiment]") + fidelitySource(plan.Fidelity))
+	text.WriteString(paritySource(plan.Parity))
 	for _, arm := range plan.Arms {
 		named := entries{{Key: "name", Value: arm.Name}}
+		named.add("hold_still", arm.HoldStill)
 		text.WriteString(append(named, specEntries(base, arm.Engine)...).under("[[arms]]"))
 	}
 	for _, guard := range plan.Guards {
@@ -115,6 +119,9 @@ func specEntries(base, spec record.EngineSpec) entries {
 	e.unless("draft_model", spec.DraftModel, base.DraftModel)
 	if !slices.Equal(spec.Command, base.Command) {
 		e.always("command", oneOrMany(spec.Command))
+		e.add("build", spec.Build)
+	} else {
+		e.unless("build", spec.Build, base.Build)
 	}
 	e.unless("url", spec.URL, base.URL)
 	unset, extra := adapter.For(spec.Kind).Flags.Diff(base.Args, spec.Args)
@@ -182,4 +189,15 @@ func workloadEntries(w record.Workload, prompts record.Suite) entries {
 	e.add("first_token_timeout_s", w.FirstTokenTimeoutS)
 	e.unless("telemetry_hz", w.TelemetryHz, float64(defaultTelemetryHz))
 	return e
+}
+
+// Paired is a fresh experiment of two arms on a plan's work, with the design that a recipe has by default.
+func Paired(plan record.Plan, control, candidate record.Arm) (record.Plan, error) {
+	plan.Arms, plan.Fidelity, plan.Guards = []record.Arm{control, candidate}, nil, nil
+	plan.Waves, plan.AutoWaves, plan.Turns = defaultMaxWaves, true, record.AutoTurns
+	source, err := Source(plan)
+	if err != nil {
+		return record.Plan{}, err
+	}
+	return Parse(source, "")
 }

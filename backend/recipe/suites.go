@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"math"
-	"os"
 	"slices"
 	"strings"
 
@@ -15,13 +14,12 @@ import (
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
-	"assay/internal/format"
 	"assay/internal/suggest"
 )
 
 func (r *reader) suite(t table, lane analysis.LaneSpec) record.Suite {
 	name := cmp.Or(t.text("suite"), lane.Suite, suite.Everyday)
-	if builtIn, ok := suite.BuiltIn(name); ok && !r.isOwnFile(t.text("suite")) {
+	if builtIn, ok := suite.BuiltIn(name); ok {
 		return builtIn
 	}
 	prompts, err := suite.Load(r.path(name))
@@ -38,16 +36,6 @@ func (r *reader) suite(t table, lane analysis.LaneSpec) record.Suite {
 		t.fail("suite", fmt.Sprintf("there is no suite %q: nothing is at %s", name, r.path(name)), fix)
 	}
 	return prompts
-}
-
-// isOwnFile says that a suite's name is that of a file or folder beside the recipe.
-// That comes before the built-in suites that are newer than the first release, so an old recipe keeps its meaning.
-func (r *reader) isOwnFile(name string) bool {
-	if name == "" || strings.EqualFold(name, suite.Everyday) || strings.EqualFold(name, suite.Ladder) {
-		return false
-	}
-	_, err := os.Stat(r.path(name))
-	return err == nil
 }
 
 func holdOut(t table, prompts record.Suite) record.Suite {
@@ -77,15 +65,8 @@ func (r *reader) checkToolChoice(t table, prompts record.Suite) {
 
 // SuiteNotes says where a plan does not send its suite as it stands, or can conclude less from it than one would think.
 func SuiteNotes(plan record.Plan) []string {
-	prompts, notes := plan.Suite.Prompts, slices.Clone(plan.Suite.Notes)
-	several := lo.CountBy(prompts, func(p record.Prompt) bool { return len(p.Turns) > 0 })
-	switch {
-	case !Converses(plan.Workload) && several > 0:
-		notes = append(notes, fmt.Sprintf(`The %s lane sends only the first turn of %s. To send every turn, write lane = %q.`,
-			plan.Workload.Lane, format.Count(several, "conversation"), record.Conversation))
-	case Converses(plan.Workload) && !slices.ContainsFunc(prompts, func(p record.Prompt) bool { return suite.TurnCount(p) > 1 }):
-		notes = append(notes, "No prompt of the suite has a second turn, so the engine's caches have no part in the wait.")
-	}
+	prompts := plan.Suite.Prompts
+	notes := slices.Concat(plan.Suite.Notes, unsentTurns(plan.Workload, prompts))
 	if len(prompts) > 0 && lo.EveryBy(prompts, func(p record.Prompt) bool { return p.HeldOut }) {
 		notes = append(notes, "Every prompt of the suite is held out, so the runs will have no headline figure, verdict or record. "+
 			"Mark a workload as development work.")

@@ -105,7 +105,7 @@ func readAxes(t table, base record.EngineSpec) []axis {
 	}
 	for _, node := range t.node.Entries() {
 		key := spelled(node.Key, sweepKeys)
-		if base.URL != "" && (key == "args" || key == "env" || key == "command") {
+		if base.URL != "" && (key == "args" || key == "env" || key == "command" || key == "build") {
 			t.failAt(node, key+" cannot be swept on a server that is already running at url", "remove url so that Assay launches the engine")
 		}
 		switch key {
@@ -118,7 +118,11 @@ func readAxes(t table, base record.EngineSpec) []axis {
 		case "draft_model":
 			add(key, node, func(spec *record.EngineSpec, value *tomldoc.Node) { spec.DraftModel = t.scalar(value) })
 		case "command":
-			add(key, node, func(spec *record.EngineSpec, value *tomldoc.Node) { spec.Command = t.command(value) })
+			add(key, node, func(spec *record.EngineSpec, value *tomldoc.Node) {
+				spec.Command, spec.Build = t.command(value), ""
+			})
+		case "build":
+			add(key, node, func(spec *record.EngineSpec, value *tomldoc.Node) { spec.Build = t.build(value) })
 		}
 	}
 	return axes
@@ -143,17 +147,24 @@ func (r *reader) setterOfEntry(key string, entry *tomldoc.Node, kind record.Engi
 			}
 		}
 	}
-	if r.checkFlag(entry, name, kind); !flags.IsName(name) || strings.ContainsAny(name, " =") {
-		r.failAt(entry, fmt.Sprintf("%q is not a flag", name), `write it with its dashes, in quotes: "-ub" = [256, 512]`)
+	// A key may name several flags, which then take each value together.
+	names := strings.Split(name, " ")
+	for _, one := range names {
+		if r.checkFlag(entry, one, kind); !flags.IsName(one) || strings.Contains(one, "=") {
+			r.failAt(entry, fmt.Sprintf("%q is not a flag", name), `write it with its dashes, in quotes: "-ub" = [256, 512]`)
+			break
+		}
 	}
 	return func(spec *record.EngineSpec, value *tomldoc.Node) {
-		switch {
-		case is(value, "false"):
-			spec.Args = dialect.Without(spec.Args, name)
-		case is(value, "true"):
-			addArgs(spec, []string{name})
-		default:
-			addArgs(spec, append([]string{name}, r.strings(value)...))
+		for _, one := range names {
+			switch {
+			case is(value, "false"):
+				spec.Args = dialect.Without(spec.Args, one)
+			case is(value, "true"):
+				addArgs(spec, []string{one})
+			default:
+				addArgs(spec, append([]string{one}, r.strings(value)...))
+			}
 		}
 	}
 }
@@ -176,7 +187,10 @@ func labels(values []*tomldoc.Node, arePaths bool) []string {
 }
 
 func axisNamed(axes []axis, name string, dialect flags.Dialect) int {
-	return slices.IndexFunc(axes, func(a axis) bool { return dialect.Canonical(a.name) == dialect.Canonical(name) })
+	canonical := func(names string) []string {
+		return lo.Map(strings.Fields(names), func(one string, _ int) string { return dialect.Canonical(one) })
+	}
+	return slices.IndexFunc(axes, func(a axis) bool { return lo.Some(canonical(a.name), canonical(name)) })
 }
 
 // exclusion maps an axis to the values on it that are meant, all by index.

@@ -71,7 +71,10 @@ func template(id string, needs Needs) Template {
 	return Template{id, root.Get("name").String(), root.Get("question").String(), string(source), needs}
 }
 
+// StarterTemplate has no model yet: Starter gives it one.
+func StarterTemplate() Template { return template("starter", Needs{}) }
+
 // Starter returns the first recipe that a newcomer runs, for the given model.
 func Starter(model string) string {
-	return strings.Replace(template("starter", Needs{}).Source, `"MODEL"`, tomldoc.Encode(model), 1)
+	return strings.Replace(StarterTemplate().Source, `"MODEL"`, tomldoc.Encode(model), 1)
 }

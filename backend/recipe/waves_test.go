@@ -4,6 +4,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/samber/lo"
+
 	"assay/backend/record"
 )
 
@@ -15,12 +17,12 @@ func TestWavesCanBeLeftToPlannedLooks(t *testing.T) {
 		auto       bool
 	}
 	for keys, want := range map[string]design{
-		"":                              {6, 512, false},
+		"":                              {12, 512, true},
 		"waves = 'auto'":                {12, 512, true},
 		"waves = 'auto'\nmax_waves = 8": {8, 512, true},
 		"waves = 4\nquick = true":       {4, 104, false},
-		"quick = true\n[workload]\nmax_tokens = 200":      {6, 200, false},
-		"quick = true\n[workload]\nlane = 'long-context'": {6, 512, false},
+		"quick = true\n[workload]\nmax_tokens = 200":      {12, 200, true},
+		"quick = true\n[workload]\nlane = 'long-context'": {12, 512, true},
 	} {
 		plan, err := Parse(twoArms+"turns = 'prompt'\n"+keys, "")
 		if got := (design{plan.Waves, plan.Workload.MaxTokens, plan.AutoWaves}); err != nil || got != want {
@@ -34,7 +36,7 @@ func TestWavesCanBeLeftToPlannedLooks(t *testing.T) {
 	}
 	for keys, want := range map[string]string{
 		"waves = 'many'":                `write waves = "auto"`,
-		"max_waves = 8":                 "remove max_waves",
+		"waves = 4\nmax_waves = 8":      "remove max_waves",
 		"waves = 'auto'\nmax_waves = 2": "max_waves",
 	} {
 		if _, err := Parse(twoArms+keys, ""); err == nil || !strings.Contains(err.Error(), want) {
@@ -59,6 +61,18 @@ func TestAQuickPlanSpendsItsLaterWavesOnTheHeadline(t *testing.T) {
 			if got := len(Batches(one)[0].Prompts); got != prompts || one.Gates.CanaryRepeats != gates.CanaryRepeats || one.Gates.AskedEarlier != gates.AskedEarlier {
 				t.Errorf("quick %v, wave %d: %d prompts, gates %+v", quick, wave, got, one.Gates)
 			}
+		}
+	}
+}
+
+func TestTurnsAreAutomaticUnlessTheRecipeChooses(t *testing.T) {
+	for keys, want := range map[string]record.TurnUnit{
+		"": record.AutoTurns, "turns = 'launch'": "", "turns = 'prompt'": record.ByPrompt,
+	} {
+		plan := lo.Must(Parse(twoArms+keys, ""))
+		again := lo.Must(Parse(lo.Must(Source(plan)), ""))
+		if plan.Turns != want || again.Turns != want {
+			t.Errorf("%q gives turns %q, and %q when written again", keys, plan.Turns, again.Turns)
 		}
 	}
 }

@@ -42,7 +42,7 @@ func (r *reader) workload(t table) (record.Workload, record.Suite) {
 
 		Concurrency:      readLevels(t, "concurrency", func(n *tomldoc.Node) int { return t.wholeAt(n, "concurrency", 1, maxConcurrency) }),
 		ArrivalRates:     readLevels(t, "arrival_rates", func(n *tomldoc.Node) float64 { return t.numberAt(n, "an arrival rate", 0.001, 10_000) }),
-		Depths:           readLevels(t, "depths", func(n *tomldoc.Node) int { return t.wholeAt(n, "a depth", leastDepth(t), maxDepth) }),
+		Depths:           readDepths(t),
 		RequestsPerLevel: t.whole("requests_per_level", 0, 1, maxRequests),
 		DurationS:        t.seconds("duration_s", 0),
 		Context:          t.whole("context", 0, minContext, maxDepth),
@@ -58,6 +58,10 @@ func (r *reader) workload(t table) (record.Workload, record.Suite) {
 	w.Lane = cmp.Or(record.Lane(t.choice(t.get("lane"), "lane", Lanes())), impliedLane(t, w))
 	lane := analysis.LaneOf(w.Lane)
 	prompts := holdOut(t, r.suite(t, lane))
+	if prompts.Recorded && !t.has("lane") && w.Lane == analysis.Lanes[0].Name {
+		w.Lane = LaneFor(prompts, w.Lane)
+		lane = analysis.LaneOf(w.Lane)
+	}
 	checkLane(t, lane, w, prompts)
 
 	switch {
@@ -70,11 +74,13 @@ func (r *reader) workload(t table) (record.Workload, record.Suite) {
 	if isOwnSuite(lane, prompts) && w.Depths == nil {
 		w.Depths = slices.Clone(lane.Depths)
 	}
-	r.readConversations(t, &w, prompts)
-	r.checkToolChoice(t, prompts)
-	if lane.Takes("new_tokens") {
-		settleSizes(t, &w, prompts)
+	rules := rulesOf(w.Lane)
+	if len(w.Depths) > 0 && slices.Min(w.Depths) < rules.leastDepth {
+		t.fail("depths", fmt.Sprintf("a depth is %d, which is out of range in the %s lane", slices.Min(w.Depths), w.Lane),
+			fmt.Sprintf("give a number from %d to %d", rules.leastDepth, maxDepth))
 	}
+	rules.settle(t, &w, prompts)
+	r.checkToolChoice(t, prompts)
 	return w, prompts
 }
 
@@ -117,10 +123,7 @@ func laneOfKey(key string) record.Lane {
 
 // impliedLane is that of a recipe that names none.
 func impliedLane(t table, w record.Workload) record.Lane {
-	var lane record.Lane
-	if name := t.get("suite").String(); !t.isOwnFile(name) {
-		lane = laneOfSuite(name)
-	}
+	lane := laneOfSuite(t.get("suite").String())
 	for _, key := range LaneKeys {
 		if asks(w, key) {
 			lane = cmp.Or(lane, laneOfKey(key))
@@ -176,6 +179,10 @@ func readLevels[T comparable](t table, key string, read func(*tomldoc.Node) T) [
 	return values
 }
 
+func readDepths(t table) []int {
+	return readLevels(t, "depths", func(n *tomldoc.Node) int { return t.wholeAt(n, "a depth", 0, maxDepth) })
+}
+
 func readSampling(t table) record.Sampling {
 	sampling := record.Sampling{Temperature: t.number("temperature", 0, 0, 10)}
 	if t.has("top_p") {
@@ -212,6 +219,9 @@ func (r *reader) guards(top table) []record.Guard {
 			MaxLossPct: t.number("max_loss_pct", 1, 0, 100),
 		}
 		guard.Workload, guard.Suite = r.workload(t)
+		if len(r.problems) == 0 {
+			checkRequests(t, record.Plan{Workload: guard.Workload, Suite: guard.Suite})
+		}
 		guard.Name = cmp.Or(t.text("name"), string(guard.Workload.Lane))
 		if slices.ContainsFunc(guards, func(g record.Guard) bool { return g.Name == guard.Name }) {
 			t.fail("name", fmt.Sprintf("two guards are named %q", guard.Name), "give each its own name")

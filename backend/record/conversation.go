@@ -37,20 +37,37 @@ type Turn struct {
 	Messages []Message `json:"messages,omitempty"`
 	// Whole says that Messages take the place of the history, as after an edit.
 	Whole bool `json:"whole,omitempty"`
-	// Tools, if not empty, replaces the conversation's from this turn on.
+	// Edits, in place of Messages, make this request of the one before.
+	Edits []Splice `json:"edits,omitempty"`
+	// Tools, if not empty, replaces the conversation's from this turn on. An empty list removes them.
 	Tools  string  `json:"tools,omitempty"`
 	Expect *Expect `json:"expect,omitempty"`
+}
+
+// Splice puts Messages in the place of Drop messages of a request, from the one with the index At.
+type Splice struct {
+	At       int       `json:"at"`
+	Drop     int       `json:"drop"`
+	Messages []Message `json:"messages,omitempty"`
 }
 
 // TurnFacts is a request's place in its conversation.
 type TurnFacts struct {
 	Conversation string `json:"conversation"`
 	Number       int    `json:"number"` // from 1
-	Of           int    `json:"of"`     // the conversation's turns
+	Of           int    `json:"of"`     // the conversation's turns; 0 while an agent is being recorded
 	// SharedTokens is how far this prompt begins as that of the turn before did; nil if unknown.
 	SharedTokens *int `json:"shared_tokens"`
 	// Estimated says that SharedTokens comes from the texts, not from the engine's tokenizer.
 	Estimated bool `json:"estimated,omitempty"`
+	// OldTokens is how far it would have, had the rendered prompt only grown. Break is where it did not.
+	OldTokens *int   `json:"old_tokens,omitempty"`
+	Break     *Break `json:"break,omitempty"`
+	// Between is how many other conversations the engine served since the turn before.
+	Between int   `json:"between,omitempty"`
+	Cache   Cache `json:"cache,omitzero"`
+	// Recorded says that the conversation is one of an agent's session.
+	Recorded bool `json:"recorded,omitempty"`
 	// Edited says that the suite changed the history or the tools before this turn.
 	Edited bool `json:"edited,omitempty"`
 	// OwnAnswer says that the history holds an answer of this model's, for want of a recorded one.

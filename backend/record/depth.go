@@ -27,6 +27,17 @@ func (l Level) Tests() []string {
 	return tests
 }
 
+// Lengths is the new tokens that one of the level's tests reads, and the tokens that it writes.
+func (l Level) Lengths(test string) (read, written int) {
+	switch test {
+	case PrefillTest:
+		return l.NewTokens, 0
+	case DecodeTest:
+		return 0, l.AnswerTokens
+	}
+	return l.NewTokens, l.AnswerTokens
+}
+
 // TestName names one of the level's tests as llama-bench does, such as "pp512 @ d4096".
 func (l Level) TestName(test string) string {
 	name := fmt.Sprintf("pp%d+tg%d", l.NewTokens, l.AnswerTokens)

@@ -1,6 +1,9 @@
 package record
 
-import "time"
+import (
+	"slices"
+	"time"
+)
 
 // DeviceKind is gpu, npu or cpu.
 type DeviceKind string
@@ -29,6 +32,13 @@ type Device struct {
 	NUMANode      *int     `json:"numa_node"`
 	PowerCapW     *float64 `json:"power_cap_w"`
 	BandwidthGBs  *float64 `json:"bandwidth_gb_s"` // of its memory, by specification
+	// CarveOutBytes is the part of an integrated GPU's memory that the firmware keeps from the host.
+	// VulkanBytes is what Vulkan can fill, where that is more than MemoryBytes.
+	CarveOutBytes uint64 `json:"carve_out_bytes,omitempty"`
+	VulkanBytes   uint64 `json:"vulkan_bytes,omitempty"`
+	// PowerFilterS is the time constant with which the device smooths its power reading.
+	PowerFilterS float64 `json:"power_filter_s,omitempty"`
+
 	// PowerDomain is equal for devices that share one power budget and one
 	// power reading, which must then be counted once.
 	PowerDomain string `json:"power_domain,omitempty"`
@@ -57,6 +67,10 @@ type Reading struct {
 	OthersBusyPct *float64 `json:"others_busy_pct,omitempty"`
 	// EngineMemoryBytes is what the engine's own processes hold on the device.
 	EngineMemoryBytes *uint64 `json:"engine_memory_bytes,omitempty"`
+	// EngineHostBytes is what a card's driver holds for them in the host's memory, on purpose or for want of room.
+	// EngineEvictedBytes is the part that was meant for the card, where the driver says.
+	EngineHostBytes    uint64 `json:"engine_host_bytes,omitempty"`
+	EngineEvictedBytes uint64 `json:"engine_evicted_bytes,omitempty"`
 }
 
 // Sample is a reading on the run's clock.
@@ -72,4 +86,13 @@ var DeviceSelectors = []string{
 	"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "HIP_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES",
 	"ONEAPI_DEVICE_SELECTOR", "ZE_AFFINITY_MASK", "ZE_ENABLE_PCI_ID_DEVICE_ORDER",
 	"GGML_VK_VISIBLE_DEVICES", "MESA_VK_DEVICE_SELECT", "MESA_VK_DEVICE_SELECT_FORCE_DEFAULT_DEVICE", "DRI_PRIME",
+}
+
+// WorkingDevices returns the accelerators among a run's devices, or else its CPU.
+func WorkingDevices(devices []Device) []Device {
+	accelerators := slices.DeleteFunc(slices.Clone(devices), func(d Device) bool { return d.Kind == CPU })
+	if len(accelerators) > 0 {
+		return accelerators
+	}
+	return devices
 }

@@ -11,6 +11,8 @@ type Identity struct {
 	Pins    map[string]string `json:"pins,omitempty"`
 	Notes   string            `json:"notes,omitempty"`
 	Assay   string            `json:"assay,omitempty"` // the version that measured
+	// HeldStill says that the suite's changing text was sent as it first was.
+	HeldStill bool `json:"held_still,omitempty"`
 }
 
 // Engine describes the server that answered.
@@ -42,6 +44,8 @@ type Engine struct {
 	Slots         *int   `json:"slots,omitempty"`          // requests served at once
 	ContextTokens *int   `json:"context_tokens,omitempty"` // of one slot
 	Speculation   string `json:"speculation,omitempty"`    // its kind; empty if off or unknown
+	// CacheBlock is the tokens that its cache keeps as one piece, where it says so.
+	CacheBlock int `json:"cache_block,omitempty"`
 	// Profilers lists the profiler and debug settings that were on.
 	Profilers []string `json:"profilers,omitempty"`
 	// RejectedFields lists optional request fields that the server refused.

@@ -23,6 +23,8 @@ type Plan struct {
 	CanaryFile string    `json:"canary_file,omitempty"`
 	Fidelity   *Fidelity `json:"fidelity,omitempty"`
 
+	Parity *ParityPolicy `json:"parity,omitempty"`
+
 	Arms  []Arm      `json:"arms"` // the first is the control
 	Waves int        `json:"waves"`
 	Slots [][]string `json:"slots,omitempty"`
@@ -109,6 +111,8 @@ type GatePolicy struct {
 type Arm struct {
 	Name   string     `json:"name"`
 	Engine EngineSpec `json:"engine"`
+	// HoldStill sends a conversation's changing text, such as a clock, as it first was.
+	HoldStill bool `json:"hold_still,omitempty"`
 	// Swept maps each axis of a sweep to this arm's value on it.
 	Swept map[string]string `json:"swept,omitempty"`
 }
@@ -132,6 +136,7 @@ type EngineSpec struct {
 	Model      string            `json:"model"`
 	DraftModel string            `json:"draft_model,omitempty"`
 	Command    []string          `json:"command,omitempty"` // empty for the kind's usual program
+	Build      string            `json:"build,omitempty"`   // takes the place of the engine in Command
 	URL        string            `json:"url,omitempty"`     // attach instead of launching
 	Args       []string          `json:"args,omitempty"`
 	Env        map[string]string `json:"env,omitempty"`

@@ -31,6 +31,8 @@ func (c *Checkout) String() string {
 type Attachment struct {
 	Name string `json:"name"` // without its folder
 	Text string `json:"text"`
+	// Argument is the file's path as an engine's flag gives it; empty for one that the recipe only attaches.
+	Argument string `json:"argument,omitempty"`
 }
 
 // OwnFiles lists the program and the libraries that were built with it, without drivers and toolkits.

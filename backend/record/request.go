@@ -12,6 +12,9 @@ const (
 	Canary Phase = "canary"
 )
 
+// Rehearsal is the workload of warm-up requests that only have an engine use a shape of batch once.
+const Rehearsal = "rehearsal"
+
 // Request is one prompt sent and all that came back. Times are on the run's clock.
 type Request struct {
 	Seq          int    `json:"seq"` // order of sending within the run, from 0
@@ -36,6 +39,10 @@ type Request struct {
 	OutputTokens *int          `json:"output_tokens"`
 	CachedTokens *int          `json:"cached_tokens"`
 	Engine       EngineTimings `json:"engine,omitzero"`
+	// These are set where the engine gives no CachedTokens. Repeated is the share of the prompt that began an
+	// earlier one of the run. CountsNewOnly says that PromptTokens is too small to include what was cached.
+	Repeated      float64 `json:"repeated,omitempty"`
+	CountsNewOnly bool    `json:"counts_new_only,omitempty"`
 
 	Finish string `json:"finish,omitempty"` // the engine's reason: stop, length, ...
 	// Truncated says that the context size cut the prompt or the answer.
@@ -45,6 +52,8 @@ type Request struct {
 	Overran bool `json:"overran,omitempty"`
 	// OtherModel is set when the answer names another model than the one asked for.
 	OtherModel *OtherModel `json:"other_model,omitempty"`
+	// Others says whether the engine served other clients meanwhile. It is empty where it served none.
+	Others OtherClients `json:"other_clients,omitempty"`
 	// Aborted says that the user cancelled it, which is no fault of the engine.
 	Aborted bool `json:"aborted,omitempty"`
 
@@ -98,6 +107,15 @@ type Tally struct {
 	// ChunkBytes is each chunk's length of text, where some must hold several tokens.
 	ChunkBytes []int `json:"chunk_bytes,omitempty"`
 }
+
+// OtherClients is what an engine's own counts show of requests that were not Assay's.
+type OtherClients string
+
+// Requests that overlap are judged together, and the last to end holds the answer.
+const (
+	OthersServed  OtherClients = "served"
+	OthersUnknown OtherClients = "unknown"
+)
 
 // OtherModel names both sides of a mix-up.
 type OtherModel struct {

@@ -55,6 +55,8 @@ type Run struct {
 	Turns *Turns `json:"turns,omitempty"`
 	// Scoring is the arm's fidelity, which a later launch measured.
 	Scoring *Scoring `json:"scoring,omitempty"`
+	// TextCheck is what a reference made of the arm's answers, after the last wave.
+	TextCheck *TextCheck `json:"text_check,omitempty"`
 	// LiveView says that a page was watching, which costs the machine something.
 	LiveView bool     `json:"live_view"`
 	Warnings []string `json:"warnings,omitempty"`

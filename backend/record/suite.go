@@ -7,6 +7,8 @@ type SuiteID struct {
 	// SHA256 covers the prompts as parsed, not the bytes of the file.
 	SHA256    string `json:"sha256"`
 	Synthetic bool   `json:"synthetic,omitempty"`
+	// Recorded says that it holds an agent's real requests, whose text is private.
+	Recorded bool `json:"recorded,omitempty"`
 }
 
 // Suite is a fixed list of prompts.
@@ -42,6 +44,8 @@ type Prompt struct {
 	ToolChoice string `json:"tool_choice,omitempty"`
 	// Turns makes it a conversation. Messages and Expect are then those of the first turn, and Turns the rest.
 	Turns []Turn `json:"turns,omitempty"`
+	// Order is the place of each turn among all the requests of a recorded session.
+	Order []int `json:"order,omitempty"`
 }
 
 // Message is one message of a chat. Its JSON is that of the chat completions API.

@@ -9,6 +9,8 @@ type TurnUnit string
 const (
 	ByLaunch TurnUnit = "launch"
 	ByPrompt TurnUnit = "prompt"
+	// AutoTurns is by prompt where the waiting engines can be shown to be idle, and else by launch.
+	AutoTurns TurnUnit = "auto"
 )
 
 // Turns is how a run shared the machine, where its plan asks for turns by prompt.
@@ -29,12 +31,12 @@ type Turns struct {
 // The loads above which a resting engine does not count as idle. A desktop
 // alone keeps a few percent of a GPU busy.
 const (
-	idleCPUPct    = 5
-	idleDevicePct = 15
+	IdleCPUPct    = 5
+	IdleDevicePct = 15
 )
 
 // Disturbed says that the resting engines were not shown to be idle.
 func (t Turns) Disturbed() bool {
 	above := func(load *float64, most float64) bool { return load != nil && *load > most }
-	return len(t.With) > 0 && (above(t.IdleCPUPct, idleCPUPct) || above(t.OthersDevicePct, idleDevicePct))
+	return len(t.With) > 0 && (above(t.IdleCPUPct, IdleCPUPct) || above(t.OthersDevicePct, IdleDevicePct))
 }

@@ -14,6 +14,7 @@ import (
 
 	"assay/backend/adapter"
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/format"
@@ -39,6 +40,9 @@ type submission struct {
 
 type engineLine struct {
 	CommandSnippet string `json:"commandSnippet"`
+	Speculates     bool   `json:"specDecoding,omitempty"`
+	SpecMethod     string `json:"specMethod,omitempty"`
+	DraftModel     string `json:"specDraftModel,omitempty"`
 }
 
 type hardware struct {
@@ -73,15 +77,10 @@ var backendNames = map[string]string{
 
 var hubID = regexp.MustCompile(`^[\w.-]+/[\w.-]+$`)
 
-// LocalMaxxing writes the leaderboard's submission for the set's one run. The
+// Submission writes the leaderboard's submission for the set's one run. The
 // service cannot delete a submission, so anything doubtful is refused. An empty
-// hfID is taken from the recipe's model.
-func LocalMaxxing(w io.Writer, set analysis.Set, hfID string) error {
-	return Submission(w, set, hfID, nil)
-}
-
-// Submission is LocalMaxxing with the verdicts of the run's experiment, whose losses its notes own up to.
-func Submission(w io.Writer, set analysis.Set, hfID string, verdicts []analysis.Comparison) error {
+// hfID is taken from the recipe's model. Its notes own up to the losses among the verdicts.
+func Submission(w io.Writer, set findings.Set, hfID string, verdicts []findings.Comparison) error {
 	if len(set.Runs) != 1 {
 		return &fault.Input{Problem: fmt.Sprintf("a LocalMaxxing submission is of one run, and this names %d", len(set.Runs)), Fix: "choose one run; 'assay history' lists them"}
 	}
@@ -98,12 +97,21 @@ func Submission(w io.Writer, set analysis.Set, hfID string, verdicts []analysis.
 		TokSOut: run.Metrics[analysis.Decode].Median, TokSPrefill: run.Metrics[analysis.Prefill].Median, TTFTMs: run.Metrics[analysis.TTFT].Median,
 		PromptTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.PromptTokens }),
 		OutputTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.OutputTokens }),
-		Notes:        notesOf(run, verdicts), EngineFlags: engineLine{format.Command(engine.Command...)},
+		Notes:        notesOf(run, verdicts), EngineFlags: engineLineOf(run.Identity),
 	}
 	if err := s.missing(); err != nil {
 		return err
 	}
 	return indented(w, s)
+}
+
+// engineLineOf owns up to speculation, by which the leaderboard tells unlike rates apart.
+func engineLineOf(identity record.Identity) engineLine {
+	engine := identity.Engine
+	return engineLine{
+		CommandSnippet: format.Command(engine.Command...), Speculates: engine.Speculation != "" || identity.Draft != nil,
+		SpecMethod: engine.Speculation, DraftModel: lo.FromPtr(identity.Draft).Name,
+	}
 }
 
 func unfit(run analysis.Summary) error {
@@ -142,7 +150,7 @@ var (
 	integrated   = regexp.MustCompile(`(?i)strix|ryzen|radeon \d{3,4}[MS]`)
 )
 
-func hubIDOf(set analysis.Set) string {
+func hubIDOf(set findings.Set) string {
 	arm, _ := lo.Find(set.Experiments[0].Plan.Arms, func(arm record.Arm) bool { return arm.Name == set.Runs[0].Arm })
 	if match := hubReference.FindStringSubmatch(arm.Engine.Model); match != nil {
 		return cmp.Or(match[1], match[2]+"/"+match[3])
@@ -162,7 +170,10 @@ func hardwareOf(run analysis.Summary, placement record.Placement) hardware {
 	case len(accelerators) == 0 || lo.FromPtr(placement.OnCPU):
 		h.Class = "CPU_ONLY"
 	case first.Kind == record.NPU || integrated.MatchString(first.Name):
-		h.Class, h.UnifiedMemoryGb, h.RAMGb = "UNIFIED", h.RAMGb, 0
+		// Linux counts neither what the firmware sets aside for the GPU, nor its own reserve.
+		const module = 8
+		installed := module * math.Ceil((h.RAMGb+gibibytes(&first.CarveOutBytes))/module)
+		h.Class, h.UnifiedMemoryGb, h.RAMGb = "UNIFIED", installed, 0
 		h.ChipVendor, h.ChipFamily, h.ChipVariant = chipOf(host.CPU)
 	default:
 		h.Class = "DISCRETE_GPU"
@@ -216,12 +227,12 @@ func medianCount(run analysis.Summary, count func(analysis.RequestResult) *int) 
 }
 
 // heldOutNote gives the rate on the work that tokSOut leaves out, and the arm's losses there.
-func heldOutNote(run analysis.Summary, verdicts []analysis.Comparison) (note string) {
+func heldOutNote(run analysis.Summary, verdicts []findings.Comparison) (note string) {
 	if rate := run.HeldOut[analysis.Decode].Median; rate != nil {
 		note = " On held-out work, which it leaves out, that rate is " + format.Number(rate) + " tok/s."
 	}
 	for _, c := range verdicts {
-		lost := c.Verdict == analysis.Worse || c.Verdict == analysis.Inconclusive && c.Metric == analysis.Decode && lo.FromPtr(c.ChangePct) < 0
+		lost := c.Verdict == findings.Worse || c.Verdict == findings.Inconclusive && c.Metric == analysis.Decode && lo.FromPtr(c.ChangePct) < 0
 		if lost && c.Candidate == run.Arm && c.Scope == analysis.HeldOut && c.Workload == nil {
 			note += fmt.Sprintf(" Held-out loss: its %s is %s against %s (%s).", c.Metric.Spec().Noun, format.Change(c.ChangePct), c.Control, c.Verdict)
 		}
@@ -230,7 +241,7 @@ func heldOutNote(run analysis.Summary, verdicts []analysis.Comparison) (note str
 }
 
 // notesOf names every limit before it quotes any, since the field is short.
-func notesOf(run analysis.Summary, verdicts []analysis.Comparison) string {
+func notesOf(run analysis.Summary, verdicts []findings.Comparison) string {
 	const most = 2000
 	var codes, texts []string
 	for _, limit := range run.Limits {

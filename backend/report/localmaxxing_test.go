@@ -48,3 +48,16 @@ func TestASubmissionOwnsUpToItsArmsHeldOutLoss(t *testing.T) {
 		}
 	}
 }
+
+func TestASubmissionHasACarveOutAndItsSpeculation(t *testing.T) {
+	identity := record.Identity{
+		Host: record.Host{MemoryBytes: new(uint64(31 << 30))}, Engine: record.Engine{Speculation: "draft-mtp"},
+		Devices: []record.Device{{Kind: record.GPU, Name: "AMD Radeon 8060S (Strix Halo)", CarveOutBytes: 96 << 30}},
+	}
+	if got := hardwareOf(analysis.Summary{Identity: identity}, record.Placement{}).UnifiedMemoryGb; got != 128 {
+		t.Errorf("it has %g GB", got)
+	}
+	if line := engineLineOf(identity); !line.Speculates || line.SpecMethod != "draft-mtp" {
+		t.Errorf("its flags are %+v", line)
+	}
+}

@@ -13,6 +13,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/present"
 	"assay/backend/present/sheet"
 	"assay/internal/format"
@@ -29,7 +30,7 @@ type Front struct {
 }
 
 // Markdown writes a report without charts.
-func Markdown(w io.Writer, set analysis.Set, front Front) error {
+func Markdown(w io.Writer, set findings.Set, front Front) error {
 	results := set.Results()
 	text := present.Report(set, results)
 	text.Title = cmp.Or(front.Title, text.Title)
@@ -46,7 +47,7 @@ func Markdown(w io.Writer, set analysis.Set, front Front) error {
 }
 
 // Short writes one result in at most 15 lines of Markdown, for a pull request or a forum.
-func Short(w io.Writer, set analysis.Set) error {
+func Short(w io.Writer, set findings.Set) error {
 	text, err := present.Short(set, set.Results())
 	if err == nil {
 		_, err = io.WriteString(w, text.Markdown())
@@ -55,14 +56,14 @@ func Short(w io.Writer, set analysis.Set) error {
 }
 
 // HTML writes a report as one file that loads nothing.
-func HTML(w io.Writer, set analysis.Set, front Front) error {
+func HTML(w io.Writer, set findings.Set, front Front) error {
 	text := present.Report(set, set.Results())
 	text.Title = cmp.Or(front.Title, text.Title)
 	_, err := io.WriteString(w, text.HTML())
 	return err
 }
 
-func tagsOf(set analysis.Set) []string {
+func tagsOf(set findings.Set) []string {
 	tags := []string{}
 	for _, run := range set.Runs {
 		tags = append(tags, run.Curation.Tags...)
@@ -81,29 +82,11 @@ func compact[T string | []string](value T) string {
 func CSV(w io.Writer, runs iter.Seq2[analysis.Summary, error]) error { return sheet.Runs(w, runs) }
 
 // JSON writes results in the shape that 'assay show --json' prints.
-func JSON(w io.Writer, results analysis.Results) error { return present.ResultsJSON(w, results) }
+func JSON(w io.Writer, results findings.Results) error { return indented(w, results) }
 
 func indented(w io.Writer, value any) error { return format.JSON(w, value, "  ") }
 
-// JSONRuns writes runs in the shape that 'assay history --json' prints, one
-// a line, without holding them all.
+// JSONRuns writes runs in the shape that 'assay history --json' prints, without holding them all.
 func JSONRuns(w io.Writer, runs iter.Seq2[analysis.Summary, error]) error {
-	if _, err := io.WriteString(w, "{\"comparisons\": [], \"runs\": [\n"); err != nil {
-		return err
-	}
-	separator := " "
-	for run, err := range runs {
-		if err != nil {
-			return err
-		}
-		if _, err := io.WriteString(w, separator); err != nil {
-			return err
-		}
-		if err := format.JSON(w, run, ""); err != nil {
-			return err
-		}
-		separator = ","
-	}
-	_, err := io.WriteString(w, "]}\n")
-	return err
+	return indented(w, map[string]any{"comparisons": []findings.Comparison{}, "runs": format.Lazy[analysis.Summary](runs)})
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/present/sheet"
 	"assay/backend/record"
 	"assay/backend/report/post"
@@ -28,7 +29,7 @@ func text(t *testing.T, write func(io.Writer) error) string {
 	return out.String()
 }
 
-func markdownOf(t *testing.T, set analysis.Set, front Front) string {
+func markdownOf(t *testing.T, set findings.Set, front Front) string {
 	t.Helper()
 	return text(t, func(w io.Writer) error { return Markdown(w, set, front) })
 }
@@ -62,16 +63,18 @@ func oneArm(name string, arm int) staged.Experiment {
 	return lookup(func(s *staged.Script) { s.Name, s.Arms = name, s.Arms[arm:arm+1] })
 }
 
-func cases() map[string]analysis.Set {
+func cases() map[string]findings.Set {
 	chosen := staged.Set(staged.Lookup().Stage())
 	chosen.Runs, chosen.Whole = chosen.Runs[:3], nil
-	return map[string]analysis.Set{
+	return map[string]findings.Set{
 		"lookup":           staged.Set(staged.Lookup().Stage()),
 		"chosen runs":      chosen,
 		"one arm":          staged.Set(oneArm("Alone", 0)),
 		"before and after": staged.Set(oneArm("Release 1", 0), oneArm("Release 2", 1)),
 		"every lane": staged.Set(lane(record.Soak), lane(record.LongContext, record.Level{Depth: 512}, record.Level{Depth: 4096}),
 			lane(record.Concurrency, record.Level{Concurrency: 1}, record.Level{Concurrency: 8})),
+		"bench":        staged.Set(lane(record.Depth, record.Level{NewTokens: 256, AnswerTokens: 110}, record.Level{Depth: 512, NewTokens: 256, AnswerTokens: 110})),
+		"conversation": staged.Set(lane(record.Conversation)),
 		"weak runs": staged.Set(lookup(func(s *staged.Script) {
 			s.Noise = 0.3
 			s.Change = func(run *record.Run) {
@@ -84,13 +87,29 @@ func cases() map[string]analysis.Set {
 	}
 }
 
+// expectOwnFigures checks a text that Assay wrote: it passes as it is, and fails once any of some figures is changed.
+func expectOwnFigures(t *testing.T, name, markdown string, set findings.Set, atLeast int) {
+	t.Helper()
+	check := func(markdown string) post.Report {
+		return lo.Must(post.Check(name, markdown, func(string) (findings.Set, error) { return set, nil }))
+	}
+	if checked := check(markdown); len(checked.Listed()) > 0 || len(checked.Figures) < atLeast {
+		t.Errorf("%s:\n%s", name, lo.Ellipsis(checked.String(), 1500))
+	}
+	figures := regexp.MustCompile(`\d(?: tok/s|%| ms)`).FindAllStringIndex(markdown, -1)
+	for _, at := range [][]int{figures[0], figures[len(figures)/2], figures[len(figures)-1]} {
+		changed := markdown[:at[0]] + "7" + markdown[at[0]:]
+		if problems := check(changed).Problems; len(problems) != 1 || !strings.Contains(problems[0].Detail, "Assay writes") {
+			t.Errorf("%s, changed at %q: %+v", name, lo.Substring(changed[max(at[0]-30, 0):], 0, 40), problems)
+		}
+	}
+}
+
 func TestEveryReportPassesThePostCheckAndEveryLinkLands(t *testing.T) {
 	for name, set := range cases() {
+		set = set.Ordered() // as an export is
 		markdown := markdownOf(t, set, Front{Matter: true})
-		checked, err := post.Check(name, markdown, func(id string) (analysis.Results, error) { return set.Only(id).Results(), nil })
-		if err != nil || !checked.OK() || len(checked.Figures) < 9 {
-			t.Errorf("%s: %v\n%s", name, err, lo.Ellipsis(checked.String(), 1500))
-		}
+		expectOwnFigures(t, name, markdown, set, 9)
 		for _, link := range regexp.MustCompile(`\]\(#([^)]+)\)`).FindAllStringSubmatch(markdown, -1) {
 			if !strings.Contains(markdown, `<a id="`+strings.ReplaceAll(link[1], "&", "&amp;")+`">`) {
 				t.Errorf("%s: nothing is at #%s", name, link[1])
@@ -101,11 +120,11 @@ func TestEveryReportPassesThePostCheckAndEveryLinkLands(t *testing.T) {
 
 func TestAReportHasItsSectionsAndSetsALossLikeAGain(t *testing.T) {
 	all := cases()
-	expectTexts(t, markdownOf(t, all["lookup"], Front{}), "# Lookup decoding\n", "## Before and after", "**better**", "**worse**", "slower on held-out work",
+	expectTexts(t, markdownOf(t, all["lookup"], Front{}), "# Lookup decoding\n", "## Before and after", "**+27.", "**-16.", "slower on held-out work",
 		"## The machine", "## Pins", "## Correctness", "6 of 6", "## Models proven on each device", "| Test CPU | small.gguf | Q8_0 |",
 		"What these numbers do not establish", "not end-to-end throughput", "## What was not measured", "Several users at once.")
 	expectTexts(t, markdownOf(t, all["every lane"], Front{}), "## By depth", "## By load", "90 W (setting)", "## Soak", "0 faults")
-	expectTexts(t, markdownOf(t, all["before and after"], Front{}), "## Before and after", "not interleaved", "**worse**")
+	expectTexts(t, markdownOf(t, all["before and after"], Front{}), "## Before and after", "not interleaved", "**-16.")
 	expectTexts(t, markdownOf(t, all["chosen runs"], Front{}), "chosen runs only", "no comparison here has a verdict")
 }
 
@@ -144,7 +163,7 @@ func submitted(change func(*record.Run), hfID string) (map[string]any, error) {
 	e.Runs, e.Plan.Arms[0].Engine.Model = e.Runs[:1], "hf:owner/repo/small.gguf"
 	change(&e.Runs[0])
 	var out strings.Builder
-	if err := LocalMaxxing(&out, staged.Set(e), hfID); err != nil {
+	if err := Submission(&out, staged.Set(e), hfID, nil); err != nil {
 		return nil, err
 	}
 	var payload map[string]any

@@ -14,9 +14,10 @@ import (
 	"github.com/samber/lo"
 	"pgregory.net/rapid"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/internal/redact"
 	"assay/backend/record"
+	"assay/backend/service/sharing"
 	"assay/backend/store"
 	"assay/internal/home"
 	"assay/internal/testkit/staged"
@@ -25,18 +26,18 @@ import (
 func openHome(t *testing.T, redactions string) *Service {
 	s := lo.Must(Open(home.Dir(t.TempDir())))
 	t.Cleanup(func() { lo.Must0(s.Close()) })
-	lo.Must0(os.WriteFile(s.home.Redactions(), []byte(redactions), 0o600))
+	lo.Must0(os.WriteFile(s.ws.Home.Redactions(), []byte(redactions), 0o600))
 	return s
 }
 
-func exported(s *Service, request ExportRequest) []byte {
+func exported(s *Service, request sharing.ExportRequest) []byte {
 	var file bytes.Buffer
 	lo.Must0(lo.Must(s.PrepareExport(request)).Write(&file))
 	return file.Bytes()
 }
 
 // claims lists every number, status and verdict of results, by its place.
-func claims(results analysis.Results) map[string]any {
+func claims(results findings.Results) map[string]any {
 	found := map[string]any{}
 	var walk func(place string, node any)
 	walk = func(place string, node any) {
@@ -63,7 +64,7 @@ func claims(results analysis.Results) map[string]any {
 	return found
 }
 
-func drawSet(t *rapid.T, name string) analysis.Set {
+func drawSet(t *rapid.T, name string) findings.Set {
 	texts := rapid.OneOf(rapid.String(), rapid.SampledFrom([]string{"", "see /home/eve/x", "fastfuse", strings.Repeat("ab", 200), "Give me some prose. Give me some prose."}))
 	script := staged.Script{
 		Name: name, Waves: rapid.IntRange(1, 2).Draw(t, "waves"), Noise: rapid.Float64Range(0, 0.2).Draw(t, "noise"),
@@ -94,11 +95,11 @@ func TestExportThenImportChangesNoNumber(t *testing.T) {
 		trial++
 		set := drawSet(t, fmt.Sprint("trial ", trial))
 		id := set.Experiments[0].ID
-		lo.Must(here.store.Import(set.Experiments, set.Runs))
+		lo.Must(here.ws.Store.Merge(set.Experiments, set.Runs))
 		leave := redact.LeaveOut{Prompts: rapid.Bool().Draw(t, "no prompts"), Outputs: rapid.Bool().Draw(t, "no outputs"), Logs: rapid.Bool().Draw(t, "no logs")}
-		packed := exported(here, ExportRequest{IDs: []string{id}, Format: Bundle, LeaveOut: leave})
+		packed := exported(here, sharing.ExportRequest{IDs: []string{id}, Format: sharing.Bundle, LeaveOut: leave})
 
-		file := lo.Must(ReadImport("b.zip", bytes.NewReader(packed), int64(len(packed))))
+		file := lo.Must(sharing.ReadImport("b.zip", bytes.NewReader(packed), int64(len(packed))))
 		lo.Must0(there.Import(file))
 		if !file.Verification.OK || len(file.Added) != len(set.Runs) {
 			t.Fatalf("%s %+v", file.Sentence(), file.Verification)
@@ -119,18 +120,18 @@ func TestEveryKindOfExportIsRedacted(t *testing.T) {
 		run.Identity.Engine.Args, run.Identity.Engine.Command, run.Curation.Note = args, args, "evelyn tried opensesame"
 	}
 	set := staged.Set(script.Stage())
-	lo.Must(s.store.Import(set.Experiments, set.Runs))
+	lo.Must(s.ws.Store.Merge(set.Experiments, set.Runs))
 
 	files := map[string][]byte{}
-	for _, format := range []Format{Markdown, HTML, CSV, JSON, LocalMaxxing} {
-		request := ExportRequest{IDs: []string{set.Experiments[0].ID}, Format: format, HubID: "owner/repo"}
-		if format == LocalMaxxing {
+	for _, format := range []sharing.Format{sharing.Markdown, sharing.HTML, sharing.CSV, sharing.JSON, sharing.LocalMaxxing} {
+		request := sharing.ExportRequest{IDs: []string{set.Experiments[0].ID}, Format: format, HubID: "owner/repo"}
+		if format == sharing.LocalMaxxing {
 			request.IDs = []string{set.Runs[0].ID}
 		}
 		request.Front.Title = "On fastfuse"
 		files[string(format)] = exported(s, request)
 	}
-	for _, format := range []Format{CSV, JSON} {
+	for _, format := range []sharing.Format{sharing.CSV, sharing.JSON} {
 		var file bytes.Buffer
 		lo.Must0(s.ExportHistory(&file, store.Query{}, format))
 		files["history as "+string(format)] = file.Bytes()
@@ -145,11 +146,11 @@ func TestEveryKindOfExportIsRedacted(t *testing.T) {
 func TestHistoryFollowsItsQuery(t *testing.T) {
 	s := openHome(t, "")
 	set := staged.Set(staged.Lookup().Stage())
-	lo.Must(s.store.Import(set.Experiments, set.Runs))
+	lo.Must(s.ws.Store.Merge(set.Experiments, set.Runs))
 	for query, want := range map[store.Query]int{{}: 12, {Search: "plain"}: 6, {Limit: 5, Offset: 9}: 3, {Limit: 2}: 2, {Model: "none"}: 0} {
 		var file bytes.Buffer
-		lo.Must0(s.ExportHistory(&file, query, JSON))
-		var results analysis.Results
+		lo.Must0(s.ExportHistory(&file, query, sharing.JSON))
+		var results findings.Results
 		if err := json.Unmarshal(file.Bytes(), &results); err != nil || len(results.Runs) != want || want > 0 && len(results.Runs[0].Limits) == 0 {
 			t.Errorf("%+v gives %d runs, want %d: %v", query, len(results.Runs), want, err)
 		}

@@ -3,74 +3,76 @@
 package service
 
 import (
-	"context"
-	"sync"
+	"errors"
+	"os"
 
 	"assay/backend/lab"
-	"assay/backend/model"
-	"assay/backend/recipe/edit"
+	"assay/backend/service/authoring"
+	"assay/backend/service/history"
+	"assay/backend/service/internal/workspace"
+	"assay/backend/service/measuring"
+	"assay/backend/service/sharing"
 	"assay/backend/store"
 	"assay/internal/home"
 )
 
-// Service is one home at work. It is safe for concurrent use.
+// Service is one home at work, in four parts. It is safe for concurrent use.
 type Service struct {
-	home   home.Dir
-	store  *store.Store
-	lab    *lab.Lab
-	models *model.Library
-	files  edit.Files
-	owner  bool // of the store and the lab
+	*measuring.Measurer
+	*history.Reader
+	*sharing.Sharer
+	*authoring.Author
 
-	lifetime context.Context
-	stop     context.CancelCauseFunc
-	jobs     sync.WaitGroup
-
-	mu           sync.Mutex // guards the rest
-	helps        map[string]*helpAnswer
-	tunings      map[string]*startedTuning
-	installation Installation
-}
-
-// Open opens a home's history, with an idle lab.
-func Open(dir home.Dir) (*Service, error) {
-	history, err := store.Open(dir)
-	if err != nil {
-		return nil, err
-	}
-	s := New(dir, history, lab.New(dir, history))
-	s.owner = true
-	return s, nil
+	ws    *workspace.Workspace
+	owner bool // of the store and the lab
 }
 
 // New is Open for a caller that has a store and a lab, and closes them itself.
-func New(dir home.Dir, history *store.Store, bench *lab.Lab) *Service {
-	s := &Service{
-		home: dir, store: history, lab: bench, models: model.NewLibrary(dir), files: edit.Files{Home: dir},
-		helps: map[string]*helpAnswer{}, tunings: map[string]*startedTuning{},
+func New(dir home.Dir, db *store.Store, bench *lab.Lab) *Service {
+	ws := workspace.New(dir, db, bench)
+	reader := history.New(ws)
+	author := authoring.New(ws, reader)
+	return &Service{
+		Measurer: measuring.New(ws, reader, author), Reader: reader, Sharer: sharing.New(ws, reader), Author: author, ws: ws,
 	}
-	s.lifetime, s.stop = context.WithCancelCause(context.Background())
-	return s
 }
 
 // Close cancels all work, and returns when the engines are gone.
 func (s *Service) Close() error {
-	s.stop(lab.ErrShutdown)
-	s.jobs.Wait()
+	s.ws.Stop()
 	if !s.owner {
 		return nil
 	}
-	s.lab.Close()
-	return s.store.Close()
+	s.ws.Lab.Close()
+	return s.ws.Store.Close()
 }
 
-// background runs work that outlives its caller, until Close.
-func (s *Service) background(work func(context.Context)) {
-	s.jobs.Go(func() { work(s.lifetime) })
+// Open opens a home's db, with an idle lab.
+func Open(dir home.Dir) (*Service, error) {
+	db, err := store.Open(dir)
+	if err != nil {
+		return nil, err
+	}
+	s := New(dir, db, lab.New(dir, db))
+	s.owner = true
+	return s, nil
 }
 
-func (s *Service) locked(do func()) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	do()
+// WithoutHistory calls do with a service that has a home's engines and models, and forgets what it runs.
+func WithoutHistory(dir home.Dir, do func(*Service) error) error {
+	scratch, err := os.MkdirTemp("", "assay-")
+	if err != nil {
+		return err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }() // a leftover temporary folder spoils no finding
+	if err := dir.Create(); err != nil {
+		return err
+	}
+	db, err := store.Open(home.Dir(scratch))
+	if err != nil {
+		return err
+	}
+	s := New(dir, db, lab.New(dir, db))
+	s.owner = true
+	return errors.Join(do(s), s.Close())
 }

@@ -10,6 +10,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
+	"assay/backend/analysis/series"
 	"assay/backend/record"
 )
 
@@ -64,7 +66,7 @@ func cacheSummary(tx *sql.Tx, id string) (analysis.Summary, error) {
 	}
 	events := stored.events()
 	events.Requests = requests
-	summary := analysis.SummarizeEvents(stored.Run, events)
+	summary := findings.SummarizeEvents(stored.Run, events)
 	if stored.err != nil {
 		return summary, stored.err
 	}
@@ -93,12 +95,12 @@ func writeSummary(tx *sql.Tx, run *storedRun, summary analysis.Summary) error {
 	started, facets := run.Started.UnixMicro(), facetsOf(run.Run, summary.Status)
 	_, err = tx.Exec(`INSERT INTO listing VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)`,
 		run.n, started, strings.ToLower(run.Name), strings.ToLower(run.Arm), strings.ToLower(run.Identity.Model.Name), summary.Status, peers(summary),
-		summary.Metrics[analysis.Decode].Median, summary.Metrics[analysis.TTFT].Median, summary.Metrics[analysis.Prefill].Median,
+		summary.Metrics[analysis.Decode].Value, summary.Metrics[analysis.TTFT].Value, summary.Metrics[analysis.Prefill].Value,
 		searchWords(run.Run, facets, lo.FirstOrEmpty(questions)))
 	if err != nil {
 		return err
 	}
-	for _, facet := range append(facets, facet{standingFacet, analysis.StandingOf(summary).String()}) {
+	for _, facet := range append(facets, facet{standingFacet, series.StandingOf(summary).String()}) {
 		if _, err := tx.Exec(`INSERT OR IGNORE INTO facets VALUES (?, ?, ?, ?)`, facet.kind, facet.value, started, run.n); err != nil {
 			return err
 		}
@@ -142,7 +144,7 @@ func searchWords(run record.Run, facets []facet, question string) string {
 	identity := run.Identity
 	words := []string{run.ID, run.Name, run.Arm, run.Curation.Note, run.Curation.Negative, run.Curation.Retracted,
 		identity.Model.Quantization, identity.Suite.Name, identity.Notes, strings.Join(identity.Engine.Args, " "),
-		question, identity.Engine.Version, identity.Engine.Backend}
+		question, identity.Engine.Version, identity.Engine.Backend, lo.Substring(identity.Engine.Binary.SHA256, 0, 7)}
 	for _, settings := range []map[string]string{identity.Pins, identity.Engine.Env} {
 		for name, value := range settings {
 			words = append(words, name+"="+value)
@@ -164,7 +166,7 @@ func searchWords(run record.Run, facets []facet, question string) string {
 
 // peers keeps a sort by a number from ranking unlike things.
 func peers(run analysis.Summary) string {
-	p, tool := analysis.PeersOf(run, analysis.BySort), "assay"
+	p, tool := findings.PeersOf(run, findings.BySort), "assay"
 	if p.Tool != "" {
 		tool = "/" + p.Tool // sorts below
 	}

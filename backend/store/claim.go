@@ -39,7 +39,7 @@ func (s *Store) Create(plan record.Plan) (*Claim, error) {
 		if err := insertExperiment(tx, experiment); err != nil {
 			return err
 		}
-		return putLast(tx, experiment.ID)
+		return enqueue(tx, experiment.ID)
 	})
 	if err != nil {
 		release(claim.lock)
@@ -58,7 +58,7 @@ func (s *Store) Reopen(experiment record.Experiment) (*Claim, error) {
 		if _, err := tx.Exec(`UPDATE experiments SET state = 'queued', error = '' WHERE id = ?`, experiment.ID); err != nil {
 			return err
 		}
-		return putLast(tx, experiment.ID)
+		return enqueue(tx, experiment.ID)
 	})
 	if err != nil {
 		release(claim.lock)
@@ -89,34 +89,17 @@ func (s *Store) lock(kind, id string) (*flock.Flock, error) {
 	return lock, s.explain(err)
 }
 
-// HoldTuning tells every process that this one runs a tuning, until letGo or its death.
-func (s *Store) HoldTuning(id string) (letGo func(), err error) {
-	lock, err := s.lock("tuning", id)
-	return func() { release(lock) }, err
-}
-
-// TuningIsHeld says whether a living process runs a tuning.
-func (s *Store) TuningIsHeld(id string) (bool, error) {
-	lock, err := s.lockFile(id)
-	if err != nil {
-		return false, s.explain(err)
-	}
-	defer lock.Close()
-	free, err := lock.TryRLock()
-	return !free, s.explain(err)
-}
-
-// Mark records that the experiment is queued or running.
-func (c *Claim) Mark(state record.State) error {
-	return c.store.exec(`UPDATE experiments SET state = ?, error = '' WHERE id = ?`, state, c.Experiment.ID)
-}
-
 // End records how the experiment ended, and gives up the claim.
 func (c *Claim) End(state record.State, failure string) error {
 	defer release(c.lock)
 	return c.store.write(func(tx *sql.Tx) error {
 		if _, err := tx.Exec(`UPDATE experiments SET state = ?, error = ? WHERE id = ?`, state, failure, c.Experiment.ID); err != nil {
 			return err
+		}
+		if state == record.Finished || state == record.Failed {
+			if _, err := tx.Exec(`DELETE FROM queue WHERE experiment = ?`, c.Experiment.ID); err != nil {
+				return err
+			}
 		}
 		return interruptRuns(tx, c.Experiment.ID)
 	})
@@ -129,7 +112,8 @@ func release(lock *flock.Flock) {
 
 // recoverAbandoned marks as interrupted whatever a dead process left unfinished.
 func (s *Store) recoverAbandoned() error {
-	unfinished, err := column[string](s.db, `SELECT id FROM experiments WHERE state IN ('queued', 'running')`)
+	unfinished, err := column[string](s.db, `SELECT id FROM experiments WHERE state IN ('queued', 'running')
+		UNION ALL SELECT id FROM tunings WHERE state = 'running'`)
 	if err != nil {
 		return err
 	}
@@ -151,8 +135,12 @@ func (s *Store) interruptIfAbandoned(id string) error {
 	}
 	defer release(lock)
 	return s.write(func(tx *sql.Tx) error {
-		if _, err := tx.Exec(`UPDATE experiments SET state = 'interrupted' WHERE id = ? AND state IN ('queued', 'running')`, id); err != nil {
-			return err
+		for _, table := range []string{"experiments", "tunings"} {
+			_, err := tx.Exec(`UPDATE `+table+` SET state = 'interrupted'
+				WHERE id = ? AND state IN ('queued', 'running')`, id)
+			if err != nil {
+				return err
+			}
 		}
 		return interruptRuns(tx, id)
 	})

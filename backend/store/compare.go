@@ -8,6 +8,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/fault"
 )
@@ -21,22 +22,22 @@ type side struct {
 // Compare sets b against a, and also returns the runs of both. Each is IDs
 // joined by commas; two bare arm names mean the newest experiment with both.
 // Two whole arms of one experiment keep their pairing.
-func (s *Store) Compare(a, b string) (analysis.Outcome, []analysis.Summary, error) {
+func (s *Store) Compare(a, b string) (findings.Outcome, []analysis.Summary, error) {
 	a, b, err := s.qualifyArms(a, b)
 	if err != nil {
-		return analysis.Outcome{}, nil, s.explain(err)
+		return findings.Outcome{}, nil, s.explain(err)
 	}
 	control, err := s.side(a)
 	if err != nil {
-		return analysis.Outcome{}, nil, err
+		return findings.Outcome{}, nil, err
 	}
 	candidate, err := s.side(b)
 	if err != nil {
-		return analysis.Outcome{}, nil, err
+		return findings.Outcome{}, nil, err
 	}
 	runs := slices.Concat(control.runs, candidate.runs)
 	if twice := lo.FindDuplicatesBy(runs, func(run analysis.Summary) string { return run.ID }); len(twice) > 0 {
-		return analysis.Outcome{}, nil, &fault.Input{
+		return findings.Outcome{}, nil, &fault.Input{
 			Problem: fmt.Sprintf("run %s is on both sides of the comparison", twice[0].ID),
 			Fix:     "name an arm as EXPERIMENT:ARM, or give other runs",
 		}
@@ -44,12 +45,12 @@ func (s *Store) Compare(a, b string) (analysis.Outcome, []analysis.Summary, erro
 	experiment := control.experiments[0]
 	paired, err := s.areWholeArms(experiment.ID, control, candidate)
 	if err != nil {
-		return analysis.Outcome{}, nil, err
+		return findings.Outcome{}, nil, err
 	}
 	if paired {
-		return analysis.CompareArms(experiment, runs, control.runs[0].Arm, candidate.runs[0].Arm), runs, nil
+		return findings.CompareArms(experiment, runs, control.runs[0].Arm, candidate.runs[0].Arm), runs, nil
 	}
-	return analysis.CompareRuns(control.runs, candidate.runs), runs, nil
+	return findings.CompareRuns(control.runs, candidate.runs), runs, nil
 }
 
 func (s *Store) qualifyArms(a, b string) (string, string, error) {

@@ -67,7 +67,7 @@ func restore(tx *sql.Tx, id string) error {
 func (s *Store) DeletedLaunches(experiment string) ([]string, error) {
 	ids, err := column[string](s.db, `
 		SELECT id FROM runs WHERE experiment = ?1 AND deleted IS NOT NULL AND state IN ('finished', 'failed')
-		UNION ALL SELECT value FROM settings WHERE key = 'purged/' || ?1`, experiment)
+		UNION ALL SELECT run FROM purged WHERE experiment = ?1`, experiment)
 	return ids, s.explain(err)
 }
 
@@ -88,7 +88,7 @@ func (s *Store) purgeDeleted() error {
 		return err
 	}
 	return s.changeEach(expired, func(tx *sql.Tx, id string) error {
-		_, err := tx.Exec(`INSERT OR IGNORE INTO settings SELECT 'purged/' || experiment, runs.id
+		_, err := tx.Exec(`INSERT OR IGNORE INTO purged SELECT runs.id, experiment
 			FROM runs JOIN experiments e ON e.id = experiment
 			WHERE runs.id = ? AND deleted IS NOT NULL AND runs.state IN ('finished', 'failed') AND e.state != 'finished'`, id)
 		if err != nil {
@@ -96,9 +96,6 @@ func (s *Store) purgeDeleted() error {
 		}
 		experiments, err := column[string](tx, `DELETE FROM runs WHERE id = ? AND deleted IS NOT NULL RETURNING experiment`, id)
 		if err != nil || len(experiments) == 0 {
-			return err
-		}
-		if _, err := tx.Exec(`DELETE FROM settings WHERE key IN (?, ?)`, gistPrefix+experiments[0], verdictsPrefix+experiments[0]); err != nil {
 			return err
 		}
 		_, err = tx.Exec(`DELETE FROM experiments WHERE id = ?1 AND state NOT IN ('queued', 'running')

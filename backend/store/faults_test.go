@@ -97,7 +97,7 @@ func TestFullDatabaseSaysSoAndLosesNothing(t *testing.T) {
 	lo.Must(s.db.Exec(`PRAGMA max_page_count = 1`))
 	big := runAt(4, "e-one", "d", 50)
 	big.Log = strings.Repeat("x", 1<<20)
-	if _, err := s.Import(nil, []record.Run{big}); err == nil || !strings.Contains(err.Error(), "the disk is full") {
+	if _, err := s.Merge(nil, []record.Run{big}); err == nil || !strings.Contains(err.Error(), "the disk is full") {
 		t.Errorf("got %v", err)
 	}
 	if got := listed(t, s, Query{}); len(got) != 3 {

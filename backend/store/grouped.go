@@ -1,17 +1,22 @@
 package store
 
 import (
+	"cmp"
 	"database/sql"
 	"errors"
 	"slices"
 
+	"github.com/samber/lo"
+
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 )
 
 // ExperimentsMatching lists the experiments that have a run which a query
 // selects, in the order of those runs. Its offset and limit count experiments.
-func (s *Store) ExperimentsMatching(query Query) (ids []string, more bool, err error) {
+// Of the experiments that groups gives one name, it lists the first.
+func (s *Store) ExperimentsMatching(query Query, groups map[string]string) (ids []string, more bool, err error) {
 	skip, most := query.Offset, query.Limit
 	query.Offset, query.Limit = 0, 0
 	statement, args, err := s.listing(query, `(SELECT experiment FROM runs WHERE n = l.run)`)
@@ -21,13 +26,15 @@ func (s *Store) ExperimentsMatching(query Query) (ids []string, more bool, err e
 	seen := map[string]bool{}
 	err = each(s.db, func(rows *sql.Rows) error {
 		var id string
-		if err := rows.Scan(&id); err != nil || seen[id] {
+		err := rows.Scan(&id)
+		group := cmp.Or(groups[id], id)
+		if err != nil || seen[group] {
 			return err
 		}
 		if most > 0 && len(ids) == most {
 			return errEnough
 		}
-		if seen[id] = true; len(seen) > skip {
+		if seen[group] = true; len(seen) > skip {
 			ids = append(ids, id)
 		}
 		return nil
@@ -38,49 +45,36 @@ func (s *Store) ExperimentsMatching(query Query) (ids []string, more bool, err e
 	return ids, false, s.explain(err)
 }
 
-// gist is what a list shows of an outcome. It is kept among the settings, so
-// that history stays in a format that earlier versions open.
+// gist is what a list shows of an outcome.
 type gist struct {
-	// Of is a digest of all that the outcome was worked out from.
-	Of          string                `json:"of"`
-	Outcome     analysis.Outcome      `json:"outcome"`
-	Comparisons []analysis.Comparison `json:"comparisons"`
+	Outcome     findings.Outcome      `json:"outcome"`
+	Decisions   []findings.Decision   `json:"decisions"`
+	Figures     []findings.Figure     `json:"figures"`
+	Comparisons []findings.Comparison `json:"comparisons"`
 }
 
-const gistPrefix = "outcome/"
-
-// Gist returns an experiment's sentence, limits and headline comparisons. Where
+// Gist returns an experiment's sentence, decisions, limits and headline findings. Where
 // that takes reading raw events, it does so only if told to, and else returns nil.
-func (s *Store) Gist(experiment record.Experiment, readEvents bool) (*analysis.Outcome, error) {
-	of, err := s.basis(experiment)
-	if err != nil {
-		return nil, err
-	}
-	text, err := s.Setting(gistPrefix + experiment.ID)
-	if err != nil {
-		return nil, err
-	}
-	var kept gist
-	if decodeJSON([]byte(text), &kept) != nil || kept.Of != of {
+func (s *Store) Gist(experiment record.Experiment, readEvents bool) (*findings.Outcome, error) {
+	kept, err := cachedOutcome(s, experiment, "gist", func() (*gist, error) {
 		outcome, err := s.judge(experiment, readEvents)
 		if outcome == nil || err != nil {
 			return nil, err
 		}
-		if kept = gistOf(*outcome, of); !underWay(experiment) {
-			if text, err := encodeJSON(kept); err == nil {
-				_ = s.SetSetting(gistPrefix+experiment.ID, text) // a history that cannot be written is only slower to list
-			}
-		}
+		return new(gistOf(*outcome)), nil
+	})
+	if kept == nil || err != nil {
+		return nil, err
 	}
-	kept.Outcome.Comparisons = kept.Comparisons
+	kept.Outcome.Decisions, kept.Outcome.Figures, kept.Outcome.Comparisons = kept.Decisions, kept.Figures, kept.Comparisons
 	return &kept.Outcome, nil
 }
 
-func (s *Store) judge(experiment record.Experiment, readEvents bool) (*analysis.Outcome, error) {
+func (s *Store) judge(experiment record.Experiment, readEvents bool) (*findings.Outcome, error) {
 	foreign := experiment.Origin != nil && experiment.Origin.Kind != "bundle"
 	if len(experiment.Plan.Arms) < 2 || foreign { // nothing is paired, so the cached numbers will do
 		page, err := s.History(Query{Experiment: experiment.ID})
-		return new(analysis.Judge(experiment, page.Runs)), err
+		return new(findings.Judge(experiment, page.Runs)), err
 	}
 	if !readEvents {
 		return nil, nil
@@ -92,8 +86,9 @@ func (s *Store) judge(experiment record.Experiment, readEvents bool) (*analysis.
 	return &results.Experiments[0], nil
 }
 
-func gistOf(outcome analysis.Outcome, of string) gist {
-	kept := gist{Of: of, Outcome: outcome}
+func gistOf(outcome findings.Outcome) gist {
+	kept := gist{Outcome: outcome, Decisions: outcome.Decisions}
+	kept.Figures = lo.Filter(outcome.Figures, func(f findings.Figure, _ int) bool { return f.Headline })
 	kept.Outcome.Arms = slices.Clone(outcome.Arms)
 	for i := range kept.Outcome.Arms {
 		arm := &kept.Outcome.Arms[i]

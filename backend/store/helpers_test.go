@@ -75,7 +75,7 @@ func add(t testing.TB, s *Store, runs ...record.Run) {
 		plan.Waves = own[len(own)-1].Wave
 		experiments = append(experiments, record.Experiment{ID: id, Created: own[0].Started, State: record.Finished, Plan: plan})
 	}
-	_, err := s.Import(experiments, runs)
+	_, err := s.Merge(experiments, runs)
 	must(t, err)
 }
 

@@ -32,17 +32,6 @@ type Merger struct {
 	Homes map[string]string
 }
 
-// Import is Merge for a caller that needs only the runs that were added.
-func (s *Store) Import(experiments []record.Experiment, runs []record.Run) (addedRunIDs []string, err error) {
-	merger, err := s.Merge(experiments, runs)
-	for _, run := range runs {
-		if merger.Fates[run.ID] == Added {
-			addedRunIDs = append(addedRunIDs, run.ID)
-		}
-	}
-	return lo.Uniq(addedRunIDs), err
-}
-
 // Merge adds what was measured elsewhere: all of it, or on an error nothing. It never changes what was measured here.
 func (s *Store) Merge(experiments []record.Experiment, runs []record.Run) (Merger, error) {
 	merger := Merger{Fates: map[string]Fate{}, Homes: map[string]string{}}
@@ -198,7 +187,7 @@ func mergeRun(tx *sql.Tx, offered record.Run, relabel bool) (fate Fate, home str
 		return fate, stored.Experiment, nil
 	}
 	same, had := stored.compareWith(offered)
-	has, curation := textsOf(offered.Log, offered.Requests...), mergeCuration(stored.Curation, offered.Curation)
+	has, curation := textsOf(offered.Log, offered.Diff, offered.Requests...), mergeCuration(stored.Curation, offered.Curation)
 	switch {
 	case stored.err != nil:
 		return fate, "", stored.err
@@ -224,10 +213,13 @@ func mergeRun(tx *sql.Tx, offered record.Run, relabel bool) (fate Fate, home str
 // texts is the set of the parts of a run that an export may leave out.
 type texts uint8
 
-func textsOf(log string, requests ...record.Request) (has texts) {
-	const withLog, withPrompts, withOutputs = 1, 2, 4
+func textsOf(log, diff string, requests ...record.Request) (has texts) {
+	const withLog, withPrompts, withOutputs, withSource = 1, 2, 4, 8
 	if log != "" {
 		has = withLog
+	}
+	if diff != "" {
+		has |= withSource
 	}
 	for _, request := range requests {
 		if len(request.Prompt.Messages) > 0 {
@@ -242,11 +234,11 @@ func textsOf(log string, requests ...record.Request) (has texts) {
 
 // compareWith reports whether another copy has the same token times, and which texts the stored one has.
 func (r *storedRun) compareWith(other record.Run) (same bool, had texts) {
-	same, had = true, textsOf(r.Log)
+	same, had = true, textsOf(r.Log, r.Diff)
 	n := 0
 	for request := range r.requests() {
 		same = same && n < len(other.Requests) && slices.Equal(request.Chunks, other.Requests[n].Chunks)
-		had, n = had|textsOf("", request), n+1
+		had, n = had|textsOf("", "", request), n+1
 	}
 	return same && n == len(other.Requests), had
 }

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 	"github.com/pressly/goose/v3"
@@ -23,6 +25,8 @@ const (
 	// checkedBytes bounds the files that are checked page by page at every start.
 	// In a larger one, damage shows when a query meets it.
 	checkedBytes = 32 << 20
+
+	writable = "_journal_mode=WAL&_synchronous=NORMAL&_foreign_keys=on&_txlock=immediate"
 )
 
 // migrations are numbered from 1 without gaps; each sets user_version to its number.
@@ -51,20 +55,19 @@ func (s *Store) connect(migrations fs.FS) error {
 		return s.refuse(fmt.Sprintf("this history has format %d, from a newer Assay; this one reads up to format %d", version, current),
 			"update Assay, or give another folder with --home")
 	}
-	s.db, err = sql.Open("sqlite3", s.dsn("_journal_mode=WAL&_synchronous=NORMAL&_foreign_keys=on&_txlock=immediate"))
-	if err != nil || version == current {
-		return err
+	if version < current {
+		if err := s.migrate(migrations, version); err != nil {
+			return err
+		}
 	}
-	if err := s.migrate(migrations, version); err != nil {
-		return errors.Join(err, s.db.Close())
-	}
-	return nil
+	s.db, err = sql.Open("sqlite3", s.dsn(time.Minute, writable))
+	return err
 }
 
 // inspect returns the file's format version, without changing the file.
 func (s *Store) inspect() (version int, err error) {
 	// Not mode=ro: that cannot roll back what a killed process left half done.
-	db, err := sql.Open("sqlite3", s.dsn("_query_only=on"))
+	db, err := sql.Open("sqlite3", s.dsn(time.Minute, "_query_only=on"))
 	if err != nil {
 		return 0, err
 	}
@@ -99,13 +102,20 @@ func (s *Store) checkPages(db *sql.DB) error {
 	return s.damaged(verdict)
 }
 
-func (s *Store) migrate(migrations fs.FS, from int) error {
+// migrate has the file to itself, since an older Assay that had it open would go on writing in its own format.
+func (s *Store) migrate(migrations fs.FS, from int) (err error) {
+	db, err := sql.Open("sqlite3", s.dsn(2*time.Second, writable))
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, db.Close()) }()
+	db.SetMaxOpenConns(1)
 	if from > 0 {
-		if err := s.backUp(fmt.Sprintf("%s.format-%d.bak", s.home.Database(), from)); err != nil {
-			return fmt.Errorf("back up before migrating: %w", err)
+		if err := s.prepare(db, from); err != nil {
+			return err
 		}
 	}
-	provider, err := goose.NewProvider(goose.DialectSQLite3, s.db, migrations)
+	provider, err := goose.NewProvider(goose.DialectSQLite3, db, migrations)
 	if err != nil {
 		return err
 	}
@@ -113,8 +123,29 @@ func (s *Store) migrate(migrations fs.FS, from int) error {
 	return err
 }
 
+// prepare locks the file until db is closed, and backs it up.
+func (s *Store) prepare(db *sql.DB, from int) error {
+	_, err := db.Exec(`PRAGMA locking_mode = EXCLUSIVE; BEGIN EXCLUSIVE; COMMIT`)
+	if err != nil && strings.Contains(err.Error(), "database is locked") {
+		return s.refuse("this history needs a newer format, and an older Assay or another program has it open",
+			"let that finish or close it ('fuser' on the file names it), then try again")
+	}
+	if err != nil {
+		return err
+	}
+	if from == 1 { // before the backup, which would keep them
+		if err := maskOldSecrets(db); err != nil {
+			return err
+		}
+	}
+	if err := backUp(db, fmt.Sprintf("%s.format-%d.bak", s.home.Database(), from)); err != nil {
+		return fmt.Errorf("back up before migrating: %w", err)
+	}
+	return nil
+}
+
 // backUp goes through a temporary name, so that a backup is either whole or absent.
-func (s *Store) backUp(path string) error {
+func backUp(db *sql.DB, path string) error {
 	partial := path + ".partial"
 	for _, leftover := range []string{partial, partial + "-journal"} {
 		if err := os.Remove(leftover); err != nil && !errors.Is(err, fs.ErrNotExist) {
@@ -124,7 +155,7 @@ func (s *Store) backUp(path string) error {
 	if err := createPrivately(partial); err != nil {
 		return err
 	}
-	if _, err := s.db.Exec(`VACUUM INTO ?`, partial); err != nil {
+	if _, err := db.Exec(`VACUUM INTO ?`, partial); err != nil {
 		return errors.Join(err, os.Remove(partial))
 	}
 	return os.Rename(partial, path)

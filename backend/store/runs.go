@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/fault"
 )
@@ -51,14 +52,18 @@ func (s *Store) Listed(id string) (analysis.Summary, error) {
 	return found[0], nil
 }
 
-// Request returns one request of a run, without reading the others.
+// Request returns one request of a run, and reads only those that it builds on.
 func (s *Store) Request(runID string, seq int) (request record.Request, err error) {
-	found := false
+	found, last := false, lastTurns{}
 	err = each(s.db, func(rows *sql.Rows) (err error) {
-		found = true
-		request, err = scanRequest(rows)
+		request, err = scanRequest(rows, last)
+		found = request.Seq == seq
 		return err
-	}, `SELECT requests.facts, chunks FROM runs JOIN requests ON run = n WHERE id = ? AND seq = ? AND deleted IS NULL`, runID, seq)
+	}, `WITH wanted AS (SELECT run, requests.facts ->> '$.turn.conversation' AS conversation
+			FROM runs JOIN requests ON run = n WHERE id = ?1 AND seq = ?2 AND deleted IS NULL)
+		SELECT facts, chunks FROM wanted JOIN requests USING (run)
+		WHERE seq BETWEEN iif(conversation IS NULL, ?2, 0) AND ?2 AND facts ->> '$.turn.conversation' IS conversation
+		ORDER BY seq`, runID, seq)
 	if err == nil && !found {
 		err = &fault.Input{Problem: fmt.Sprintf("history has no request %d of a run %q", seq, runID), Fix: "the run's page lists its requests", NotFound: true}
 	}
@@ -71,7 +76,7 @@ func (s *Store) Summary(id string) (analysis.Summary, error) {
 	if err != nil {
 		return analysis.Summary{}, s.explain(err)
 	}
-	summary := analysis.SummarizeEvents(stored.Run, stored.events())
+	summary := findings.SummarizeEvents(stored.Run, stored.events())
 	return summary, s.explain(stored.err)
 }
 
@@ -128,8 +133,9 @@ func (r *storedRun) events() record.Events {
 
 func (r *storedRun) requests() iter.Seq[record.Request] {
 	return func(yield func(record.Request) bool) {
+		last := lastTurns{}
 		r.scan(`SELECT facts, chunks FROM requests WHERE run = ? ORDER BY seq`, func(rows *sql.Rows) error {
-			request, err := scanRequest(rows)
+			request, err := scanRequest(rows, last)
 			if err == nil && !yield(request) {
 				return errEnough
 			}
@@ -138,14 +144,16 @@ func (r *storedRun) requests() iter.Seq[record.Request] {
 	}
 }
 
-func scanRequest(rows *sql.Rows) (request record.Request, err error) {
+func scanRequest(rows *sql.Rows, last lastTurns) (request record.Request, err error) {
 	var facts, chunks sql.RawBytes
 	if err := rows.Scan(&facts, &chunks); err != nil {
 		return request, err
 	}
-	if err := decodeJSON(facts, &request); err != nil {
+	var stored storedRequest
+	if err := decodeJSON(facts, &stored); err != nil {
 		return request, err
 	}
+	request = last.unpack(stored)
 	request.Chunks, err = decodeChunks(chunks)
 	return request, err
 }

@@ -72,16 +72,16 @@ func TestImportIsAllOrNothingAndAddsNothingTwice(t *testing.T) {
 	s := openNew(t)
 	experiments := []record.Experiment{{ID: "e-one", State: record.Running, Plan: planOf("a")}}
 	good, orphan := runAt(1, "e-one", "a", 50), runAt(2, "e-none", "b", 50)
-	if _, err := s.Import(experiments, []record.Run{good, orphan}); err == nil {
+	if _, err := s.Merge(experiments, []record.Run{good, orphan}); err == nil {
 		t.Fatal("a run without its experiment was accepted")
 	}
 	if got := listed(t, s, Query{}); len(got) > 0 {
 		t.Fatalf("a failed import left %v", got)
 	}
-	for _, want := range []int{1, 0} {
-		added, err := s.Import(experiments, []record.Run{good})
-		if err != nil || len(added) != want {
-			t.Fatalf("added %v, %v; want %d", added, err, want)
+	for _, isNew := range []bool{true, false} {
+		merged, err := s.Merge(experiments, []record.Run{good})
+		if err != nil || (merged.Fates[good.ID] == Added) != isNew {
+			t.Fatalf("%v, %v; it is new: %v", merged.Fates, err, isNew)
 		}
 	}
 }

@@ -1,13 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/samber/lo"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/fault"
 )
@@ -95,7 +96,7 @@ func (s *Store) complete(prefix string) (string, error) {
 	case err != nil:
 		return "", err
 	case len(matches) == 0:
-		return "", notFound(prefix)
+		return "", s.missing(prefix)
 	case len(matches) == 1 || matches[0] == prefix:
 		return matches[0], nil
 	default:
@@ -103,6 +104,18 @@ func (s *Store) complete(prefix string) (string, error) {
 			Problem: fmt.Sprintf("several IDs begin with %q, such as %s", prefix, strings.Join(matches, ", ")),
 			Fix:     "give more of the ID",
 		}
+	}
+}
+
+// missing says where a run has gone, if it can still be restored.
+func (s *Store) missing(prefix string) error {
+	deleted, err := column[string](s.db, `
+		SELECT id FROM runs WHERE id >= ?1 AND id < ?1 || char(1114111) AND deleted IS NOT NULL LIMIT 1`, prefix)
+	if err != nil || len(deleted) == 0 {
+		return cmp.Or(err, notFound(prefix))
+	}
+	return &fault.Input{
+		Problem: "run " + deleted[0] + " was deleted", Fix: "'assay restore " + deleted[0] + "' brings it back", NotFound: true,
 	}
 }
 
@@ -124,29 +137,15 @@ func (s *Store) runsOfArm(experiment, arm string) ([]string, error) {
 
 // Results computes the numbers of what the IDs name, and the verdicts of the
 // experiments that they name whole.
-func (s *Store) Results(ids ...string) (analysis.Results, error) {
+func (s *Store) Results(ids ...string) (findings.Results, error) {
 	selection, err := s.Select(ids...)
 	if err != nil {
-		return analysis.Results{}, err
+		return findings.Results{}, err
 	}
 	runs, err := s.Summaries(selection.RunIDs)
 	if err != nil {
-		return analysis.Results{}, err
+		return findings.Results{}, err
 	}
 	whole := slices.DeleteFunc(selection.Experiments, func(e record.Experiment) bool { return !selection.Whole[e.ID] })
-	return analysis.Collect(whole, runs), nil
-}
-
-// Judged adds to a stretch of history the verdicts of the experiments that it touches.
-func (s *Store) Judged(runs []analysis.Summary) (analysis.Results, error) {
-	results := analysis.Results{Runs: runs, Comparisons: []analysis.Comparison{}}
-	for _, id := range lo.Uniq(lo.Map(runs, func(run analysis.Summary, _ int) string { return run.Experiment })) {
-		judged, err := s.Verdicts(id)
-		if err != nil {
-			return results, err
-		}
-		results.Comparisons = append(results.Comparisons, judged.Comparisons...)
-		results.Experiments = append(results.Experiments, judged.Experiments...)
-	}
-	return results, nil
+	return findings.Collect(whole, runs), nil
 }

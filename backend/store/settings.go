@@ -2,9 +2,6 @@ package store
 
 import "github.com/samber/lo"
 
-// ModelFolders is the setting that lists, one a line, where else to look for models.
-const ModelFolders = "model-folders"
-
 // Setting returns a stored preference, or "" if there is none.
 func (s *Store) Setting(key string) (string, error) {
 	values, err := column[string](s.db, `SELECT value FROM settings WHERE key = ?`, key)

@@ -7,12 +7,14 @@ import (
 	"database/sql"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	_ "github.com/mattn/go-sqlite3" // the driver
 
@@ -21,6 +23,8 @@ import (
 
 // Store is one home's history. It is safe for concurrent use.
 type Store struct {
+	lastTurns sync.Map // of the runs that are being written, by ID
+
 	home home.Dir
 	db   *sql.DB
 	// writing queues this process's writers, which SQLite would make poll.
@@ -58,12 +62,13 @@ func open(dir home.Dir, migrations fs.FS) (*Store, error) {
 func (s *Store) Close() error { return s.explain(s.db.Close()) }
 
 // dsn sets the pragmas in the name, because they hold for one connection only.
-func (s *Store) dsn(options string) string {
+func (s *Store) dsn(patience time.Duration, options string) string {
 	path := filepath.ToSlash(s.home.Database())
 	if !strings.HasPrefix(path, "/") {
 		path = "/" + path
 	}
-	return (&url.URL{Scheme: "file", Path: path, RawQuery: "_busy_timeout=60000&" + options}).String()
+	options = fmt.Sprintf("_busy_timeout=%d&%s", patience.Milliseconds(), options)
+	return (&url.URL{Scheme: "file", Path: path, RawQuery: options}).String()
 }
 
 // createPrivately makes the file before SQLite does, whose journals then inherit its mode.

@@ -1,61 +1,27 @@
 package store
 
 import (
-	"crypto/sha256"
-	"encoding/base64"
-	"fmt"
-	"strings"
-
-	"assay/backend/analysis"
-	"assay/backend/record"
+	"assay/backend/analysis/findings"
 )
 
-// verdictsPrefix names the settings that cache each experiment's results, less its runs.
-const verdictsPrefix = "verdicts/"
-
-// Verdicts returns the results of a whole experiment without its runs. It reads
-// raw events only the first time, and again when a run or the formulas have changed.
+// Verdicts returns the results of a whole experiment without its runs, from the cache where that is current.
 // An experiment of one arm has none.
-func (s *Store) Verdicts(id string) (results analysis.Results, err error) {
+func (s *Store) Verdicts(id string) (findings.Results, error) {
 	experiment, err := s.Experiment(id)
 	if err != nil || len(experiment.Plan.Arms) < 2 {
-		return results, err
+		return findings.Results{}, err
 	}
-	of, err := s.basis(experiment)
+	results, err := cachedOutcome(s, experiment, "verdicts", func() (*findings.Results, error) {
+		results, err := s.Results(id)
+		results.Runs = nil
+		return &results, err
+	})
 	if err != nil {
-		return results, err
+		return findings.Results{}, err
 	}
-	kept, err := s.Setting(verdictsPrefix + id)
-	if err != nil {
-		return results, err
+	for i := range results.Experiments {
+		outcome := &results.Experiments[i]
+		outcome.Decisions, outcome.Figures, outcome.Comparisons = results.Decisions, results.Figures, results.Comparisons
 	}
-	if text, current := strings.CutPrefix(kept, of); current {
-		if packed, err := base64.StdEncoding.DecodeString(text); err == nil && unpack(packed, &results) == nil {
-			for i := range results.Experiments {
-				results.Experiments[i].Comparisons = results.Comparisons
-			}
-			return results, nil
-		}
-	}
-	if results, err = s.Results(id); err != nil {
-		return results, err
-	}
-	results.Runs = nil
-	if packed, err := pack(results); err == nil && !underWay(experiment) {
-		// A history that cannot be written is only slower to list.
-		_ = s.SetSetting(verdictsPrefix+id, of+base64.StdEncoding.EncodeToString(packed))
-	}
-	return results, nil
-}
-
-// basis is a digest of all that an experiment's outcome is worked out from.
-func (s *Store) basis(experiment record.Experiment) (string, error) {
-	runs, err := column[string](s.db, `
-		SELECT id || state || curation || (deleted IS NULL) || length(facts) || (SELECT count(*) FROM requests WHERE run = n)
-		FROM runs WHERE experiment = ? ORDER BY n`, experiment.ID)
-	return fmt.Sprintf("%x", sha256.Sum256(fmt.Append(nil, analysis.Version, experiment.State, runs))), s.explain(err)
-}
-
-func underWay(experiment record.Experiment) bool {
-	return experiment.State == record.Running || experiment.State == record.Queued
+	return *results, nil
 }

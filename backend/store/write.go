@@ -19,18 +19,31 @@ func (s *Store) Begin(run *record.Run) error {
 
 // Append adds finished requests and telemetry to a run.
 func (s *Store) Append(runID string, requests []record.Request, samples []record.Sample) error {
-	return s.write(func(tx *sql.Tx) error {
+	// The run's last turns are kept only while all that they build on is known to be stored.
+	kept, _ := s.lastTurns.LoadAndDelete(runID)
+	last, known := kept.(lastTurns)
+	if !known {
+		last = lastTurns{}
+	}
+	err := s.write(func(tx *sql.Tx) error {
 		var n int64
 		if err := tx.QueryRow(`SELECT n FROM runs WHERE id = ?`, runID).Scan(&n); err != nil {
 			return err
 		}
-		return appendEvents(tx, n, requests, samples)
+		return appendEvents(tx, n, last, requests, samples)
 	})
+	if err == nil && len(last) > 0 {
+		s.lastTurns.Store(runID, last)
+	}
+	return err
 }
 
 // Update replaces a run's state, log and other facts, and returns its numbers
 // as history lists them. Its requests, telemetry and curation stay.
 func (s *Store) Update(run record.Run) (summary analysis.Summary, err error) {
+	if run.State != record.Running {
+		s.lastTurns.Delete(run.ID)
+	}
 	facts, err := runFacts(run)
 	if err != nil {
 		return summary, err
@@ -60,7 +73,7 @@ func insertRun(tx *sql.Tx, run record.Run) error {
 	if err != nil {
 		return err
 	}
-	if err := appendEvents(tx, n, run.Requests, run.Telemetry); err != nil {
+	if err := appendEvents(tx, n, lastTurns{}, run.Requests, run.Telemetry); err != nil {
 		return err
 	}
 	return cacheSummaries(tx, run.ID)
@@ -72,11 +85,11 @@ func runFacts(run record.Run) (string, error) {
 	return encodeJSON(run)
 }
 
-func appendEvents(tx *sql.Tx, run int64, requests []record.Request, samples []record.Sample) error {
+func appendEvents(tx *sql.Tx, run int64, last lastTurns, requests []record.Request, samples []record.Sample) error {
 	for _, request := range requests {
 		chunks := encodeChunks(request.Chunks)
 		request.Chunks = nil
-		facts, err := encodeJSON(request)
+		facts, err := encodeJSON(last.pack(request))
 		if err != nil {
 			return err
 		}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
@@ -13,7 +12,6 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/recipe"
 	"assay/backend/record"
-	"assay/internal/fault"
 	"assay/internal/format"
 )
 
@@ -60,7 +58,7 @@ func (t *tuner) price(ctx context.Context, name string, plan record.Plan, metric
 	if err != nil {
 		return 0, err
 	}
-	return t.priced(ended, plan, metric)
+	return slack * ended.seconds, t.checkPilot(ended, metric)
 }
 
 // heldOutFactor is how much longer a plan of development work takes with the held-out work.
@@ -70,17 +68,21 @@ func heldOutFactor(plan record.Plan) float64 {
 	return float64(len(prompts(whole))) / float64(max(len(prompts(plan)), 1))
 }
 
-func (t *tuner) priced(ended result, plan record.Plan, metric analysis.Metric) (seconds float64, err error) {
-	if ended.experiment.State == record.Cancelled {
-		return 0, t.tooSmall("one launch of the control", "give many times as much, or a smaller suite or max_tokens")
+// checkPilot stops a tuning that has nothing sound to compare with, or no time for even one launch.
+func (t *tuner) checkPilot(ended result, metric analysis.Metric) error {
+	if ended.cut() {
+		t.report.Sentence = fmt.Sprintf("Keep %s: a budget of %s ended within one launch. A search takes about twenty.",
+			t.controlInWords(), format.Duration(t.Budget))
+		t.limit("untried", "The budget left every candidate untried.")
+		return errNoTime
 	}
-	if violation := ended.violation(plan.Arms[0].Name); violation != "" {
-		return 0, fmt.Errorf("the control must be sound to tune against, but %s", violation)
+	if failure := ended.failure(t.control().Name, t.Plan.Gates.Waive...); failure != "" {
+		return fmt.Errorf("the control must be sound to tune against, but %s", failure)
 	}
-	if run := lo.FirstOrEmpty(ended.runs); run.Metrics[metric].Median == nil {
-		return 0, fmt.Errorf("the control gave no %s to tune by; 'assay show %s' says why", metric, run.ID)
+	if run := lo.FirstOrEmpty(ended.runs); run.Metrics[metric].N == 0 {
+		return fmt.Errorf("the control gave no %s to tune by; 'assay show %s' says why", metric, run.ID)
 	}
-	return slack * ended.seconds, nil
+	return nil
 }
 
 func prompts(plan record.Plan) []record.Prompt {
@@ -103,11 +105,11 @@ func (t *tuner) afford() ([]record.Arm, error) {
 	all := t.Plan.Arms[1:]
 	waves, count := allot(t.costs, t.left(), t.Plan.Waves, len(all))
 	if count == 0 {
-		needed := slack * (t.report.SpentS + t.costs.reserve(waves) + t.costs.round(len(all)))
-		return nil, t.tooSmall(fmt.Sprintf("a search and a confirmation of %d waves, at about %s a launch", waves, format.Duration(duration(t.costs.search))),
-			fmt.Sprintf("give at least %.0fm, or a smaller suite or max_tokens", math.Ceil(needed/60)))
+		return nil, t.noTime(t.report.SpentS + t.costs.reserve(waves) + t.costs.round(len(all)))
 	}
 	t.waves = waves
+	t.report.Allows = fmt.Sprintf("The time allows %d of %s, and %s to confirm.",
+		count, format.Count(len(all), "candidate"), format.Count(waves, "wave"))
 	// Evenly spaced arms cover a sweep's range better than its first few do.
 	chosen := lo.Times(count, func(i int) record.Arm { return all[i*(len(all)-1)/max(count-1, 1)] })
 	t.noteUntried(lo.Without(names(all), names(chosen)...))
@@ -129,8 +131,10 @@ func allot(c costs, seconds float64, wanted, candidates int) (waves, count int) 
 	switch {
 	case spare >= search:
 		return waves, candidates
-	case spare < c.round(2):
+	case spare < 0:
 		return waves, 0
+	case spare < c.round(2):
+		return waves, 1 // it needs no search
 	}
 	return waves, int(spare/c.search) - 1
 }
@@ -144,8 +148,4 @@ func (t *tuner) noteUntried(arms []string) {
 	if len(arms) > 0 {
 		t.limit("untried", "The budget left %s untried: %s.", format.Count(len(arms), "arm"), listed)
 	}
-}
-
-func (t *tuner) tooSmall(what, fix string) error {
-	return &fault.Input{Key: "budget", Problem: fmt.Sprintf("a budget of %s is too small for %s", format.Duration(t.Budget), what), Fix: fix}
 }

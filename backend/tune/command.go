@@ -12,12 +12,12 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"assay/backend/adapter"
-	"assay/backend/lab"
+	"assay/backend/lab/preview"
 	"assay/backend/record"
 )
 
 // commandLine is the launch that was measured, on the engine's usual port.
-func commandLine(spec record.EngineSpec, arm lab.ArmPreview) string {
+func commandLine(spec record.EngineSpec, arm preview.Arm) string {
 	port := strconv.Itoa(adapter.For(spec.Kind).UsualPort)
 	fill := strings.NewReplacer("{port}", port, "{model}", spec.Model, "{draft_model}", spec.DraftModel)
 	var words []string

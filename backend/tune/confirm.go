@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/internal/format"
@@ -19,6 +20,7 @@ import (
 func (t *tuner) confirm(ctx context.Context, winner record.Arm) error {
 	plan := t.development(t.waves, winner)
 	plan.SkipHeldOut, plan.Fidelity = false, fidelityAmong(t.Plan.Fidelity, plan.Arms)
+	plan.Parity = cmp.Or(t.Plan.Parity, recipe.UsualParity())
 	if t.Space != nil { // no recipe of the user's says how
 		plan.Turns = record.ByPrompt
 	}
@@ -30,11 +32,11 @@ func (t *tuner) confirm(ctx context.Context, winner record.Arm) error {
 	if err != nil {
 		return err
 	}
-	outcome := analysis.Judge(ended.experiment, ended.runs)
+	outcome := ended.outcome
 	report := &t.report
 	report.Gain = outcome.Find(winner.Name, outcome.Headline, analysis.Development)
 	if outcome.Stopped != "" {
-		report.Stages[len(report.Stages)-1].Waves = len(ended.runs) / (len(plan.Arms) * max(len(plan.Slots), 1))
+		t.lastStage().Waves = len(ended.runs) / (len(plan.Arms) * max(len(plan.Slots), 1))
 	}
 	report.HeldOut = outcome.Find(winner.Name, outcome.Headline, analysis.HeldOut)
 	if err := t.noteHeldOut(plan, ended); err != nil {
@@ -42,42 +44,31 @@ func (t *tuner) confirm(ctx context.Context, winner record.Arm) error {
 	}
 	report.Limits = append(report.Limits, lo.FromPtr(report.Gain).Limits...)
 
-	refusal := cmp.Or(ended.violation(winner.Name), ended.violation(plan.Arms[0].Name), doubt(report.Gain, report.HeldOut))
+	report.Decision = outcome.Decision(winner.Name)
+	if lo.FromPtr(report.Decision).Action != findings.Keep {
+		report.Sentence = "No confirmed gain on fresh launches. " + outcome.Sentence
+		return nil
+	}
+	if refusal := t.guardOtherHalf(winner, outcome); refusal != "" {
+		report.Sentence = "No confirmed gain. " + refusal
+		return nil
+	}
 	for _, guard := range t.Plan.Guards {
-		if refusal != "" {
-			break
-		}
-		if refusal, err = t.guard(ctx, winner, guard); err != nil {
+		if refusal, err := t.guard(ctx, winner, guard); err != nil || refusal != "" {
+			report.Sentence = "No confirmed gain. " + firstLine(refusal)
 			return err
 		}
 	}
-	if refusal != "" {
-		report.Sentence = fmt.Sprintf("No confirmed gain. %s On fresh launches: %s", firstLine(refusal), outcome.Sentence)
-		return nil
-	}
-	if t.Space != nil {
-		t.limit("unguarded", "The winner was chosen for %s. Nothing shows what it does to other work.", t.Space.Purpose.Spec().Aim)
-	} else if len(t.Plan.Guards) == 0 {
+	if t.Space == nil && len(t.Plan.Guards) == 0 {
 		t.limit("unguarded", "The recipe has no [[guards]], so no lane but %s was measured.", plan.Workload.Lane)
 	}
-	report.Confirmed, report.Sentence = true, "Confirmed on fresh launches: "+outcome.Sentence
+	report.Confirmed, report.Sentence = true, "Confirmed on fresh launches. "+outcome.Sentence
 	return t.recommend(ctx, winner)
 }
 
 func firstLine(text string) string {
 	line, _, _ := strings.Cut(text, "\n")
 	return strings.TrimRight(line, ".: ") + "."
-}
-
-// doubt says why the confirmation's verdicts do not make a gain; "" if they do.
-func doubt(gain, heldOut *analysis.Comparison) string {
-	switch {
-	case lo.FromPtr(gain).Verdict != analysis.Better:
-		return "The winner was not shown to be better than the control"
-	case lo.FromPtr(heldOut).Verdict == analysis.Worse:
-		return "The winner loses on held-out work"
-	}
-	return ""
 }
 
 func (t *tuner) noteHeldOut(plan record.Plan, ended result) error {
@@ -112,28 +103,50 @@ func (t *tuner) guard(ctx context.Context, winner record.Arm, guard record.Guard
 	if t.Plan.AutoWaves { // a guard weighs the measured loss, which no look settles
 		waves = min(waves, guardWaves)
 	}
-	ended, err := t.measure(ctx, Stage{Kind: Guard, Name: "guard " + guard.Name}, guarded(t.development(waves, winner), guard), 0)
+	plan := guarded(t.development(waves, winner), guard)
+	plan.Parity = cmp.Or(t.Plan.Parity, recipe.UsualParity()) // a fault may show under this load alone
+	ended, err := t.measure(ctx, Stage{Kind: Guard, Name: "guard " + guard.Name}, plan, 0)
 	if err != nil {
 		return "", err
 	}
-	comparison := analysis.Judge(ended.experiment, ended.runs).Find(winner.Name, guardMetric(guard), analysis.Development)
+	comparison := ended.outcome.Find(winner.Name, guardMetric(guard), analysis.Development)
+	return t.applyGuard(guard, comparison, ended.failure(winner.Name)), nil
+}
+
+// guardOtherHalf keeps a model's winner from buying its speed with the half of a request that it was not tuned for.
+func (t *tuner) guardOtherHalf(winner record.Arm, confirmation findings.Outcome) (refusal string) {
+	if t.Space == nil { // a recipe has its own guards
+		return ""
+	}
+	for _, metric := range analysis.LaneOf(confirmation.Lane).Undecided() {
+		comparison := confirmation.Find(winner.Name, metric, analysis.Development)
+		if lo.FromPtr(comparison).ControlValue != nil {
+			guard := record.Guard{Name: "of the " + metric.Spec().Noun, Metric: string(metric), MaxLossPct: HalfLossPct}
+			refusal = cmp.Or(refusal, t.applyGuard(guard, comparison, ""))
+		}
+	}
+	return refusal
+}
+
+// applyGuard notes a guard's result, and says why that rejects the winner; "" if it does not.
+func (t *tuner) applyGuard(guard record.Guard, comparison *findings.Comparison, failure string) (refusal string) {
 	verdict, settled := weigh(guard, comparison)
-	if violation := ended.violation(winner.Name); violation != "" {
-		verdict.Passed, verdict.Reason = false, firstLine(violation)
+	if failure != "" {
+		verdict.Passed, verdict.Reason = false, firstLine(failure)
 	}
 	t.report.Guards = append(t.report.Guards, verdict)
 	if !verdict.Passed {
-		return fmt.Sprintf("The guard %s rejects the winner: %s", guard.Name, verdict.Reason), nil
+		return fmt.Sprintf("The guard %s rejects the winner: %s", guard.Name, verdict.Reason)
 	}
 	if !settled {
 		t.limit("guard-unsettled", "The guard %s passed, but its interval does not rule out a loss of over %g%%.", guard.Name, guard.MaxLossPct)
 	}
-	return "", nil
+	return ""
 }
 
 // weigh goes by the measured loss. Waiting for proof of a loss would let most
 // small ones through, and waiting for proof of none would reject most winners.
-func weigh(guard record.Guard, c *analysis.Comparison) (verdict GuardResult, settled bool) {
+func weigh(guard record.Guard, c *findings.Comparison) (verdict GuardResult, settled bool) {
 	verdict = GuardResult{Name: guard.Name, MaxLossPct: guard.MaxLossPct, Comparison: c}
 	if c == nil || c.CILowPct == nil || c.CIHighPct == nil {
 		verdict.Reason = fmt.Sprintf("%s could not be compared.", guardMetric(guard))
@@ -142,8 +155,5 @@ func weigh(guard record.Guard, c *analysis.Comparison) (verdict GuardResult, set
 	verdict.Passed = *c.GainPct() >= -guard.MaxLossPct
 	verdict.Reason = fmt.Sprintf("%s changed by %s (%s to %s), where a loss of %g%% is allowed.",
 		c.Metric, format.Change(c.ChangePct), format.Change(c.CILowPct), format.Change(c.CIHighPct), guard.MaxLossPct)
-	if c.Metric.LowerIsBetter() {
-		return verdict, *c.CIHighPct <= guard.MaxLossPct
-	}
-	return verdict, -*c.CILowPct <= guard.MaxLossPct
+	return verdict, *c.LeastGainPct() >= -guard.MaxLossPct
 }

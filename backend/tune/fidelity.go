@@ -1,79 +1,79 @@
 package tune
 
 import (
+	"cmp"
 	"context"
-	"fmt"
 	"slices"
-
-	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/record"
+	"assay/backend/tune/internal/explore"
 )
 
 const (
 	// fidelityTokens gives the mean divergence to about a fifth.
 	fidelityTokens = 1024
-	// fidelityLaunches is what one judging takes: both arms timed, and the candidate scored.
-	// The first also launches the reference, whose predictions are then kept.
-	fidelityLaunches = 3
+	// fidelityLaunches is the most that one scoring takes: both arms timed, and both scored.
+	fidelityLaunches = 4
 )
 
-// fidelityAmong is a recipe's fidelity for some of its arms. The control stands in for a reference that is not among them.
+// fidelityAmong is a recipe's fidelity for some of its arms.
+// The control stands in for a reference that is not among them.
 func fidelityAmong(asked *record.Fidelity, arms []record.Arm) *record.Fidelity {
 	if asked == nil || asked.Model != "" || slices.Contains(names(arms), asked.Reference) {
 		return asked
 	}
-	return &record.Fidelity{Reference: arms[0].Name, Tokens: asked.Tokens}
+	return asked.Against(arms[0].Name)
 }
 
-// scoringLaunches counts the launches that stages have made beside their waves.
-func (c *climber) scoringLaunches() int {
-	stages := lo.CountBy(c.report.Stages, func(stage Stage) bool { return stage.Kind == Fidelity })
-	return stages + min(stages, 1)
+func (m *modelSearch) fidelity() *record.Fidelity {
+	return &record.Fidelity{Reference: m.control().Name, Tokens: fidelityTokens, MaxKLD: m.MaxKLD}
 }
 
-// searchLaunches is what the most launches leave for the search, now that the lossy values are judged.
-func (c *climber) searchLaunches() int {
-	later := 1 + 2*fullWaves // the winner's proof and confirmation
-	if c.fidelitySeconds > 0 {
-		later += fidelityLaunches
-	}
-	return min(c.Space.MostLaunches()-fixedLaunches, mostLaunches-c.launches()-later)
+func (m *modelSearch) score(ctx context.Context, arm record.Arm, seconds float64) (result, error) {
+	plan := m.once(m.control(), arm)
+	plan.Fidelity = m.fidelity()
+	return m.measure(ctx, Stage{Kind: Fidelity, Name: "fidelity"}, plan, duration(seconds))
 }
 
-// withinMaxKLD is the Admit of a tuning with MaxKLD. The divergence is a lower
-// bound, so the upper end of its interval is what must stay within the limit.
-func (c *climber) withinMaxKLD(ctx context.Context, control, candidate record.Arm) (refusal string, err error) {
-	if refusal, judged := c.judged[candidate.Name]; judged {
-		return refusal, nil
+// screenLossy puts each lossy value alone to the fidelity gate, so that the search spends nothing on one that
+// loses too much. A lossy winner meets that gate again in its confirmation.
+func (m *modelSearch) screenLossy(ctx context.Context) (err error) {
+	m.Space.each(func(i, j int, value Value) {
+		if !value.Lossy || err != nil {
+			return
+		}
+		var gate analysis.Gate
+		if gate, err = m.fidelityGate(ctx, m.learned.Default().With(i, j)); err != nil {
+			return
+		}
+		if gate.Result == analysis.GatePassed {
+			m.limit("lossy", "%s changes the answers. %s", value, gate.Reason)
+			return
+		}
+		m.learned.Forbid(map[int]int{i: j})
+		m.limit("too-lossy", "%s was not tried. %s", value, cmp.Or(gate.Reason, "The budget left no time to score it."))
+	})
+	return err
+}
+
+// fidelityGate has no result if there was no time to score the point. The search learns from launches that pass.
+func (m *modelSearch) fidelityGate(ctx context.Context, at explore.Point) (analysis.Gate, error) {
+	arm := m.Space.arm(m.control(), at)
+	seconds := (m.spare() + m.fidelitySeconds) / 2 // the confirmation needs as much again
+	if seconds <= 0 || m.launches()+fidelityLaunches+m.laterLaunches() > mostLaunches {
+		return analysis.Gate{}, nil
 	}
-	defer func() { c.judged[candidate.Name] = refusal }()
-	seconds := c.spare() + c.fidelitySeconds
-	if seconds <= 0 || c.launches()+fidelityLaunches+1+2*fewestWaves > mostLaunches {
-		return "there was no time or launch left to measure what it loses.", nil
-	}
-	plan := c.unchecked(control, candidate)
-	plan.Fidelity = &record.Fidelity{Reference: control.Name, Tokens: fidelityTokens}
-	ended, err := c.measure(ctx, Stage{Kind: Fidelity, Name: "fidelity"}, plan, duration(seconds))
+	ended, err := m.score(ctx, arm, seconds)
 	if err != nil {
-		return "", err
+		return analysis.Gate{}, err
 	}
-	scored, _ := lo.Find(analysis.FidelityOf(ended.runs), func(f analysis.Fidelity) bool { return f.Arm == candidate.Name })
-	switch violation := ended.violation(candidate.Name); {
-	case violation != "":
-		return violation, nil
-	case scored.KLDMeanHigh == nil && len(scored.Limits) > 0:
-		return scored.Limits[0].Text, nil
-	case scored.KLDMeanHigh == nil:
-		return "the budget ended before its fidelity was measured.", nil
+	gate := analysis.FindGate(ended.arm(arm.Name).Gates, analysis.FidelityGate)
+	gate.Reason = cmp.Or(gate.Reason, ended.failure(arm.Name))
+	if gate.Result == analysis.GatePassed {
+		m.fidelitySeconds = slack * ended.seconds
+		m.learn(m.learned.Default(), m.control().Name, ended)
+		m.learn(at, arm.Name, ended)
 	}
-	figure := fmt.Sprintf("its mean KL divergence from the defaults is %.2g (up to %.2g) on the likeliest tokens, against --max-kld %g.",
-		*scored.KLDMean, *scored.KLDMeanHigh, c.MaxKLD)
-	if *scored.KLDMeanHigh > c.MaxKLD {
-		return figure, nil
-	}
-	c.fidelitySeconds = slack * ended.seconds
-	c.limit("lossy", "%s changes the answers: %s That is a lower bound.", candidate.Name, figure)
-	return "", nil
+	return gate, nil
 }

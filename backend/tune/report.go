@@ -4,14 +4,15 @@ import (
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/backend/store"
-	"assay/internal/fault"
 )
 
 // The kinds of stage, in the order in which they run.
@@ -22,6 +23,7 @@ const (
 	Proof    = "proof" // of a full context
 	Confirm  = "confirm"
 	Guard    = "guard"
+	Extent   = "extent" // of speculation's gain
 )
 
 // Report is what a tuning has done, and what it came to.
@@ -32,15 +34,21 @@ type Report struct {
 	Started time.Time    `json:"started"`
 	BudgetS float64      `json:"budget_s"`
 	SpentS  float64      `json:"spent_s"`
-	Stages  []Stage      `json:"stages"`
+	// Allows says what the budget has room for, once the pilots have priced a launch.
+	Allows string  `json:"time_allows,omitempty"`
+	Stages []Stage `json:"stages"`
+	// Note is the user's. It is kept on the runs of the evidence, so that it travels with them.
+	Note string `json:"note,omitempty"`
 
 	// Winner is the arm that the search chose. Only Confirmed makes it a result.
 	Winner    string `json:"winner,omitempty"`
 	Confirmed bool   `json:"confirmed"`
 	Sentence  string `json:"sentence"`
+	// Decision is the confirmation's, on the winner.
+	Decision *findings.Decision `json:"decision,omitempty"`
 	// Gain and HeldOut come from the confirmation's fresh launches, never from the search.
-	Gain    *analysis.Comparison `json:"gain"`
-	HeldOut *analysis.Comparison `json:"held_out"`
+	Gain    *findings.Comparison `json:"gain"`
+	HeldOut *findings.Comparison `json:"held_out"`
 	// HeldOutUses is the most experiments that have put one held-out prompt to this model.
 	HeldOutUses int           `json:"held_out_uses"`
 	Guards      []GuardResult `json:"guards"`
@@ -54,6 +62,10 @@ type Report struct {
 	// Space is what a tuning from a model alone searched, and Effects what it saw there.
 	Space   *Space   `json:"space,omitempty"`
 	Effects []Effect `json:"effects,omitempty"`
+	// Context is there if the largest was asked for.
+	Context *Context `json:"context,omitempty"`
+	// Extent is the change by depth and by number of chats, from one launch of each arm, for a winner that speculates.
+	Extent []findings.Comparison `json:"extent,omitempty"`
 }
 
 // Stage is one experiment of a tuning.
@@ -78,7 +90,7 @@ type GuardResult struct {
 	MaxLossPct float64              `json:"max_loss_pct"`
 	Passed     bool                 `json:"passed"`
 	Reason     string               `json:"reason"`
-	Comparison *analysis.Comparison `json:"comparison"`
+	Comparison *findings.Comparison `json:"comparison"`
 }
 
 // NewID returns an ID for a tuning.
@@ -87,73 +99,69 @@ func NewID() string { return "t-" + strings.ToLower(rand.Text()[:10]) }
 // IsID says whether an ID is a tuning's.
 func IsID(id string) bool { return strings.HasPrefix(id, "t-") }
 
-// Reports are kept among the store's settings, beside a list of their IDs.
-const (
-	indexKey  = "tunings"
-	keyPrefix = "tuning/"
-)
-
-func save(history *store.Store, report Report) error {
+// save stores a report, and the config that it is resumed by unless that is nil.
+func save(history *store.Store, report Report, state record.State, config []byte) error {
 	text, err := json.Marshal(report)
 	if err != nil {
 		return err
 	}
-	if err := history.SetSetting(keyPrefix+report.ID, string(text)); err != nil {
-		return err
+	return history.SaveTuning(store.Tuning{ID: report.ID, State: state, Report: text, Config: config})
+}
+
+// Evidence is the experiment that stands for a tuning: its confirmation, or else its last launch of the control alone.
+// It is empty before the first stage.
+func (r Report) Evidence() string {
+	for _, kind := range []string{Confirm, Pilot} {
+		if stage, _, found := lo.FindLastIndexOf(r.Stages, func(s Stage) bool { return s.Kind == kind }); found {
+			return stage.Experiment
+		}
 	}
-	index, err := history.Setting(indexKey)
-	if err != nil || slices.Contains(strings.Fields(index), report.ID) {
-		return err
-	}
-	return history.SetSetting(indexKey, report.ID+" "+index)
+	return ""
+}
+
+// Experiments lists those of all stages.
+func (r Report) Experiments() []string {
+	return lo.Map(r.Stages, func(stage Stage, _ int) string { return stage.Experiment })
 }
 
 // Load returns a stored report as it stands now.
 func Load(history *store.Store, id string) (Report, error) {
-	report, err := read(history, id)
-	if err == nil && report.State == record.Running {
-		if held, err := history.TuningIsHeld(id); held || err != nil {
-			return report, err
-		}
-		// Its process has just ended it, or died and could not say so.
-		if report, err = read(history, id); report.State == record.Running {
-			report.State, report.Sentence = record.Interrupted, "The tuning was interrupted, and confirmed nothing."
-		}
+	stored, err := history.Tuning(id)
+	if err != nil {
+		return Report{}, err
 	}
-	if err == nil {
-		err = report.withdrawIfUnfounded(history)
+	report, err := reportOf(history, stored)
+	if err != nil || report.Evidence() == "" {
+		return report, err
 	}
+	page, err := history.History(store.Query{Experiment: report.Evidence()})
+	notes := lo.UniqMap(page.Runs, func(run analysis.Summary, _ int) string { return run.Curation.Note })
+	report.Note = strings.Join(lo.Compact(notes), "\n")
 	return report, err
 }
 
-func read(history *store.Store, id string) (Report, error) {
-	var report Report
-	text, err := history.Setting(keyPrefix + id)
-	if err != nil {
-		return report, err
+func reportOf(history *store.Store, stored store.Tuning) (report Report, err error) {
+	if err := json.Unmarshal(stored.Report, &report); err != nil {
+		return report, fmt.Errorf("tuning %s: %w", stored.ID, err)
 	}
-	if text == "" {
-		return report, &fault.Input{Problem: fmt.Sprintf("no tuning has the ID %q", id), Fix: "the Tune page lists them", NotFound: true}
+	if report.State == record.Running && stored.State != record.Running { // its process died
+		report.State, report.Sentence = record.Interrupted, "The tuning was interrupted, and confirmed nothing."
 	}
-	if err := json.Unmarshal([]byte(text), &report); err != nil {
-		return report, fmt.Errorf("tuning %s: %w", id, err)
-	}
-	return report, nil
+	err = report.withdrawIfUnfounded(history)
+	return report, err
 }
 
 // List returns the stored reports, the newest first.
 func List(history *store.Store) ([]Report, error) {
-	index, err := history.Setting(indexKey)
+	stored, err := history.Tunings()
 	if err != nil {
 		return nil, err
 	}
-	reports := []Report{}
-	for id := range strings.FieldsSeq(index) {
-		report, err := Load(history, id)
-		if err != nil {
+	reports := make([]Report, len(stored))
+	for i := range stored {
+		if reports[i], err = reportOf(history, stored[i]); err != nil {
 			return nil, err
 		}
-		reports = append(reports, report)
 	}
 	return reports, nil
 }

@@ -11,55 +11,22 @@ import (
 
 	"assay/backend/adapter"
 	"assay/backend/recipe"
-	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/tomldoc"
 )
 
-// Purpose is what a model will be used for.
-type Purpose string
-
-// PurposeSpec says how a purpose is measured.
-type PurposeSpec struct {
-	Name Purpose
-	Aim  string // what is made better
-	// readsMuch says that reading prompts is a large part of the work.
-	readsMuch bool
-	slots     int
-	fuller    string // a built-in suite for the confirmation
-	workload  string // the recipe's [workload]; {ctx} is the context of a slot
-}
-
-// Purposes lists them all. The first is the default.
-var Purposes = []PurposeSpec{
-	{Name: "chat", Aim: "the speed of one chat's answers", slots: 1, fuller: suite.Everyday, workload: "suite = 'brief'"},
-	{
-		Name: "agent", Aim: "the wait over an agent's long conversation", readsMuch: true, slots: 1,
-		workload: "lane = 'conversation'\nsuite = 'agent'\ncontext = {ctx}",
-	},
-	{
-		Name: "throughput", Aim: "the total speed of eight chats at once", readsMuch: true, slots: 8,
-		workload: "lane = 'concurrency'\nconcurrency = 8\nrequests_per_level = 16\nmax_tokens = 104",
-	},
-}
-
-// Spec returns a purpose's row, which has no name for an unknown one.
-func (p Purpose) Spec() PurposeSpec {
-	if i := slices.IndexFunc(Purposes, func(spec PurposeSpec) bool { return spec.Name == p }); i >= 0 {
-		return Purposes[i]
-	}
-	return PurposeSpec{}
-}
-
 // Request asks for a model to be tuned. Its paths are absolute.
 type Request struct {
 	Model         string
-	ContextTokens int     // over all slots
-	Purpose       Purpose // empty for the default
-	Program       string  // empty to try every build that is installed
-	DraftModel    string  // to try for speculation
-	MaxKLD        float64 // the divergence that a lossy setting may cause; with 0, none is tried
+	ContextTokens int // over all slots
+	// MaxContext asks for the largest context that fits and stays fast. The search for it starts at ContextTokens.
+	MaxContext bool
+	Purpose    Purpose // empty for the default
+	Suite      string  // the user's own work, or a built-in suite; empty for the purpose's
+	Program    string  // empty to try every build that is installed
+	DraftModel string  // to try for speculation
+	MaxKLD     float64 // the divergence that a lossy setting may cause; with 0, none is tried
 	// Args go to every launch. A setting that they name is not searched.
 	Args []string
 }
@@ -67,58 +34,123 @@ type Request struct {
 const (
 	// leastSlotContext holds the suites' longest prompt with its answer.
 	leastSlotContext = 1024
-	// proofMargin leaves room for a chat template and a short answer.
-	proofMargin = 128
+	// firstSlotContext is where the search for the largest context starts.
+	firstSlotContext = 4096
 )
 
-func (r Request) purpose() PurposeSpec { return cmp.Or(r.Purpose, Purposes[0].Name).Spec() }
-
-func (r Request) check() error {
-	purpose := r.purpose()
-	switch own := (adapter.Settings{Args: r.Args, Dialect: tunedEngine().Flags}); {
-	case r.Model == "":
-		return &fault.Input{Key: "model", Problem: "no model is named", Fix: "give a GGUF file, or hf:OWNER/REPO/FILE"}
-	case purpose.Name == "":
-		return &fault.Input{Key: "for", Problem: fmt.Sprintf("there is no purpose %q", r.Purpose), Fix: "write chat, agent or throughput"}
-	case r.ContextTokens < leastSlotContext*purpose.slots:
-		return &fault.Input{
-			Key: "ctx", Problem: fmt.Sprintf("tuning for %s needs a context of %d tokens or more", purpose.Name, leastSlotContext*purpose.slots),
-			Fix: "give the context that you will serve with, such as --ctx 32768",
-		}
-	case !(r.MaxKLD >= 0 && r.MaxKLD <= math.MaxFloat32):
-		return &fault.Input{Key: "max-kld", Problem: fmt.Sprintf("a divergence cannot be %v", r.MaxKLD), Fix: "write it like --max-kld 0.02"}
-	case own.Has("--ctx-size", "--parallel"):
-		return &fault.Input{Problem: "the engine's arguments set the context or the slots", Fix: "leave that to --ctx and --for"}
+// SetContext reads a context as the user typed it: a number of tokens, or "max".
+func (r *Request) SetContext(typed string) error {
+	tokens, err := strconv.Atoi(typed)
+	r.ContextTokens, r.MaxContext = tokens, strings.EqualFold(typed, "max")
+	if err != nil && !r.MaxContext {
+		problem := fmt.Sprintf("the context %q is not a number of tokens", typed)
+		return &fault.Input{Key: "ctx", Problem: problem, Fix: "write it like 32768, or max"}
 	}
 	return nil
 }
 
-// Control is the plan of the engine's defaults at the asked context.
+// Settled fills in what the request leaves open, for a model that was trained on so many tokens; 0 if unknown.
+func (r Request) Settled(trained int) Request {
+	if r.Purpose == "" && r.Suite != "" {
+		own, _ := r.ownSuite() // Control reports a suite that cannot be read
+		if laneFor(own, "") != "" {
+			r.Purpose = Agent
+		}
+	}
+	if r.MaxContext {
+		first := min(firstSlotContext, cmp.Or(trained, firstSlotContext))
+		r.ContextTokens = max(first, leastSlotContext) * r.purpose().slots
+	}
+	return r
+}
+
+func (r Request) purpose() PurposeSpec { return cmp.Or(r.Purpose, Purposes[0].Name).Spec() }
+
+func (r Request) own() adapter.Settings {
+	return adapter.Settings{Args: r.Args, Dialect: tunedEngine().Flags}
+}
+
+func (r Request) check() error {
+	purpose := r.purpose()
+	least := leastSlotContext * purpose.slots
+	switch {
+	case r.Model == "":
+		return &fault.Input{Key: "model", Problem: "no model is named", Fix: "give a GGUF file, or hf:OWNER/REPO/FILE"}
+	case purpose.Name == "":
+		problem := fmt.Sprintf("there is no purpose %q", r.Purpose)
+		return &fault.Input{Key: "for", Problem: problem, Fix: "write chat, agent or throughput"}
+	case r.ContextTokens < least:
+		return &fault.Input{
+			Key: "ctx", Problem: fmt.Sprintf("tuning for %s needs a context of %d tokens or more", purpose.Name, least),
+			Fix: "give the context that you will serve with, such as --ctx 32768, or --ctx max",
+		}
+	case !(r.MaxKLD >= 0 && r.MaxKLD <= math.MaxFloat32):
+		problem := fmt.Sprintf("a divergence cannot be %v", r.MaxKLD)
+		return &fault.Input{Key: "max-kld", Problem: problem, Fix: "write it like --max-kld 0.02"}
+	case r.own().Has("--ctx-size", "--parallel"):
+		problem := "the engine's arguments set the context or the slots"
+		return &fault.Input{Problem: problem, Fix: "leave that to --ctx and --for"}
+	}
+	return nil
+}
+
+// Control is the plan of the engine's defaults at the asked context, on the largest size of work.
 func (r Request) Control() (record.Plan, error) {
 	if err := r.check(); err != nil {
 		return record.Plan{}, err
 	}
-	return r.plan(strings.ReplaceAll(r.purpose().workload, "{ctx}", strconv.Itoa(r.ContextTokens/r.purpose().slots)))
+	workloads, err := r.workloads()
+	if err != nil {
+		return record.Plan{}, err
+	}
+	return r.plan(workloads[len(workloads)-1])
 }
 
-// proof fills one slot to its end. The engine sets the other slots' caches aside as it loads.
-func (r Request) proof() (record.Guard, error) {
-	depth := r.ContextTokens/r.purpose().slots - proofMargin
-	plan, err := r.plan(fmt.Sprintf("lane = 'depth'\ndepths = [%d]\nnew_tokens = [0]\nanswer_tokens = [16]\nrequests_per_level = 1", depth))
-	return record.Guard{Workload: plan.Workload, Suite: plan.Suite}, err
+// sampling is what the user's arguments serve with. Requests must carry it, since they overrule the server's own.
+func (r Request) sampling() (pairs []tomldoc.Pair, err error) {
+	for _, names := range [][2]string{
+		{"temperature", "--temp"}, {"temperature", "--temperature"}, {"top_p", "--top-p"}, {"top_k", "--top-k"},
+	} {
+		key, typed := names[0], r.own().Flag(names[1])
+		if typed == "" || slices.ContainsFunc(pairs, func(p tomldoc.Pair) bool { return p.Key == key }) {
+			continue
+		}
+		number, err := strconv.ParseFloat(typed, 64)
+		if err != nil {
+			problem := fmt.Sprintf("%q is not a number", typed)
+			return nil, &fault.Input{Key: names[1], Problem: problem, Fix: "write it like --temp 0.7 --top-k 40"}
+		}
+		pair := tomldoc.Pair{Key: key, Value: number}
+		if key == "top_k" {
+			pair.Value = int(number)
+		}
+		pairs = append(pairs, pair)
+	}
+	return pairs, nil
 }
 
+// plan takes the lines of a recipe's [workload].
 func (r Request) plan(workload string) (record.Plan, error) {
 	purpose := r.purpose()
 	name := fmt.Sprintf("%s for %s", strings.TrimSuffix(filepath.Base(r.Model), ".gguf"), purpose.Name)
-	args := append([]string{"--ctx-size", strconv.Itoa(r.ContextTokens), "--parallel", strconv.Itoa(purpose.slots)}, r.Args...)
-	engine := []tomldoc.Pair{{Key: "kind", Value: string(tunedEngine().Kind)}, {Key: "model", Value: r.Model}, {Key: "args", Value: args}}
+	size := []string{"--ctx-size", strconv.Itoa(r.ContextTokens), "--parallel", strconv.Itoa(purpose.slots)}
+	engine := []tomldoc.Pair{
+		{Key: "kind", Value: string(tunedEngine().Kind)},
+		{Key: "model", Value: r.Model},
+		{Key: "args", Value: slices.Concat(size, r.Args)},
+	}
 	if r.Program != "" {
 		engine = append(engine, tomldoc.Pair{Key: "command", Value: r.Program})
 	}
 	source := fmt.Sprintf("name = %s\n[engine]\n%s[workload]\n%s\n[experiment]\nquick = true\n[[arms]]\nname = %q\n",
 		tomldoc.Encode(name), tomldoc.Lines(engine), workload, defaultsName)
-	return recipe.Parse(source, "")
+	plan, err := recipe.Parse(source, "")
+	for _, problem := range fault.Inputs(err) {
+		if problem.File == "" {
+			problem.Line = 0 // the user never saw this recipe
+		}
+	}
+	return plan, err
 }
 
 // tunedEngine is the one whose flags the candidates are written in.

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/backend/store"
@@ -18,43 +19,51 @@ import (
 // A search depends on nothing but its config and its stages' results. So a
 // tuning resumes by running again from its start, with the results that history has.
 
-const configPrefix = "tuning-config/"
-
 // savedConfig is a Config as history keeps it.
 type savedConfig struct {
 	Config
-	Proof record.Guard
+	Work Works
+	// Proof is the work that filled the context, as release 0.2.0 kept it.
+	Proof *Work `json:",omitempty"`
 }
 
-func saveConfig(c Config) (err error) {
-	if c.Plan, err = recipe.Masked(c.Plan); err != nil {
+// begin stores the tuning before its first stage, so that it can be resumed wherever it stops.
+func (t *tuner) begin() (err error) {
+	saved, report := savedConfig{Config: t.Config, Work: lo.FromPtr(t.Space).Work}, t.report
+	if saved.Plan, err = recipe.Masked(saved.Plan); err != nil {
 		return err
 	}
-	text, err := json.Marshal(savedConfig{c, lo.FromPtr(c.Space).Proof})
+	config, err := json.Marshal(saved)
 	if err != nil {
 		return err
 	}
-	return c.Store.SetSetting(configPrefix+c.ID, string(text))
+	if t.earlier != nil {
+		report.Stages, report.SpentS = t.earlier.Stages, t.earlier.SpentS
+	}
+	return save(t.Store, report, record.Running, config)
 }
 
 // Again returns the config of a stored tuning, for Run to start it anew. It lacks the Lab.
 func Again(history *store.Store, id string) (Config, error) {
-	text, err := history.Setting(configPrefix + id)
+	stored, err := history.Tuning(id)
 	if err != nil {
 		return Config{}, err
 	}
-	if text == "" {
+	if len(stored.Config) == 0 {
 		return Config{}, &fault.Input{
 			Problem: "history does not hold the recipe of the tuning " + id,
 			Fix:     "tune the recipe again; 'assay queue cancel ID' gives its stopped stage up",
 		}
 	}
 	var saved savedConfig
-	if err := json.Unmarshal([]byte(text), &saved); err != nil {
+	if err := json.Unmarshal(stored.Config, &saved); err != nil {
 		return Config{}, fmt.Errorf("tuning %s: %w", id, err)
 	}
+	if saved.Proof != nil {
+		saved.Work = Works{Sizes: []Work{{Workload: saved.Plan.Workload, Suite: saved.Plan.Suite}}, Fill: *saved.Proof}
+	}
 	if saved.Space != nil {
-		saved.Space.Proof = saved.Proof
+		saved.Space.Work = saved.Work
 	}
 	saved.Store = history
 	saved.Plan, err = recipe.Unmasked(saved.Plan, record.Plan{})
@@ -126,5 +135,6 @@ func (r result) resumed() result {
 			return later.Arm == run.Arm && later.Wave == run.Wave && later.Slot == run.Slot
 		})
 	})
+	r.outcome = findings.Judge(r.experiment, r.runs)
 	return r
 }

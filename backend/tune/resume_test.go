@@ -2,6 +2,7 @@ package tune
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 
@@ -34,7 +35,7 @@ func TestAStoppedTuningCarriesOnFromItsStage(t *testing.T) {
 	}
 	// A process that is killed leaves its report as it was.
 	stopped.State = record.Running
-	must(t, save(config.Store, stopped))
+	must(t, save(config.Store, stopped, stopped.State, nil))
 	if state := lo.Must(Load(config.Store, stopped.ID)).State; state != record.Interrupted {
 		t.Errorf("a tuning without a process is %s", state)
 	}
@@ -61,7 +62,7 @@ func TestAResumedSearchTakesTheSameCourse(t *testing.T) {
 	whole := lo.Must(Run(t.Context(), config))
 	cut := whole
 	cut.State, cut.Confirmed, cut.Stages = record.Cancelled, false, whole.Stages[:4]
-	must(t, save(config.Store, cut))
+	must(t, save(config.Store, cut, cut.State, nil))
 	again := lo.Must(Resumed(config.Store, whole.ID))
 	again.Lab = config.Lab
 	report := lo.Must(Run(t.Context(), again))
@@ -79,6 +80,18 @@ func TestARetractedConfirmationConfirmsNothing(t *testing.T) {
 		now := lo.Must(Load(config.Store, report.ID))
 		if stands := reason == ""; now.Confirmed != stands || (now.Command != "") != stands || !strings.Contains(now.Sentence, reason) {
 			t.Errorf("retracted for %q: confirmed %v, command %q: %s", reason, now.Confirmed, now.Command, now.Sentence)
+		}
+	}
+}
+
+func TestATuningThatStopsBetweenStagesIsUnfinishedUnlessCancelled(t *testing.T) {
+	for cause, unfinished := range map[error]bool{lab.ErrShutdown: true, context.Canceled: false} {
+		config := instantConfig(t, sweep, rising)
+		ctx, stop := context.WithCancelCause(t.Context())
+		stop(cause)
+		stopped := lo.Must(Run(ctx, config))
+		if left := lo.Must(config.Store.Unfinished()); slices.Equal(left, []string{stopped.ID}) != unfinished {
+			t.Errorf("after %v, unfinished: %v", cause, left)
 		}
 	}
 }

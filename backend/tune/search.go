@@ -4,13 +4,12 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"math"
 	"math/bits"
 	"slices"
 
 	"github.com/samber/lo"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/format"
 )
@@ -18,7 +17,7 @@ import (
 // contender is a candidate with its standing over all rounds so far.
 type contender struct {
 	arm   record.Arm
-	gains []float64 // the log of its ratio to the control, in each wave
+	gains []float64 // over the control in each wave, on the log scale
 }
 
 func (c contender) score() float64 { return lo.Mean(c.gains) }
@@ -69,19 +68,17 @@ func wavesOfRound(c costs, spare float64, round, candidates int) int {
 
 // halve adds a round's waves to the standings, and keeps the better half of the sound arms.
 func (t *tuner) halve(field []contender, ended result) []contender {
-	stage := &t.report.Stages[len(t.report.Stages)-1]
+	stage := t.lastStage()
 	// A ranking is no verdict, so it may use a round that was cut short.
 	experiment := ended.experiment
 	experiment.Plan.Waves = 0
 	var sound []contender
 	var untried []string
 	for _, c := range field {
-		outcome := analysis.CompareArms(experiment, ended.runs, t.Plan.Arms[0].Name, c.arm.Name)
-		for _, pct := range lo.FromPtr(outcome.Find(c.arm.Name, outcome.Headline, analysis.Development)).PairChangesPct {
-			c.gains = append(c.gains, math.Log1p(pct/100))
-		}
+		outcome := findings.CompareArms(experiment, ended.runs, t.Plan.Arms[0].Name, c.arm.Name)
+		c.gains = append(c.gains, outcome.WaveGains(c.arm.Name)...)
 		switch {
-		case ended.violation(c.arm.Name) != "":
+		case ended.failure(c.arm.Name) != "":
 			stage.Broken = append(stage.Broken, c.arm.Name)
 		case len(c.gains) > 0:
 			sound = append(sound, c)

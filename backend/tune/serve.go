@@ -12,9 +12,10 @@ import (
 	"github.com/kballard/go-shellquote"
 
 	"assay/backend/adapter"
-	"assay/backend/lab"
+	"assay/backend/lab/preview"
 	"assay/backend/recipe"
 	"assay/backend/record"
+	"assay/internal/container"
 	"assay/internal/flags"
 )
 
@@ -42,7 +43,7 @@ func (t *tuner) recommend(ctx context.Context, arm record.Arm) error {
 	}
 	t.report.Serve = serve(arm.Engine, shown)
 	plan.Name, plan.Arms = plan.Name+", tuned", []record.Arm{arm}
-	plan.Waves, plan.AutoWaves, plan.Guards = 1, false, nil
+	plan.Waves, plan.AutoWaves, plan.Guards, plan.SkipHeldOut = 1, false, nil, false
 	if plan, err = recipe.Masked(plan); err == nil {
 		t.report.Recipe, err = recipe.Source(plan)
 	}
@@ -55,7 +56,7 @@ var measuringFlags = []string{
 	"--enable-prefix-caching", "--enable-prompt-tokens-details", "--enable-per-request-metrics",
 }
 
-func serve(spec record.EngineSpec, measured lab.ArmPreview) *Serve {
+func serve(spec record.EngineSpec, measured preview.Arm) *Serve {
 	kind := adapter.For(spec.Kind)
 	own := kind.Settings(spec)
 	added := slices.DeleteFunc(slices.Clone(measuringFlags), func(name string) bool { return own.Has(name) })
@@ -77,14 +78,27 @@ func assignments(env map[string]string) []string {
 }
 
 // llamaSwap writes its texts in double quotes, which YAML reads as Go writes them.
-func llamaSwap(name string, spec record.EngineSpec, arm lab.ArmPreview) string {
+func llamaSwap(name string, spec record.EngineSpec, arm preview.Arm) string {
 	const port = "ASSAYPORT" // a word that needs no quoting
 	fill := strings.NewReplacer(adapter.PortMark, port, "{model}", spec.Model, "{draft_model}", spec.DraftModel)
 	var words []string
 	for _, word := range arm.Command {
 		words = append(words, fill.Replace(word))
 	}
-	block := fmt.Sprintf("models:\n  %q:\n    cmd: %q\n", name, strings.ReplaceAll(shellquote.Join(words...), port, "${PORT}"))
+	// Stopping a container's client leaves the container running.
+	var stop []string
+	if box, ok := container.Parse(words); ok && box.Way == container.Run {
+		box, stop = box.Stoppable("llama-swap-" + port)
+		words = box.Words()
+	}
+	if needsFolder(spec) { // llama-swap runs no shell of its own
+		words = slices.Concat([]string{"sh", "-c", `cd "$0" && exec "$@"`, spec.Dir}, words)
+	}
+	line := func(words []string) string { return strings.ReplaceAll(shellquote.Join(words...), port, "${PORT}") }
+	block := fmt.Sprintf("models:\n  %q:\n    cmd: %q\n", name, line(words))
+	if stop != nil {
+		block += fmt.Sprintf("    cmdStop: %q\n", line(stop))
+	}
 	if len(arm.Env) > 0 {
 		block += "    env:\n"
 	}
@@ -94,9 +108,14 @@ func llamaSwap(name string, spec record.EngineSpec, arm lab.ArmPreview) string {
 	return block
 }
 
+// listFlags take a list with commas, and may be repeated.
+var listFlags = []string{
+	"--override-tensor", "--spec-draft-override-tensor", "--spec-type", "--override-kv", "--lora", "--lora-scaled",
+}
+
 // preset names each flag without its dashes. The router sets the host and the port itself.
 // Its format has no quoting, so there is none for a launch that would need some.
-func preset(name string, dialect flags.Dialect, arm lab.ArmPreview) string {
+func preset(name string, dialect flags.Dialect, arm preview.Arm) string {
 	start := slices.IndexFunc(arm.Command, func(word string) bool { return dialect.Canonical(word) == "--model" })
 	if start < 0 {
 		return ""
@@ -106,6 +125,8 @@ func preset(name string, dialect flags.Dialect, arm lab.ArmPreview) string {
 		router = slices.Concat([]string{"env"}, assignments(arm.Env), router)
 	}
 	text := fmt.Sprintf("; Save as presets.ini, and start: %s\n[%s]\n", shellquote.Join(router...), strings.NewReplacer("[", "", "]", "").Replace(name))
+	var keys []string
+	values := map[string]string{}
 	for _, flag := range flags.Split(dialect.Without(arm.Command[start:], "--host", "--port")) {
 		key, value := flag.Name, "true"
 		if len(flag.Values) > 0 {
@@ -114,7 +135,17 @@ func preset(name string, dialect flags.Dialect, arm lab.ArmPreview) string {
 		if len(flag.Values) > 1 || strings.ContainsAny(value, ";#\r\n") {
 			return ""
 		}
-		text += strings.TrimLeft(key, "-") + " = " + value + "\n"
+		// The router keeps only the last of a key, where the server adds these up.
+		earlier, repeated := values[key]
+		if repeated && slices.Contains(listFlags, key) {
+			value = earlier + "," + value
+		} else if !repeated {
+			keys = append(keys, key)
+		}
+		values[key] = value
+	}
+	for _, key := range keys {
+		text += strings.TrimLeft(key, "-") + " = " + values[key] + "\n"
 	}
 	return text
 }

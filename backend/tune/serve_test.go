@@ -8,11 +8,16 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
 	"time"
 
+	"github.com/samber/lo"
+
+	"assay/backend/analysis/findings"
+	"assay/backend/lab/preview"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/internal/testkit"
@@ -99,4 +104,52 @@ func argsOf(arms []record.Arm) (all string) {
 		all += strings.Join(arm.Engine.Args, " ") + ";"
 	}
 	return all
+}
+
+func TestTheWaysToServeKeepAllOfACommand(t *testing.T) {
+	spec := record.EngineSpec{Kind: record.LlamaCpp, Model: "m.gguf", Dir: t.TempDir(), Args: []string{"--grammar-file", "own.gbnf"}}
+	if err := os.WriteFile(filepath.Join(spec.Dir, "own.gbnf"), nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	command := strings.Fields("docker run img -m m.gguf -ot a=CPU -t 2 -ot b=CPU -t 4")
+	served := serve(spec, preview.Arm{Command: command})
+	for text, parts := range map[string][]string{
+		served.Preset:    {"\noverride-tensor = a=CPU,b=CPU\nthreads = 4\n"},
+		served.LlamaSwap: {spec.Dir + " docker run --rm --name llama-swap-${PORT} img", `cmdStop: "docker stop llama-swap-${PORT}"`},
+	} {
+		for _, part := range parts {
+			if !strings.Contains(text, part) {
+				t.Errorf("no %q in\n%s", part, text)
+			}
+		}
+	}
+}
+
+func TestAllCoresOfAHybridCPUAreTried(t *testing.T) {
+	var tried []string
+	for _, value := range (Setup{Cores: 24, FastCores: 8, Threads: 32}).threads().Values {
+		tried = append(tried, strings.Join(value.Args, " "))
+	}
+	if got := strings.Join(tried, ","); got != "-t 4,-t 6,,-t 16,-t 24,-t 32" {
+		t.Errorf("it tries %s", got)
+	}
+}
+
+func TestSpeculationsGainIsFollowedByDepthAndLoadOnTheRealEngine(t *testing.T) {
+	config := configOf(t, "")
+	request := Request{Model: testkit.TinyModel(t), ContextTokens: 4096, Program: testkit.Program(t, "llama-server")}
+	request.Args = []string{"-t", "1", "-n", "16"}
+	config.Plan = lo.Must(request.Control())
+	config.Plan.Gates.Waive = answerGates // the model is random
+	config.Space = &Space{ContextTokens: 4096, Work: lo.Must(request.work())}
+	search := &modelSearch{tuner: &tuner{Config: config, report: Report{ID: NewID(), BudgetS: 600}}, proofTokens: 2560}
+	search.measure = search.runStage
+	winner := withArgs(search.control(), speculationFlag, "ngram-mod")
+	winner.Name = "lookup"
+	must(t, search.findWhereGainEnds(t.Context(), winner))
+	got := lo.Map(search.report.Extent, func(c findings.Comparison, _ int) string { return strings.TrimSpace(c.Where()) })
+	want := []string{"with 2 chats at once", "with 4 chats at once", "at depth 544", "at depth 2176"}
+	if !slices.Equal(got, want) || !hasLimit(search.report, "greedy") {
+		t.Errorf("it was measured %q, with %v", got, search.report.Limits)
+	}
 }

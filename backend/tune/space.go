@@ -1,7 +1,6 @@
 package tune
 
 import (
-	"context"
 	"slices"
 	"strings"
 
@@ -19,10 +18,11 @@ type Space struct {
 	// Fit is how the model fits the machine, and Notes what is left out of the search, and why.
 	Fit   string   `json:"fit,omitempty"`
 	Notes []string `json:"notes,omitempty"`
-	// Proof is the work that fills the context.
-	Proof record.Guard `json:"-"`
-	// Fuller names a built-in suite that takes the place of the search's suite in a confirmation that can afford it.
-	Fuller string `json:"fuller_suite,omitempty"`
+	// Time says what the budget allows.
+	Time string `json:"time,omitempty"`
+	// Largest is set if the context is to be found, starting from ContextTokens.
+	Largest *Ceiling `json:"largest_context,omitempty"`
+	Work    Works    `json:"-"`
 }
 
 // Setting is one choice among values, of which exactly one changes nothing.
@@ -33,6 +33,8 @@ type Setting struct {
 	Spread float64 `json:"spread"`
 	// Ordered says that neighbouring values are alike.
 	Ordered bool `json:"ordered,omitempty"`
+	// Needs is a flag of another setting, without which this one does nothing.
+	Needs string `json:"needs,omitempty"`
 }
 
 // Value is a change to the control.
@@ -44,13 +46,9 @@ type Value struct {
 	Lacks   []string `json:"lacks,omitempty"`
 	// Memory ranks it among its setting's values by the memory that it takes. The default's is 0.
 	Memory int `json:"memory,omitempty"`
-	// Lossy says that it changes the model's answers. Only Config.Admit lets such a value in.
+	// Lossy says that it changes the model's answers. It must pass the fidelity gate.
 	Lossy bool `json:"lossy,omitempty"`
 }
-
-// Admit judges what a candidate with lossy values loses against the control.
-// The refusal is empty if the loss is allowed.
-type Admit func(ctx context.Context, control, candidate record.Arm) (refusal string, err error)
 
 const (
 	defaultName  = "default"
@@ -76,6 +74,10 @@ func (s Setting) Choices() string {
 	return strings.Join(values, " | ")
 }
 
+func (s Setting) sets(flag string) bool {
+	return slices.ContainsFunc(s.Values, func(v Value) bool { return slices.Contains(v.Args, flag) })
+}
+
 // Combinations is the size of the settings' product.
 func (s Space) Combinations() int {
 	count := 1
@@ -85,13 +87,15 @@ func (s Space) Combinations() int {
 	return count
 }
 
+func (s Space) slotContext() int { return s.ContextTokens / max(s.Purpose.Spec().slots, 1) }
+
 // MostLaunches is as many as a tuning of the space takes, given the time.
 func (s Space) MostLaunches() int { return min(mostLaunches, fixedLaunches+s.searchLaunches()) }
 
-// searchLaunches is enough to try each value about twice.
+// searchLaunches is enough to try each value about three times.
 func (s Space) searchLaunches() (count int) {
 	for _, setting := range s.Settings {
-		count += 2 * (len(setting.Values) - 1)
+		count += 3 * (len(setting.Values) - 1)
 	}
 	return count
 }
@@ -111,7 +115,7 @@ func (s Space) lossless() Space {
 	return s
 }
 
-// newSearch knows from the start which builds lack which flags.
+// newSearch knows from the start which builds lack which flags, and which settings need others.
 func (s Space) newSearch() *explore.Search {
 	var axes []explore.Axis
 	for _, setting := range s.Settings {
@@ -122,9 +126,13 @@ func (s Space) newSearch() *explore.Search {
 		axes = append(axes, axis)
 	}
 	search := explore.New(axes)
-	s.each(func(i, b int, build Value) {
+	s.each(func(i, b int, other Value) {
 		s.each(func(j, v int, value Value) {
-			if slices.ContainsFunc(flags.Split(value.Args), func(f flags.Flag) bool { return slices.Contains(build.Lacks, f.Name) }) {
+			if slices.ContainsFunc(flags.Split(value.Args), func(f flags.Flag) bool { return slices.Contains(other.Lacks, f.Name) }) {
+				search.Forbid(map[int]int{i: b, j: v})
+			}
+			needs := s.Settings[j].Needs
+			if !value.isDefault() && s.Settings[i].sets(needs) && !slices.Contains(other.Args, needs) {
 				search.Forbid(map[int]int{i: b, j: v})
 			}
 		})

@@ -4,11 +4,13 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/recipe"
 	"assay/backend/record"
 	"assay/internal/format"
@@ -18,6 +20,7 @@ import (
 type result struct {
 	experiment record.Experiment
 	runs       []analysis.Summary
+	outcome    findings.Outcome
 	seconds    float64
 }
 
@@ -26,7 +29,10 @@ func (t *tuner) development(waves int, candidates ...record.Arm) record.Plan {
 	plan := t.Plan
 	plan.Arms = append([]record.Arm{plan.Arms[0]}, candidates...)
 	plan.Waves, plan.AutoWaves, plan.SkipHeldOut, plan.Guards = waves, false, true, nil
-	plan.Fidelity = nil // the confirmation alone is scored
+	if plan.Turns == record.AutoTurns && len(candidates) != 1 {
+		plan.Turns = "" // a round that the budget cuts short keeps its whole launches
+	}
+	plan.Fidelity, plan.Parity = nil, nil // the confirmation alone is scored and checked
 	return plan
 }
 
@@ -69,7 +75,7 @@ func (t *tuner) runStage(ctx context.Context, stage Stage, plan record.Plan, lim
 	if cancelledInQueue := ended.experiment.State == record.Cancelled && limited.Err() == nil; cancelledInQueue || ctx.Err() != nil {
 		return ended, errCancelled
 	}
-	t.report.Stages[len(t.report.Stages)-1].Seconds = ended.seconds
+	t.lastStage().Seconds = ended.seconds
 	return ended, err
 }
 
@@ -138,24 +144,44 @@ func (t *tuner) read(id string) (result, error) {
 		}
 		ended.seconds = lo.Clamp(now.Sub(ended.runs[0].Started).Seconds(), longest, most)
 	}
+	ended.outcome = findings.Judge(ended.experiment, ended.runs)
 	return ended, err
 }
 
-// violation says why an arm's runs disqualify it; "" if they do not.
-func (r result) violation(arm string) string {
-	for _, run := range r.runs {
-		if run.Arm != arm || !run.Violated() {
-			continue
+func (t *tuner) lastStage() *Stage { return &t.report.Stages[len(t.report.Stages)-1] }
+
+// cut says that the stage's time ran out.
+func (r result) cut() bool { return r.experiment.State == record.Cancelled }
+
+func (r result) run(arm string) (analysis.Summary, bool) {
+	return lo.Find(r.runs, func(run analysis.Summary) bool { return run.Arm == arm })
+}
+
+func (r result) arm(name string) findings.ArmOutcome {
+	arm, _ := lo.Find(r.outcome.Arms, func(arm findings.ArmOutcome) bool { return arm.Name == name })
+	return arm
+}
+
+func (r result) figure(arm string, metric analysis.Metric) *float64 {
+	figure, _ := lo.Find(r.outcome.Figures, func(f findings.Figure) bool { return f.Arm == arm && f.Metric == metric })
+	return figure.Value
+}
+
+// failure words the first gate that an arm failed, beside those that were waived since; "" if there is none.
+func (r result) failure(arm string, waived ...string) string {
+	outcome := r.arm(arm)
+	for _, gate := range outcome.Gates {
+		if gate.Result == analysis.GateFailed && !slices.Contains(waived, gate.Name) {
+			said := lo.FromPtr(outcome.Failure).Said
+			return strings.TrimSpace(fmt.Sprintf("%s failed the %s gate: %s %s", arm, gate.Name, gate.Reason, said))
 		}
-		if run.Error != nil {
-			return fmt.Sprintf("%s failed in run %s: %s", arm, run.ID, *run.Error)
-		}
-		if i := slices.IndexFunc(run.Gates, func(g analysis.Gate) bool { return g.Result == analysis.GateFailed }); i >= 0 {
-			return fmt.Sprintf("%s failed the %s gate in run %s: %s", arm, run.Gates[i].Name, run.ID, run.Gates[i].Reason)
-		}
-		return fmt.Sprintf("%s failed in run %s.", arm, run.ID)
 	}
 	return ""
+}
+
+func (r result) outOfMemory(arm string) bool {
+	run, _ := r.run(arm)
+	return analysis.OutOfMemory(lo.FromPtr(run.Error))
 }
 
 func names(arms []record.Arm) []string {

@@ -3,9 +3,6 @@ package tune
 import (
 	"fmt"
 
-	"github.com/samber/lo"
-
-	"assay/backend/analysis"
 	"assay/backend/store"
 	"assay/internal/format"
 )
@@ -14,7 +11,7 @@ import (
 // retracted or deleted. It is never stored, so undoing that brings the confirmation back.
 func (r *Report) withdrawIfUnfounded(history *store.Store) error {
 	for _, stage := range r.Stages {
-		if !r.Confirmed || stage.Kind == Pilot || stage.Kind == Search {
+		if !r.Confirmed || stage.Kind == Pilot || stage.Kind == Search || stage.Kind == Extent {
 			continue
 		}
 		reason, err := unfounded(history, stage)
@@ -23,10 +20,25 @@ func (r *Report) withdrawIfUnfounded(history *store.Store) error {
 		}
 		if reason != "" {
 			r.Confirmed, r.Sentence = false, fmt.Sprintf("%s is no longer confirmed: %s", r.Winner, firstLine(reason))
-			r.Gain, r.HeldOut, r.Command, r.Serve, r.Recipe = nil, nil, "", nil, ""
+			r.Decision, r.Gain, r.HeldOut, r.Command, r.Serve, r.Recipe = nil, nil, nil, "", nil, ""
+		}
+		if err := r.markUncheckedText(history, stage); err != nil {
+			return err
 		}
 	}
 	return nil
+}
+
+// markUncheckedText lets a confirmation stand that was made before Assay checked text, and says so.
+func (r *Report) markUncheckedText(history *store.Store, stage Stage) error {
+	if !r.Confirmed || stage.Kind != Confirm {
+		return nil
+	}
+	experiment, err := history.Experiment(stage.Experiment)
+	if err == nil && experiment.Plan.Parity == nil {
+		r.Sentence += " Its text is unchecked."
+	}
+	return err
 }
 
 func unfounded(history *store.Store, stage Stage) (reason string, err error) {
@@ -46,12 +58,8 @@ func unfounded(history *store.Store, stage Stage) (reason string, err error) {
 	return reason, err
 }
 
-// Harm says what the winner was shown to cost, for which it was refused; ""
-// if nothing. A winner that was merely not shown to be better did no harm.
+// Harm names the guard that refused the winner; "" if none did. What else it costs is in its confirmation's decision.
 func (r Report) Harm() string {
-	if lo.FromPtr(r.HeldOut).Verdict == analysis.Worse {
-		return fmt.Sprintf("it loses on held-out work (%s %s)", r.HeldOut.Metric.Spec().Noun, format.Change(r.HeldOut.ChangePct))
-	}
 	for _, guard := range r.Guards {
 		if !guard.Passed {
 			return "the guard " + guard.Name + " rejects it"

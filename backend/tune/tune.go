@@ -1,7 +1,7 @@
 // Package tune searches for the fastest way to run a model, within a budget of time.
 //
 // A recipe's arms are searched by successive halving. A Space, derived from the
-// model alone, is too large for that, and is climbed a few settings at a time.
+// model alone, is too large for that, and is searched a few settings at a time.
 // Either search sees the development workloads alone. Its
 // numbers only choose: the best of many is a lucky one. The one winner is then
 // measured against the control on fresh launches, on the held-out workloads
@@ -20,6 +20,8 @@ import (
 
 	"assay/backend/analysis"
 	"assay/backend/lab"
+	"assay/backend/lab/live"
+	"assay/backend/lab/preview"
 	"assay/backend/record"
 	"assay/backend/store"
 	"assay/internal/fault"
@@ -27,11 +29,11 @@ import (
 
 // Lab is what a tuning needs of a *lab.Lab.
 type Lab interface {
-	Preview(context.Context, record.Plan) (lab.Preview, error)
+	Preview(context.Context, record.Plan) (preview.Preview, error)
 	Submit(record.Plan) (string, error)
 	Attend(ctx context.Context, id string) error
 	Cancel(id string)
-	Watch(page bool) *lab.Watcher
+	Watch(page bool) *live.Watcher
 }
 
 // Config is one tuning to run. History keeps its JSON, to resume it by.
@@ -45,8 +47,6 @@ type Config struct {
 	Space *Space
 	// MaxKLD, if above 0, lets in the space's lossy values whose mean KL divergence stays within it.
 	MaxKLD float64 `json:",omitempty"`
-	// Admit judges those values in place of that measurement. With neither, none is tried.
-	Admit Admit `json:"-"`
 	// OnReport, if set, gets the report whenever a stage begins and at the end.
 	OnReport func(Report) `json:"-"`
 
@@ -58,9 +58,10 @@ func (c Config) Checked() (Config, error) {
 	if c.Space == nil {
 		return c, Check(c.Plan, c.Budget)
 	}
-	if c.Admit == nil && c.MaxKLD == 0 {
+	if c.MaxKLD == 0 {
 		c.Space = new(c.Space.lossless())
 	}
+	c.Space.Time = c.Space.timeInWords(c.Budget.Seconds())
 	return c, checkBudget(c.Budget)
 }
 
@@ -98,6 +99,8 @@ type tuner struct {
 	report Report
 	costs  costs
 	waves  int // of the confirmation and of each guard
+	// shutDown says that nobody asked for the tuning to stop, so it stays unfinished work.
+	shutDown bool
 	// measure is runStage, except in a simulation.
 	measure func(context.Context, Stage, record.Plan, time.Duration) (result, error)
 }
@@ -119,9 +122,6 @@ func Run(ctx context.Context, config Config) (Report, error) {
 		return Report{}, err
 	}
 	defer letGo()
-	if err := saveConfig(config); err != nil {
-		return Report{}, err
-	}
 	t := &tuner{Config: config, report: Report{
 		ID: config.ID, Name: config.Plan.Name, State: record.Running, Started: time.Now().UTC(),
 		BudgetS: config.Budget.Seconds(), Guards: []GuardResult{}, Limits: []analysis.Limit{}, Space: config.Space,
@@ -129,10 +129,16 @@ func Run(ctx context.Context, config Config) (Report, error) {
 	if t.measure = t.runStage; t.earlier != nil {
 		t.report.Started = t.earlier.Started
 	}
+	if err := t.begin(); err != nil {
+		return Report{}, err
+	}
 	err = t.tune(ctx)
+	t.shutDown = errors.Is(context.Cause(ctx), lab.ErrShutdown)
 	switch {
-	case err == nil:
-		t.report.State = record.Finished
+	case err == nil || errors.Is(err, errNoTime):
+		t.report.State, err = record.Finished, nil
+	case t.report.Confirmed && t.report.Serve != nil && (errors.Is(err, errCancelled) || ctx.Err() != nil):
+		t.report.State, err = record.Finished, nil // only the stages after the confirmation were given up
 	case errors.Is(err, errCancelled) || ctx.Err() != nil:
 		t.report.State, t.report.Sentence, err = record.Cancelled, "The tuning was cancelled, and confirmed nothing.", nil
 	default:
@@ -146,7 +152,7 @@ func Run(ctx context.Context, config Config) (Report, error) {
 
 func (t *tuner) tune(ctx context.Context) error {
 	if t.Space != nil {
-		return t.climb(ctx)
+		return t.tuneModel(ctx)
 	}
 	if err := t.pilot(ctx); err != nil {
 		return err
@@ -164,7 +170,11 @@ func (t *tuner) tune(ctx context.Context) error {
 }
 
 func (t *tuner) publish() error {
-	err := save(t.Store, t.report)
+	state := t.report.State
+	if state == record.Cancelled && t.shutDown {
+		state = record.Interrupted
+	}
+	err := save(t.Store, t.report, state, nil)
 	if t.OnReport != nil {
 		snapshot := t.report
 		snapshot.Stages = slices.Clone(snapshot.Stages) // the last is still being written

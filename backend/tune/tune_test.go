@@ -13,7 +13,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	"assay/backend/lab"
+	"assay/backend/analysis/findings"
+	"assay/backend/lab/preview"
 	"assay/backend/record"
 	"assay/internal/fault"
 )
@@ -48,10 +49,10 @@ func TestOnlyTheConfirmedGainIsReported(t *testing.T) {
 	})
 	report, err := Run(t.Context(), config)
 	must(t, err)
-	if got, want := story(report), "pilot 1×1, pilot 1×1, search 6×2, search 4×4, search 3×6, confirm 2×6, guard 2×6"; got != want {
+	if got, want := story(report), "pilot 1×1, pilot 1×1, search 6×2, search 4×4, search 3×6, confirm 2×12, guard 2×6"; got != want {
 		t.Errorf("got  %s\nwant %s", got, want)
 	}
-	if gain := *report.Gain.ChangePct; !report.Confirmed || gain < 19.8 || gain > 20.2 || report.HeldOut.Verdict != analysis.Better {
+	if gain := *report.Gain.ChangePct; !report.Confirmed || gain < 19.8 || gain > 20.2 || report.HeldOut.Verdict != findings.Better {
 		t.Errorf("a gain of %g%%: %s", gain, report.Sentence)
 	}
 	if !strings.HasSuffix(report.Command, " scripted --port 8080 --x 4") || len(report.Stages[2].Broken) != 1 || report.HeldOutUses != 1 {
@@ -72,9 +73,9 @@ func TestAWinnerIsRefused(t *testing.T) {
 	}{
 		{"no arm was ahead", func(record.Plan, record.Prompt) bool { return true }, 90},
 		{"no arm came through", func(record.Plan, record.Prompt) bool { return true }, 0},
-		{"not shown to be better", func(plan record.Plan, _ record.Prompt) bool { return plan.Tuning.Stage == Confirm }, 100},
-		{"loses on held-out work", func(_ record.Plan, prompt record.Prompt) bool { return prompt.HeldOut }, 84},
-		{"out of memory", func(_ record.Plan, prompt record.Prompt) bool { return prompt.HeldOut }, 0},
+		{"No difference", func(plan record.Plan, _ record.Prompt) bool { return plan.Tuning.Stage == Confirm }, 100},
+		{"slower on held-out work", func(_ record.Plan, prompt record.Prompt) bool { return prompt.HeldOut }, 84},
+		{"had failures", func(_ record.Plan, prompt record.Prompt) bool { return prompt.HeldOut }, 0},
 		{"guard short rejects", func(plan record.Plan, _ record.Prompt) bool { return plan.Tuning.Stage == Guard }, 98.5},
 	} {
 		t.Run(c.because, func(t *testing.T) {
@@ -106,8 +107,8 @@ func TestTheBudgetIsKept(t *testing.T) {
 
 	config.Budget = time.Minute
 	report, err = Run(t.Context(), config)
-	if problems := fault.Inputs(err); len(problems) != 1 || !strings.HasPrefix(problems[0].Fix, "give at least 5m") || story(report) != "pilot 1×1" {
-		t.Errorf("%v after %s", err, story(report))
+	if err != nil || report.State != record.Finished || !strings.HasSuffix(report.Sentence, "About 5m would.") {
+		t.Errorf("%v after %s: %s", err, story(report), report.Sentence)
 	}
 }
 
@@ -174,7 +175,7 @@ func TestAnArmThatHangsCannotOutlastTheSearch(t *testing.T) {
 func TestTheCommandLineSurvivesAShell(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.WriteFile(filepath.Join(dir, "chat.jinja"), nil, 0o600))
-	got := commandLine(record.EngineSpec{Kind: record.VLLM, Dir: dir, Args: []string{"--template=chat.jinja"}}, lab.ArmPreview{
+	got := commandLine(record.EngineSpec{Kind: record.VLLM, Dir: dir, Args: []string{"--template=chat.jinja"}}, preview.Arm{
 		Command: []string{"vllm", "my model", "--port", "{port}", "$(id)"},
 		Env:     map[string]string{"ONEAPI_DEVICE_SELECTOR": "level_zero:*"},
 	})

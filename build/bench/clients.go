@@ -106,6 +106,8 @@ max_tokens = %d
 ignore_eos = %t
 [gates]
 canary_repeats = 0
+[parity]
+tokens = 0
 `, j.url, lane, j.tokens, j.forced)
 	_, err = j.writePrompts("")
 	path = filepath.Join(j.folder, "bench.toml")

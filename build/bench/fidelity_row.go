@@ -20,6 +20,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/engine"
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
@@ -126,7 +127,7 @@ func (b *bench) scoreByAssay(ctx context.Context, losses []*loss) error {
 		return err
 	}
 	printed, failure := exec.CommandContext(ctx, b.assay, "--home", filepath.Join(b.work, "fidelity"), "--json", "run", file).Output()
-	var results analysis.Results
+	var results findings.Results
 	failure = errors.Join(failure, json.Unmarshal(printed, &results))
 	for _, l := range losses {
 		row, _ := lo.Find(results.Fidelity, func(row analysis.Fidelity) bool { return row.Arm == l.name })

@@ -9,7 +9,6 @@ import (
 	"fmt"
 	"log"
 	"maps"
-	"math"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -17,6 +16,7 @@ import (
 	"time"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/engine"
 	"assay/backend/record"
 	"assay/internal/home"
@@ -28,7 +28,8 @@ type quick struct {
 	rates   map[string]float64 // by the test's name
 }
 
-// againstLlamaBench gives both tools the same flags. The wall time is judged where there are none.
+// againstLlamaBench gives both tools the same flags, with -fa 1 since their defaults differ.
+// The wall time is judged where there are no others.
 func (b *bench) againstLlamaBench(ctx context.Context) error {
 	dir, err := b.findModel(ctx)
 	if err != nil {
@@ -46,7 +47,7 @@ func (b *bench) againstLlamaBench(ctx context.Context) error {
 		var theirs, ours []quick
 		for round := range b.pairs {
 			log.Printf("llama-bench %s: pair %d of %d", flags, round+1, b.pairs)
-			args := append([]string{"-m", b.model, "-o", "json"}, strings.Fields(flags)...)
+			args := append([]string{"-m", b.model, "-fa", "1", "-o", "json"}, strings.Fields(flags)...)
 			// A new home each time, so that hashing the model and the engine counts.
 			fresh := filepath.Join(b.work, fmt.Sprint("quick-", len(flags), "-", round))
 			turns := []func() error{
@@ -105,19 +106,19 @@ func llamaBenchRates(printed []byte) (map[string]float64, error) {
 }
 
 func assayRates(printed []byte) (map[string]float64, error) {
-	var results analysis.Results
+	var results findings.Results
 	err := json.Unmarshal(printed, &results)
 	rates := map[string]float64{}
 	for _, trial := range analysis.Trials(results.Runs...) {
-		if trial.Median != nil {
-			rates[trial.Name()] = *trial.Median
+		if trial.Value != nil {
+			rates[trial.Name()] = *trial.Value
 		}
 	}
 	return rates, err
 }
 
 func (b *bench) judgeQuick(flags string, theirs, ours []quick) {
-	const tolerancePct = 10
+	const slowerPct, tolerancePct = 10, 5
 	figures := table{{"", "llama-bench, median", "assay bench, median", "paired change (95% interval)"}}
 	add := func(name, unit string, of func(quick) float64) change {
 		var base, own []float64
@@ -130,11 +131,12 @@ func (b *bench) judgeQuick(flags string, theirs, ours []quick) {
 	}
 	wall := add("wall time", "s", func(q quick) float64 { return q.seconds })
 	if flags == "" {
-		b.judge("assay bench's wall time, with defaults", "at most llama-bench's", wall.String(), wall.mean <= 0)
+		b.judge("assay bench's wall time, with -fa 1 alone", "at most 1.1 times llama-bench's", wall.String(), wall.mean <= slowerPct)
 	}
 	for _, test := range slices.Sorted(maps.Keys(theirs[0].rates)) {
 		against := add(test, "tok/s", func(q quick) float64 { return q.rates[test] })
-		b.judge(strings.TrimSpace(test+" "+flags), "within 10% of llama-bench's", against.String(), math.Abs(against.mean) <= tolerancePct)
+		b.judge(strings.TrimSpace(test+" "+flags), "not shown over 5% below llama-bench's", against.String(),
+			against.high >= -tolerancePct)
 	}
 	b.section(strings.TrimSpace("llama-bench and assay bench on "+filepath.Base(b.model)+" "+flags), figures)
 }

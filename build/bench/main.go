@@ -36,6 +36,7 @@ type bench struct {
 	// The comparison with llama-bench runs so many pairs with each set of flags.
 	pairs      int
 	benchFlags string
+	parityOptions
 
 	sections []string
 	verdicts table
@@ -53,6 +54,7 @@ var rows = []row{
 	{"streams", (*bench).manyStreams},
 	{"engine", (*bench).realEngine},
 	{"llama-bench", (*bench).againstLlamaBench},
+	{"recorder", (*bench).recorder},
 	{"soak", (*bench).soak},
 	{"long-run", (*bench).longRun},
 	{"history", (*bench).longHistory},
@@ -61,12 +63,18 @@ var rows = []row{
 	{"starter", (*bench).starter},
 	{"change", (*bench).realChange},
 	{"twins", (*bench).twins},
-	{"import", (*bench).largeImport},
+	{"try", (*bench).realPatch},
+	{"patches", (*bench).simulatedPatches},
 	{"fidelity", (*bench).fidelity},
+	{"tune", (*bench).tuner},
+	{"parity", (*bench).parity},
 }
 
 func main() {
 	log.SetFlags(log.Ltime)
+	if fault := os.Getenv(faultVariable); fault != "" {
+		log.Fatal(serveFront(fault, os.Args[1:]))
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := run(ctx)
 	stop()
@@ -83,9 +91,10 @@ func run(ctx context.Context) (err error) {
 	flag.StringVar(&b.assay, "assay", "", "the program to measure (default: built from this tree)")
 	flag.StringVar(&b.model, "model", model.StarterRef, "GGUF file or hf: reference for the real llama-server")
 	flag.IntVar(&b.rounds, "rounds", 6, "paired rounds against the real llama-server")
-	flag.IntVar(&b.pairs, "pairs", 3, "paired runs of llama-bench and assay bench")
-	flag.StringVar(&b.benchFlags, "bench-flags", ";-d 1024 -r 3;-fa 1 -d 0,1024 -r 3", "sets of flags for both, with semicolons between; an empty one is their defaults")
-	flag.IntVar(&b.tries, "tries", 0, "experiments in each of the rows starter, change and twins (default 5, 5 and 20)")
+	flag.IntVar(&b.pairs, "pairs", 10, "paired runs of llama-bench and assay bench")
+	flag.StringVar(&b.benchFlags, "bench-flags", ";-d 1024 -r 3", "sets of flags for both, beside -fa 1, with semicolons between")
+	flag.IntVar(&b.tries, "tries", 0, "experiments in each of the rows starter, change, try and twins (default 5, and 20 twins), and of each case of parity")
+	b.addFlags()
 	flag.Parse()
 	names := strings.Split(*selected, ",")
 	for _, name := range names {

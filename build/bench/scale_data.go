@@ -28,7 +28,7 @@ func stock(dir string, fill func(*store.Store) error) error {
 }
 
 func add(history *store.Store, e staged.Experiment) error {
-	_, err := history.Import([]record.Experiment{e.Experiment}, e.Runs)
+	_, err := history.Merge([]record.Experiment{e.Experiment}, e.Runs)
 	return err
 }
 

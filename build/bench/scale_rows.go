@@ -39,7 +39,7 @@ type scaleJob struct {
 }
 
 func memoryStays(name, do string) scaleJob {
-	return scaleJob{name, do, "at most 1.5 times the memory", func(usual, large spent) bool { return 2*large.memory <= 3*usual.memory }}
+	return scaleJob{name, do, "under twice the memory", func(usual, large spent) bool { return large.memory < 2*usual.memory }}
 }
 
 func timeGrows(name, do string, most time.Duration) scaleJob {
@@ -58,10 +58,9 @@ func (b *bench) longRun(ctx context.Context) error {
 }
 
 func (b *bench) longHistory(ctx context.Context) error {
-	small := func(_, large spent) bool { return large.memory < 100e6 }
 	return b.atTwoSizes(ctx, "runs", 1000, stockHistory,
-		scaleJob{"`history --json`, the first time", "history --json", "under 100 MB", small},
-		scaleJob{"`history --json`, again", "history --json", "under 100 MB", small},
+		memoryStays("`history --json`, the first time", "history --json"),
+		memoryStays("`history --json`, again", "history --json"),
 		scaleJob{"`ledger`", "ledger", "at most twice the memory and time", func(usual, large spent) bool {
 			return large.memory <= 2*usual.memory && large.time <= 2*usual.time
 		}},

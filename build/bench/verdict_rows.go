@@ -17,7 +17,7 @@ import (
 	"strings"
 	"time"
 
-	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/recipe"
 	"assay/internal/format"
 	"assay/internal/tomldoc"
@@ -33,12 +33,12 @@ var (
 // attempt is one experiment, from the command's start to its end.
 type attempt struct {
 	took     time.Duration
-	headline analysis.Comparison
+	headline findings.Comparison
 	// settled names each workload that got a verdict, with that verdict.
 	settled []string
 }
 
-func isDifferent(v analysis.Verdict) bool { return v == analysis.Better || v == analysis.Worse }
+func isDifferent(v findings.Verdict) bool { return v == findings.Better || v == findings.Worse }
 
 // starter asks whether a newcomer gets the same answer each time, and soon.
 func (b *bench) starter(ctx context.Context) error {
@@ -125,13 +125,13 @@ func (b *bench) attempt(ctx context.Context, file string) (attempt, error) {
 	began := time.Now()
 	printed, failure := command.Output() // a failed gate exits 1, and still has its verdict
 	one := attempt{took: time.Since(began)}
-	var results analysis.Results
+	var results findings.Results
 	if json.Unmarshal(printed, &results) != nil || len(results.Comparisons) == 0 || results.Comparisons[0].ChangePct == nil {
 		return one, errors.Join(failure, fmt.Errorf("the experiment gave no comparison:\n%s", &progress))
 	}
 	one.headline = results.Comparisons[0]
 	for _, c := range results.Comparisons {
-		if c.Metric == one.headline.Metric && c.Workload != nil && c.Verdict != analysis.Inconclusive {
+		if c.Metric == one.headline.Metric && c.Workload != nil && c.Verdict != findings.Inconclusive {
 			one.settled = append(one.settled, *c.Workload+" "+string(c.Verdict))
 		}
 	}

@@ -1,7 +1,7 @@
 // The behaviour that every page has. Markup asks for it with data- attributes,
 // since the content security policy allows no inline script.
 import { copyPost } from "./post.js";
-import { ask, download, find, inWindow, noticeHeader, request, toast, unreachable } from "./ui.js";
+import { ask, clearErrors, download, find, inWindow, noticeHeader, request, toast, unreachable } from "./ui.js";
 
 // The cookie now holds the token, so keep it out of bookmarks and screenshots.
 const address = new URL(location.href);
@@ -25,11 +25,29 @@ let leavingUntil = 0;
 onHtmx("beforeRequest", ({ requestConfig }, event) => {
   if (requestConfig.verb !== "get" && performance.now() < leavingUntil) event.preventDefault();
 });
-const acting = "button[hx-post], button[data-action], button[data-op^=drop-], form:is([hx-post], [method=post]) button:not([type=button])";
+const acting = `button:is([hx-post], [data-action], [data-op^=drop-], [data-cancel], [data-next]),
+  form:is([hx-post], [method=post]) button:not([type=button])`;
 document.addEventListener("click", (event) => {
   if (event.detail < 2 || !(event.target instanceof Element) || !event.target.closest(acting)) return;
   event.preventDefault();
   event.stopPropagation();
+}, { capture: true });
+
+// An error is about the last thing that the user did. If the next fails too, that says so itself.
+document.addEventListener("click", ({ target }) => {
+  if (target instanceof Element && target.closest("button, a[href]") && !target.closest(".toast")) clearErrors();
+}, { capture: true });
+document.addEventListener("input", () => clearErrors());
+onHtmx("afterRequest", ({ successful }) => successful && clearErrors(unreachable));
+// The page leaves room for messages, so that none keeps a button covered.
+const toasts = find("#toasts", HTMLElement);
+new ResizeObserver(() => document.body.style.setProperty("--toasts", `${toasts.offsetHeight}px`)).observe(toasts);
+
+// What was typed into a dialog goes with it, whichever way it is closed.
+document.addEventListener("close", ({ target }) => {
+  if (!(target instanceof HTMLDialogElement)) return;
+  target.querySelector("form")?.reset();
+  for (const problem of target.querySelectorAll(".when-filled")) problem.replaceChildren();
 }, { capture: true });
 
 onHtmx("responseError", ({ xhr }) => toast(xhr.responseText, "bad"));
@@ -119,7 +137,7 @@ document.addEventListener("keydown", (event) => {
   if (inWindow() && event.altKey && event.key === "ArrowRight") history.forward();
   if (inWindow() && event.key === "F5") location.reload();
 
-  const typing = "input:not([type=checkbox], [type=radio]), textarea, select, [contenteditable], dialog";
+  const typing = "input:not([type=checkbox], [type=radio], [type=file]), textarea, select, [contenteditable], dialog";
   if (event.ctrlKey || event.metaKey || event.altKey || (event.target instanceof Element && event.target.closest(typing))) return;
   const link = goingTo && document.querySelector(`nav a[data-key="${CSS.escape(event.key)}"]`);
   const search = document.querySelector("main input[type=search]");

@@ -50,9 +50,23 @@ function reach(box, shift) {
   return shift && ends[1] >= 0 ? shown.slice(Math.min(...ends), Math.max(...ends) + 1) : [box];
 }
 
+/** @param {Element | null} group @param {boolean} open */
+function fold(group, open) {
+  group?.classList.toggle("open", open);
+  group?.querySelector(".history-unfold")?.setAttribute("aria-expanded", String(open));
+}
+
+// Back finds the experiments as they were left.
+for (const [id, open] of Object.entries(history.state?.open ?? {})) fold(document.getElementById(id), open);
+
 document.addEventListener("click", ({ target, shiftKey }) => {
   const unfold = target instanceof Element ? target.closest(".history-unfold") : null;
-  if (unfold) unfold.setAttribute("aria-expanded", String(unfold.closest("tbody")?.classList.toggle("open")));
+  const group = unfold?.closest("tbody");
+  if (group) {
+    const open = !group.classList.contains("open");
+    fold(group, open);
+    history.replaceState({ ...history.state, open: { ...history.state?.open, [group.id]: open } }, "");
+  }
   if (!(target instanceof HTMLInputElement) || !target.closest("#runs")) return;
   for (const { value } of reach(target, shiftKey)) {
     if (target.checked) selected.add(value);

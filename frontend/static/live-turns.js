@@ -7,10 +7,10 @@ import { element } from "./ui.js";
  * @typedef {object} TurnFields what a request's result has besides, in a conversation
  * @property {string} [conversation]
  * @property {number} [turn]
- * @property {boolean} [edited]
  * @property {number | null} [prompt_tokens]
  * @property {number | null} [cached_tokens]
- * @property {number | null} [reread_tokens]
+ * @property {number | null} [lost_tokens]
+ * @property {string | null} [cause]
  *
  * @typedef {NonNullable<RequestUpdate["result"]> & TurnFields} Turn
  */
@@ -24,8 +24,8 @@ const count = (tokens) => tokens?.toLocaleString("en") ?? "unknown";
 /** @param {Turn} turn */
 function row(turn) {
   const wait = turn.ttft_ms == null ? "unknown" : number(turn.ttft_ms);
-  const figures = [count(turn.prompt_tokens), count(turn.cached_tokens), count(turn.reread_tokens), turn.error ? "failed" : wait];
-  const name = element("th", "", `${turn.turn}${turn.edited ? ", after an edit" : ""}`);
+  const figures = [count(turn.prompt_tokens), count(turn.cached_tokens), count(turn.lost_tokens), turn.error ? "failed" : wait];
+  const name = element("th", "", `${turn.turn}${turn.cause ? `, cause: ${turn.cause}` : ""}`);
   return element("tr", "", name, ...figures.map((text) => element("td", "num", text)));
 }
 

@@ -44,6 +44,8 @@ function connect() {
 
 /** @param {Update} update @param {boolean} fresh */
 function receive(update, fresh) {
+  const order = () => model.queue.map(({ experiment }) => experiment).join();
+  const orderBefore = order();
   const betweenRequests = model.apply(update);
   if (followed && !model.queue.some(({ experiment }) => experiment === followed)) {
     // Someone who only came to watch stays for the next experiment.
@@ -59,7 +61,7 @@ function receive(update, fresh) {
     quiet.checked = true;
     quietReason.hidden = false;
   }
-  if (fresh || betweenRequests || !quiet.checked) {
+  if (fresh || betweenRequests || order() !== orderBefore || !quiet.checked) {
     cancelAnimationFrame(frame);
     frame = requestAnimationFrame(() => draw(fresh || quiet.checked || model.resting));
   }

@@ -7,7 +7,8 @@ import { ask, find, request } from "./ui.js";
 
 /**
  * @typedef {{op?: string, table?: string, key?: string, name?: string, index?: number, value?: string}} Change
- * @typedef {{path: string, source: string, base: string, experiment: string, touched: boolean, badLines: number[]}} State
+ * @typedef {{path: string, source: string, base: string, kept: string, left?: Record<string, string>}} Draft
+ * @typedef {Draft & {experiment: string, touched: boolean, badLines: number[]}} State
  * @typedef {State & {next: string, html: string}} Reply
  */
 
@@ -31,9 +32,9 @@ let drawnBadge = { textContent: "", className: "" };
 
 /** @param {string} url @param {Change} change @param {RequestInit} [init] */
 async function post(url, change, init) {
-  const { path, base, experiment, touched } = state;
+  const { path, base, kept, left, experiment, touched } = state;
   const fresh = location.pathname !== "/recipes/edit";
-  const body = JSON.stringify({ path, base, experiment, touched, fresh, source: source.value, change });
+  const body = JSON.stringify({ path, base, kept, left, experiment, touched, fresh, source: source.value, change });
   return (await request(url, { method: "POST", headers: { "Content-Type": "application/json" }, body, ...init }))?.json() ?? null;
 }
 
@@ -85,13 +86,15 @@ async function perform(action, change, by) {
   const reply = await post(`/recipes/editor/${action}`, change);
   if (reply || action === "check") answering = reply !== null;
   if (!reply) return action !== "check" && perform("check", {}, null).then(() => false);
+  state.kept = reply.kept;
   // What was typed in the source meanwhile wins, and the change is made again on top of it.
   if (source.value !== sent && reply.source !== sent) return perform(action === "change" ? action : "check", change, by);
   const continues = by === undoButton || (by !== null && earlier.at(-1)?.by === by && (by === source || isTyped(by)));
   if (reply.source !== state.source && !continues) earlier.push({ text: state.source, by });
   state = { ...reply, touched: reply.touched || source.value !== sent };
   if (source.value === sent) setSource(reply.source);
-  if (state.touched || state.base) history.replaceState(null, "", `/recipes/edit?${new URLSearchParams({ path: state.path })}`);
+  const address = new URLSearchParams({ path: state.path, ...(state.kept && { kept: state.kept }) });
+  if (state.touched || state.base) history.replaceState(null, "", `/recipes/edit?${address}`);
   if (reply.next) location.assign(reply.next);
   // A later change would be drawn over with a value that is already out of date.
   else if (queued === 1 && !typing) redraw(reply.html, by);

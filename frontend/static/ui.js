@@ -31,7 +31,7 @@ export function element(tag, className, ...children) {
 const noticeMs = 6000;
 
 /**
- * Shows a message in the corner. An error stays until it is dismissed.
+ * Shows a message in the corner. An error stays until it is dismissed, or the user acts again.
  * @param {string} text
  * @param {"info" | "bad"} [tone]
  */
@@ -45,6 +45,13 @@ export function toast(text, tone = "info") {
   dismiss.addEventListener("click", () => message.remove());
   toasts.append(message);
   if (tone === "info") setTimeout(() => message.remove(), noticeMs);
+}
+
+/** Takes errors away, or only the one with this text. @param {string} [text] */
+export function clearErrors(text) {
+  for (const shown of document.querySelectorAll(".toast.bad")) {
+    if (!text || shown.firstChild?.textContent === text) shown.remove();
+  }
 }
 
 /**

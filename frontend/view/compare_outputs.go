@@ -6,18 +6,21 @@ import (
 	"slices"
 	"unicode/utf8"
 
-	"github.com/a-h/templ"
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/present"
 	"assay/backend/record"
+	"assay/internal/doc"
 	"assay/internal/format"
 )
 
 // Outputs is the requests behind a row of a comparison, with one prompt's outputs side by side.
 type Outputs struct {
-	Comparison
+	present.Result
+	// Shown is the arms that are listed, and Metric the figure that they are listed by.
+	Shown   []present.Arm
+	Metric  analysis.Metric
 	Filter  present.Filter
 	Prompts []present.Prompt
 	More    bool
@@ -38,30 +41,19 @@ func (o Outputs) title() string {
 	}[o.Filter.Scope], "All requests")
 }
 
-// kept is the parameters that a choice of launch must carry along.
-func (o Outputs) kept(prompt present.Prompt) []string {
-	return []string{"scope", string(o.Filter.Scope), "workload", o.Filter.Workload, "level", o.Filter.Level, "prompt", prompt.Key}
+func (o Outputs) promptAddress(prompt present.Prompt) string {
+	shown := lo.Ternary(len(o.Shown) == 2, o.Shown[len(o.Shown)-1].Name, "")
+	return o.OutputsPage("scope", string(o.Filter.Scope), "workload", o.Filter.Workload, "level", o.Filter.Level,
+		"metric", string(o.Metric), "show", shown, "prompt", prompt.Key)
 }
 
-func (o Outputs) promptAddress(prompt present.Prompt) templ.SafeURL {
-	return o.address("/outputs", o.kept(prompt)...)
-}
-
-// metric is the board's, unless a single request has no such figure.
-func (o Outputs) metric() analysis.Metric {
-	if o.Board.Metric.Spec().Of == nil {
-		return analysis.Decode
-	}
-	return o.Board.Metric
-}
-
-func (o Outputs) tableAbout() string {
-	label, unit, _ := analysis.Explain(o.metric())
-	about := fmt.Sprintf("%s in %s: the median of each arm's launches. One prompt gets no verdict.", label, unit)
+func (o Outputs) table() doc.Section {
+	address := func(prompt present.Prompt) string { return o.promptAddress(prompt) + "#outputs" }
+	section := present.PromptTable(o.Shown, o.Prompts, o.Chosen.Key, o.Metric, address)
 	if o.More {
-		about += fmt.Sprintf(" These are the first %d; a run's own page has all.", len(o.Prompts))
+		section.About += fmt.Sprintf(" These are the first %d; a run's own page has all.", len(o.Prompts))
 	}
-	return about
+	return section
 }
 
 // text is what was hashed: the reasoning, then the answer.
@@ -124,24 +116,6 @@ func (s OutputSide) pieces(parting int) []outputPiece {
 			parted: parting >= 0 && from >= parting, marked: from == parting,
 		}
 	})
-}
-
-func outputsAgreement(prompt present.Prompt) (tone, text string) {
-	distinct, compared := present.Texts(slices.Concat(prompt.Answers...))
-	control, _ := present.Texts(prompt.Answers[0])
-	switch {
-	case compared < 2:
-		return "", "nothing to compare"
-	case distinct == 1:
-		return "good", "identical"
-	case control > 1:
-		return "warn", "the control differs from itself"
-	}
-	return "warn", "differ"
-}
-
-func outputsFailed(answers []present.Answer) int {
-	return lo.CountBy(answers, func(a present.Answer) bool { return a.Request.Error != nil })
 }
 
 func outputsTokens(count *int) string {

@@ -8,7 +8,7 @@ import (
 
 	"assay/backend/bundle"
 	"assay/backend/record"
-	"assay/backend/service"
+	"assay/backend/service/sharing"
 	"assay/backend/store"
 	"assay/internal/format"
 )
@@ -17,7 +17,7 @@ import (
 type ExportForm struct {
 	IDs       []string
 	Selection store.Selection
-	Format    service.Format
+	Format    sharing.Format
 	List      string // the redaction list
 }
 
@@ -28,7 +28,7 @@ func (f ExportForm) subject() string {
 
 // ExportPreview is what an export would hold.
 type ExportPreview struct {
-	*service.Export
+	*sharing.Export
 	Bytes     int
 	Head      string // the file's beginning
 	SavedList string
@@ -36,15 +36,15 @@ type ExportPreview struct {
 }
 
 var exportFormats = []struct {
-	format       service.Format
+	format       sharing.Format
 	label, about string
 }{
-	{service.Bundle, "Bundle", "One zip with the raw events, which anyone can open, verify and reproduce."},
-	{service.HTML, "Report, HTML", "One page with charts, which opens offline."},
-	{service.Markdown, "Report, Markdown", "For a post or a repository. Each number links to its run."},
-	{service.CSV, "CSV", "One row a run, with its limits."},
-	{service.JSON, "JSON", "Every number and verdict, for scripts."},
-	{service.LocalMaxxing, "LocalMaxxing", "A submission of one valid run. It is saved, never sent."},
+	{sharing.Bundle, "Bundle", "One zip with the raw events, which anyone can open, verify and reproduce."},
+	{sharing.HTML, "Report, HTML", "One page with charts, which opens offline."},
+	{sharing.Markdown, "Report, Markdown", "For a post or a repository. Each number links to its run."},
+	{sharing.CSV, "CSV", "One row a run, with its limits."},
+	{sharing.JSON, "JSON", "Every number and verdict, for scripts."},
+	{sharing.LocalMaxxing, "LocalMaxxing", "A submission of one valid run. It is saved, never sent."},
 }
 
 var exportFileMeanings = map[string]string{
@@ -52,6 +52,7 @@ var exportFileMeanings = map[string]string{
 	"results.csv": "One row a run", "comparisons.csv": "One row a comparison",
 	"recipe.toml": "The recipe", "suite.jsonl": "The suite's prompts", "experiment.json": "The plan of every arm",
 	"run.json": "Identity, hardware and your notes", "telemetry.jsonl": "Sensor readings", "engine.log": "The engine's log",
+	"engine.diff": "The engine's uncommitted source",
 	"schema.json": "The format", "manifest.json": "Each file's SHA-256",
 }
 
@@ -70,9 +71,11 @@ func (p ExportPreview) files() []exportFile {
 	if !p.LeaveOut.Outputs {
 		requests = append(requests, "outputs")
 	}
-	return lo.Map(lo.PartitionBy(p.Files, func(e bundle.Entry) string { return path.Base(e.Path) }), func(alike []bundle.Entry, _ int) exportFile {
-		name := path.Base(alike[0].Path)
-		return exportFile{name, lo.ValueOr(exportFileMeanings, name, strings.Join(requests, ", ")), len(alike), lo.SumBy(alike, func(e bundle.Entry) int64 { return e.Bytes })}
+	meanings := lo.Assign(exportFileMeanings, map[string]string{"requests.jsonl": strings.Join(requests, ", ")})
+	byName := lo.PartitionBy(p.Files, func(e bundle.Entry) string { return path.Base(e.Path) })
+	return lo.Map(byName, func(alike []bundle.Entry, _ int) exportFile {
+		name, bytes := path.Base(alike[0].Path), lo.SumBy(alike, func(e bundle.Entry) int64 { return e.Bytes })
+		return exportFile{name, lo.ValueOr(meanings, name, "An attached file"), len(alike), bytes}
 	})
 }
 
@@ -85,9 +88,4 @@ func (p ExportPreview) commands() string {
 
 func (p ExportPreview) recipes() string {
 	return strings.Join(lo.Compact(lo.Map(p.Set.Experiments, func(e record.Experiment, _ int) string { return e.Plan.Recipe })), "\n\n")
-}
-
-func (p ExportPreview) firstLog() string {
-	const most = 32 << 10
-	return lo.Ellipsis(lo.FirstOrEmpty(p.Set.Runs).Log, most)
 }

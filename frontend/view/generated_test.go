@@ -16,6 +16,13 @@ import (
 
 // templ's own command can check this too, but takes a minute to build.
 func TestGeneratedCodeIsCurrent(t *testing.T) {
+	for _, folder := range []string{".", "../../internal/doc"} {
+		t.Chdir(folder)
+		checkGenerated(t)
+	}
+}
+
+func checkGenerated(t *testing.T) {
 	sources := lo.Must(filepath.Glob("*.templ"))
 	if generated := lo.Must(filepath.Glob("*_templ.go")); len(sources) == 0 || len(generated) != len(sources) {
 		t.Errorf("%d templates, but %d generated files", len(sources), len(generated))

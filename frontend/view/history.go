@@ -10,8 +10,10 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/present"
 	"assay/backend/record"
+	"assay/backend/service/history"
 )
 
 // HistoryView is one page of history.
@@ -68,7 +70,7 @@ func (h HistoryView) ByLaunch() bool {
 
 // startsRanking says that a run cannot be ranked with the one above it.
 func (h HistoryView) startsRanking(i int) bool {
-	return h.sortedByNumber() && (i == 0 || analysis.PeersOf(h.Runs[i], analysis.BySort) != analysis.PeersOf(h.Runs[i-1], analysis.BySort))
+	return h.sortedByNumber() && (i == 0 || findings.PeersOf(h.Runs[i], findings.BySort) != findings.PeersOf(h.Runs[i-1], findings.BySort))
 }
 
 func (h HistoryView) filtered() bool {
@@ -116,13 +118,8 @@ func (h HistoryView) experiment(id string) record.Experiment {
 func (h HistoryView) unfinished() []record.Experiment {
 	const most = 3
 	return lo.Slice(lo.Filter(h.Experiments, func(experiment record.Experiment, _ int) bool {
-		return historyResumable(experiment) && (experiment.State == record.Interrupted || experiment.ID == h.Query.Get("experiment"))
+		return history.Resumable(experiment) && (experiment.State == record.Interrupted || experiment.ID == h.Query.Get("experiment"))
 	}), 0, most)
-}
-
-// historyResumable is false for an experiment from a bundle, whose recipe must be shown before it is run.
-func historyResumable(experiment record.Experiment) bool {
-	return experiment.Origin == nil && slices.Contains([]record.State{record.Interrupted, record.Cancelled, record.Failed}, experiment.State)
 }
 
 // RunArmIndex is the place of an arm in its experiment's plan, or -1.
@@ -141,13 +138,3 @@ func historyLabel(facet string) string {
 func dotted(parts ...string) string { return strings.Join(lo.Compact(parts), " · ") }
 
 func runPath(id string) string { return "/runs/" + url.PathEscape(id) }
-
-func runDevices(identity record.Identity) string {
-	names := lo.Map(identity.Devices, func(device record.Device, _ int) string { return device.Name })
-	return strings.Join(lo.Map(lo.Uniq(names), func(name string, _ int) string {
-		if count := lo.Count(names, name); count > 1 {
-			return strconv.Itoa(count) + " × " + name
-		}
-		return name
-	}), ", ")
-}

@@ -16,12 +16,12 @@ import (
 
 	"github.com/samber/lo"
 
-	"assay/backend/service"
+	"assay/backend/service/history"
 	"assay/internal/format"
 )
 
 // DeletedRuns lists what can still be restored, by experiment.
-func DeletedRuns(runs []service.DeletedRun) templ.Component {
+func DeletedRuns(runs []history.DeletedRun) templ.Component {
 	return templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 		templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 		if templ_7745c5c3_CtxErr := ctx.Err(); templ_7745c5c3_CtxErr != nil {
@@ -68,7 +68,7 @@ func DeletedRuns(runs []service.DeletedRun) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = Header("Deleted runs", "Each can be restored for 30 days.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = Header("Trash", "A deleted run can be restored for 30 days.").Render(templ.WithChildren(ctx, templ_7745c5c3_Var3), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -86,7 +86,7 @@ func DeletedRuns(runs []service.DeletedRun) templ.Component {
 					return templ_7745c5c3_Err
 				}
 			}
-			for _, group := range lo.PartitionBy(runs, func(run service.DeletedRun) string { return run.Experiment }) {
+			for _, group := range lo.PartitionBy(runs, func(run history.DeletedRun) string { return run.Experiment }) {
 				templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 4, "<section class=\"card flush\"><header class=\"row spread\"><h2 class=\"wrap\">")
 				if templ_7745c5c3_Err != nil {
 					return templ_7745c5c3_Err
@@ -190,7 +190,7 @@ func DeletedRuns(runs []service.DeletedRun) templ.Component {
 			}
 			return nil
 		})
-		templ_7745c5c3_Err = Layout(Page{Title: "Deleted runs", Section: "/history"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
+		templ_7745c5c3_Err = Layout(Page{Title: "Trash", Section: "/history"}).Render(templ.WithChildren(ctx, templ_7745c5c3_Var2), templ_7745c5c3_Buffer)
 		if templ_7745c5c3_Err != nil {
 			return templ_7745c5c3_Err
 		}

@@ -12,11 +12,12 @@ import (
 
 	"assay/backend/analysis"
 	"assay/backend/engine"
-	"assay/backend/lab"
+	"assay/backend/lab/preview"
 	"assay/backend/model"
 	"assay/backend/recipe"
 	"assay/backend/recipe/edit"
 	"assay/backend/record"
+	"assay/backend/service/authoring"
 	"assay/internal/fault"
 	"assay/internal/flags"
 	"assay/internal/format"
@@ -49,6 +50,12 @@ func RecipeFit(fit model.Estimate) (words, tone string) {
 	}
 }
 
+// RecipeEditor is the editor's page.
+type RecipeEditor struct {
+	authoring.RecipeEditor
+	Desktop bool // the page can open file dialogs
+}
+
 // BadLines lists the lines of the source that have a problem.
 func (e RecipeEditor) BadLines() []int {
 	lines := []int{}
@@ -67,7 +74,7 @@ func (e RecipeEditor) inSource(problem *fault.Input) bool {
 func (e RecipeEditor) conflicts() bool { return e.Saved.Revision != e.Base }
 
 func (e RecipeEditor) awaitsFlags() string {
-	table, _ := lo.FindKeyBy(e.Help, func(_ string, help RecipeFlagHelp) bool { return help.Pending })
+	table, _ := lo.FindKeyBy(e.Help, func(_ string, help authoring.RecipeFlagHelp) bool { return help.Pending })
 	return table
 }
 
@@ -179,7 +186,7 @@ func (e RecipeEditor) atMost() string {
 }
 
 // recipeCommandParts is a command as a shell takes it, in the pieces that a line should not break.
-func recipeCommandParts(arm lab.ArmPreview) []string {
+func recipeCommandParts(arm preview.Arm) []string {
 	if arm.URL != "" {
 		return []string{"Attaches to " + arm.URL}
 	}

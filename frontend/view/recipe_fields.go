@@ -42,6 +42,7 @@ var (
 
 	recipeEngineMore = []recipeField{
 		recipeDraft,
+		{key: "build", label: "Kept build or release", placeholder: "None", hint: "In place of the program."},
 		{key: "api_key_env", label: "API key variable", placeholder: "None", hint: "Its name only."},
 		{key: "start_timeout_s", label: "Start timeout", placeholder: "The engine's", hint: "Seconds, or 10m."},
 		{key: "quantization", label: "Pin the quantization", placeholder: "Any"},
@@ -108,7 +109,7 @@ func (e RecipeEditor) workloadFields(table string) []recipeField {
 func (e RecipeEditor) experimentFields() []recipeField {
 	waves := "1"
 	if e.Recipe.Count("arms") > 1 || len(e.Recipe.Axes()) > 0 {
-		waves = "6"
+		waves = "auto"
 	}
 	return []recipeField{
 		{key: "waves", label: "Waves", placeholder: waves, hint: "Launches of each arm, or auto."},
@@ -178,7 +179,7 @@ func (e RecipeEditor) overrides(table string) []recipeOptionGroup {
 		inherited("", "draft_model", false)
 	}
 	for _, key := range []recipeOption{
-		{"model", "model"}, {"command", "program"}, {"kind", "engine"}, {"draft_model", "draft model"},
+		{"model", "model"}, {"command", "program"}, {"build", "kept build"}, {"kind", "engine"}, {"draft_model", "draft model"},
 		{"devices", "device"}, {"url", "running server"},
 	} {
 		if !e.Recipe.Has(table, key.value) {

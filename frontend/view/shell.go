@@ -44,7 +44,7 @@ var navigation = []navEntry{
 	{"", "Home", "/", "home", "o"},
 	{"Measure", "Recipes", "/recipes", "recipe", "r"},
 	{"", "Suites", "/suites", "list", "s"},
-	{"", "Tune", "/tune", "sliders", "t"},
+	{"", "Models", "/models", "sliders", "t"},
 	{"", "Live", "/live", "pulse", "l"},
 	{"", "Machine", "/machine", "chip", "m"},
 	{"Results", "History", "/history", "clock", "h"},

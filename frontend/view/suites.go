@@ -5,20 +5,19 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/samber/lo"
 
 	"assay/backend/recipe/suite"
 	"assay/backend/record"
-	"assay/backend/service"
+	"assay/backend/service/authoring"
 	"assay/internal/format"
 )
 
 const suitePageSize = 50
 
 // SuitePage is some of a suite's prompts.
-type SuitePage service.SuitePage
+type SuitePage authoring.SuitePage
 
 // SuiteURL is the address of a suite, by its path or its built-in name.
 func SuiteURL(ref string) string { return "/suites/view?suite=" + url.QueryEscape(ref) }
@@ -84,15 +83,6 @@ func laterTurns(prompt record.Prompt) []record.Turn {
 		return nil
 	}
 	return suite.Turns(prompt)[1:]
-}
-
-// messageText is a message with its tool calls, for reading.
-func messageText(message record.Message) string {
-	lines := []string{message.Content}
-	for _, call := range message.Calls() {
-		lines = append(lines, call.Function.Name+" "+call.Function.Arguments)
-	}
-	return strings.Join(lo.Compact(lines), "\n")
 }
 
 const newConversation = `{

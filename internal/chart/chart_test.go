@@ -121,7 +121,7 @@ func TestHistogramOwnsUpToItsTail(t *testing.T) {
 	for i := range 999 {
 		values = append(values, 10+float64(i%5))
 	}
-	svg := Histogram(Frame{}, Axis{}, Axis{}, "red", values).SVG()
+	svg := counted(values...).Histogram(Frame{}, Axis{}, Axis{}, "red").SVG()
 	if bars := where(t, svg, "rect", "fill", "red"); len(bars) != 6 {
 		t.Errorf("%d bars for five values and a stall", len(bars))
 	}
@@ -157,11 +157,19 @@ func FuzzAnyTextAndNumberGivesSoundSVG(f *testing.F) {
 			Lines(frame, axis, axis, series),
 			Lines(frame, Axis{Doubling: true}, axis, series),
 			Lines(frame, named, Axis{Fitted: true}, series),
-			Histogram(frame, axis, axis, "red", []float64{a, b}),
+			counted(a, b).Histogram(frame, axis, axis, "red"),
 			HeatMap(frame, named, named, [][]Tile{{{Gain: &a, Text: text, Detail: text}, {}}, {{Gain: &b}}}),
 		} {
 			parse(t, figure.SVG())
 			parse(t, figure.Inline())
 		}
 	})
+}
+
+func counted(values ...float64) Counts {
+	counts := Counts{}
+	for _, value := range values {
+		counts.Add(value)
+	}
+	return counts
 }

@@ -3,16 +3,13 @@
 //
 // The SVG has no style attribute and no script, so it works inline under a
 // strict content security policy. On its own it is dark ink on white paper;
-// with CSS in a page's stylesheet it takes that page's colours.
+// with package doc's styles it takes that page's colours.
 package chart
 
 import (
 	"fmt"
 	"strings"
 )
-
-// CSS makes inline charts follow the text colour of the page that holds them.
-const CSS = `svg.chart{color:inherit;max-width:100%;height:auto;font-family:inherit}.chart-paper{fill:none}.chart-hollow{fill:Canvas}`
 
 const (
 	fontFamily = "Inter, system-ui, -apple-system, Segoe UI, Helvetica, Arial, sans-serif"

@@ -23,18 +23,9 @@ func (c Counts) Add(value float64) {
 	c[value]++
 }
 
-// Histogram counts values that are zero or more in bins of equal width. The
+// Histogram draws the counted values, of zero or more, in bins of equal width. The
 // last bin also holds the rare values beyond it, and says so, so that one
 // stall does not squeeze all else into the first.
-func Histogram(frame Frame, x, y Axis, color string, values []float64) Figure {
-	counts := Counts{}
-	for _, value := range values {
-		counts.Add(value)
-	}
-	return counts.Histogram(frame, x, y, color)
-}
-
-// Histogram draws the values that were counted.
 func (c Counts) Histogram(frame Frame, x, y Axis, color string) Figure {
 	sorted, total := slices.Sorted(maps.Keys(c)), 0
 	if len(sorted) == 0 {

@@ -165,7 +165,7 @@ func (c *Canvas) cross(x, y float64, color, title string) {
 // drawLegend returns the height that it took.
 func drawLegend(c *Canvas, series []Series) float64 {
 	const lineHeight, keyWidth = 18, 26
-	font := Font{Size: 12, MaxWidth: 260}
+	font := Font{Size: 12}
 	x, height := float64(Margin), 0.0
 	seen := map[string]bool{"": true}
 	for _, s := range series {
@@ -173,7 +173,7 @@ func drawLegend(c *Canvas, series []Series) float64 {
 			continue
 		}
 		seen[s.Name] = true
-		width := keyWidth + min(font.Width(s.Name), font.MaxWidth) + 16
+		width := keyWidth + font.Width(s.Name) + 16
 		if height == 0 || x+width > plotWidth {
 			x, height = Margin, height+lineHeight
 		}
@@ -187,7 +187,13 @@ func drawLegend(c *Canvas, series []Series) float64 {
 		default:
 			c.printf(`<path d="M%s %sh20" %s/>`, num(x), num(height-10), s.stroke())
 		}
-		c.Text(x+keyWidth, height-6, s.Name, font)
+		// Long names differ at their ends, as model files do, so none is cut.
+		for i, line := range font.wrap(s.Name, plotWidth-Margin-keyWidth) {
+			if i > 0 {
+				height += lineHeight
+			}
+			c.Text(x+keyWidth, height-6, line, font)
+		}
 		x += width
 	}
 	return height

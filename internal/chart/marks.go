@@ -124,21 +124,22 @@ func BarCell(scale Scale, bar Bar) string {
 	return cell(MarkHeight, c.String())
 }
 
-// IntervalCell is one interval, to be laid over a GridCell.
+// SwatchCell is the small square that ties a name to its colour.
+func SwatchCell(color string) string {
+	var c Canvas
+	c.Swatch(0, 9.5, color)
+	return `<svg class="swatch" width="10" height="10" aria-hidden="true">` + c.String() + "</svg>"
+}
+
+// IntervalCell is one interval, over guide lines that reach beyond it, to the edges of the table's cell.
 func IntervalCell(scale Scale, interval Interval) string {
 	var c Canvas
+	c.changeGrid(fluidTrack(scale), "-60", "80")
 	c.Interval(fluidTrack(scale), MarkHeight/2, interval)
 	return cell(MarkHeight, c.String())
 }
 
-// GridCell is a forest plot's guide lines, as high as a stylesheet makes it.
-func GridCell(scale Scale) string {
-	var c Canvas
-	c.changeGrid(fluidTrack(scale), "0", "100%")
-	return cell(MarkHeight, c.String())
-}
-
-// AxisCell labels the GridCells below it.
+// AxisCell labels the IntervalCells below it.
 func AxisCell(scale Scale) string {
 	var c Canvas
 	c.ChangeAxis(fluidTrack(scale), 12)

@@ -27,7 +27,11 @@ func Bars(frame Frame, rows []BarRow) Figure {
 	for _, row := range rows {
 		values = append(append(values, row.Dots...), Values(row.Value)...)
 	}
-	const labelWidth, textWidth = 160, 70
+	const leastLabel, mostLabel, textWidth = 160.0, 320.0, 70
+	labelWidth := leastLabel
+	for _, row := range rows {
+		labelWidth = min(max(labelWidth, Font{Size: 13}.Width(row.Label)+12), mostLabel)
+	}
 	track := Track{Scale: FromZero(values...), X: Margin + labelWidth, Width: plotWidth - 2*Margin - labelWidth - textWidth}
 	var c Canvas
 	var said []string

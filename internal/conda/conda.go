@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"time"
 )
@@ -44,6 +45,26 @@ func (m Manager) Create(ctx context.Context, folder string, log io.Writer, packa
 	}
 	add := []string{"add", "--manifest-path", filepath.Join(folder, "pixi.toml")}
 	return filepath.Join(folder, ".pixi", "envs", "default", "bin"), m.run(ctx, log, append(add, packages...))
+}
+
+// listedVersion matches a version in each manager's JSON, whose layouts differ, and in pixi's table.
+var listedVersion = regexp.MustCompile(`(?m)(?:"version": *"|^Version +|^)(\d[\w.]*)(?:"| +\w|$)`)
+
+// Versions lists those that conda-forge has of a package for this system.
+func (m Manager) Versions(ctx context.Context, name string) ([]string, error) {
+	search := []string{"search", "--json", "--override-channels", "--channel", "conda-forge", name}
+	if m.Name() == "pixi" {
+		search = []string{"search", "--channel", "conda-forge", name}
+	}
+	listing, err := exec.CommandContext(ctx, string(m), search...).Output()
+	if err != nil {
+		return nil, fmt.Errorf("%s search: %w", m.Name(), err)
+	}
+	var versions []string
+	for _, match := range listedVersion.FindAllSubmatch(listing, -1) {
+		versions = append(versions, string(match[1]))
+	}
+	return versions, nil
 }
 
 func (m Manager) run(ctx context.Context, log io.Writer, args []string) error {

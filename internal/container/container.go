@@ -147,6 +147,12 @@ func (c Command) Value(names ...string) string {
 	return ""
 }
 
+// HasOwnNetwork says that the command makes a container whose ports are reached only by publishing them.
+func (c Command) HasOwnNetwork() bool {
+	mode, _, _ := strings.Cut(c.Value("--network", "--net"), ":")
+	return c.Way == Run && c.Value("--pod") == "" && !slices.Contains([]string{"host", "container", "ns", "none"}, mode)
+}
+
 // Without returns the command less the named options.
 func (c Command) Without(names ...string) Command {
 	c.Options = slices.DeleteFunc(slices.Clone(c.Options), func(option Option) bool { return option.Is(names...) })

@@ -2,6 +2,7 @@ package container
 
 import (
 	"crypto/rand"
+	"io/fs"
 	"maps"
 	"os"
 	"path/filepath"
@@ -16,6 +17,9 @@ var (
 	clientVariable = regexp.MustCompile(`^(PATH|HOME|TMPDIR)$|^(LD|XDG|DOCKER|PODMAN|CONTAINERS?|DBX)_`)
 	shardNumber    = regexp.MustCompile(`-\d{5}(-of-\d{5}\.gguf)$`)
 )
+
+// maxLinks ends a loop of symbolic links.
+const maxLinks = 8
 
 // ForClient reports whether a variable is one that the client itself reads. It stays outside.
 func ForClient(variable string) bool { return clientVariable.MatchString(variable) }
@@ -41,6 +45,14 @@ func (c Command) WithEnv(env map[string]string) Command {
 	return c
 }
 
+// WithVariableFrom has a toolbox read a secret from a file, which it then removes. Its
+// client would drop the variable, or else put it on a command line.
+func (c Command) WithVariableFrom(name, file string) Command {
+	script := `value=$(cat "$0") && export ` + name + `="$value"; rm -f "$0"; exec "$@"`
+	c.Inner = slices.Concat([]string{"sh", "-c", script, file}, c.Inner)
+	return c
+}
+
 // WithModels shows models to a new container, read-only and at the paths that they have outside.
 func (c Command) WithModels(models ...string) Command {
 	for _, model := range models {
@@ -61,7 +73,7 @@ func partsOf(model string) []string {
 	}
 	folder := filepath.Dir(model)
 	if info.IsDir() && filepath.Base(folder) == "snapshots" { // in the Hub's cache, its files link to ../../blobs
-		return []string{filepath.Dir(folder)}
+		return append(linkedOut(model, filepath.Dir(folder)), filepath.Dir(folder))
 	}
 	var parts []string
 	entries, _ := os.ReadDir(folder)
@@ -72,6 +84,40 @@ func partsOf(model string) []string {
 		}
 	}
 	return append(parts, model)
+}
+
+// linkedOut lists where a snapshot's blobs link on to, outside their repository's folder.
+func linkedOut(snapshot, repository string) []string {
+	var targets []string
+	_ = filepath.WalkDir(snapshot, func(path string, _ fs.DirEntry, _ error) error { // the engine names what it misses
+		for range maxLinks {
+			target, err := os.Readlink(path)
+			if err != nil {
+				break
+			}
+			if !filepath.IsAbs(target) {
+				target = filepath.Join(filepath.Dir(path), target)
+			}
+			if path = target; !strings.HasPrefix(path, repository+string(filepath.Separator)) {
+				targets = append(targets, path) // a mount follows any further links
+				break
+			}
+		}
+		return nil
+	})
+	slices.Sort(targets)
+	return slices.Compact(targets)
+}
+
+// Stoppable gives a new container a name unless it has one, and returns the command that stops it.
+func (c Command) Stoppable(name string) (named Command, stop []string) {
+	if c.Value("--name") == "" {
+		c.Options = slices.Concat([]Option{{"--name", name}}, c.Options)
+	}
+	if !slices.ContainsFunc(c.Options, func(option Option) bool { return option.Is("--rm") }) {
+		c.Options = slices.Concat([]Option{{Name: "--rm"}}, c.Options) // else the name stays taken
+	}
+	return c, slices.Concat(c.Client[:len(c.Client)-1], []string{"stop", c.Value("--name")})
 }
 
 // Marked marks what the command starts, and returns the command that ends it. A container is no

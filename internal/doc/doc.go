@@ -1,77 +1,43 @@
-// Package doc is a small model of a text with tables and charts, written as
-// Markdown, as one HTML file or for a terminal. All text in it is escaped on the way out.
+// Package doc is a small model of a text with tables and charts. Package present lays a
+// result out as one Document, and the renderers here draw any Document: for a terminal,
+// as Markdown, and as HTML in a page of the app or a file of its own.
+// All text in it is escaped on the way out.
 package doc
 
 import (
 	"slices"
-	"strings"
+
+	"github.com/a-h/templ"
+
+	"assay/internal/chart"
 )
 
-// Document is a whole text.
+// Document is a whole text. A terminal shows the ID beside the title.
 type Document struct {
-	Title  string
-	Blocks []Block
+	Title, ID, About string
+	Blocks           []Block
 }
 
-// Block is a heading, paragraph, list, table or chart.
+// Block is a part of a document. One with nothing in it is not drawn.
 type Block interface {
 	markdown(*markdownWriter)
-	html(*htmlWriter)
+	html() templ.Component
 	terminal(*terminalWriter)
 }
 
-// Style is how a Span is set.
-type Style string
-
-// The styles. Gain and Loss have the same weight.
-const (
-	Plain Style = ""
-	Bold  Style = "bold"
-	Muted Style = "muted"
-	Code  Style = "code"
-	Chip  Style = "chip"
-	Gain  Style = "gain"
-	Loss  Style = "loss"
-	// Mark is for the post checker: Markdown holds it as a comment, and HTML not at all.
-	Mark Style = "mark"
-)
-
-// Span is a stretch of text. Link is an anchor in the document, or with a
-// leading "./" a file beside it.
-type Span struct {
-	Text  string
-	Style Style
-	Link  string
-}
-
-// Text is a line of spans.
-type Text []Span
-
-// Words is plain text.
-func Words(text string) Text { return Text{{Text: text}} }
-
-// String is the text as a reader sees it, without styles.
-func (t Text) String() string {
-	var out strings.Builder
-	for _, span := range t {
-		if span.Style != Mark {
-			out.WriteString(span.Text)
-		}
-	}
-	return out.String()
-}
-
-// Heading begins a section at Level 2 or below.
+// Heading begins a part at Level 2 or below.
 type Heading struct {
 	Level        int
 	Text, Anchor string
 }
 
-// Paragraph is running text. Claim, if set, names what it states, in words that
+// Paragraph is running text. Name, if set, says what it states, in words that
 // outlast a change of layout; Read finds it again by that name.
 type Paragraph struct {
-	Text          Text
-	Claim, Anchor string
+	Text         Text
+	Name, Anchor string
+	// Headline sets it large, as a result's answer.
+	Headline bool
 	// Lead stands before it in a terminal, where later lines are indented as far.
 	Lead string
 }
@@ -93,44 +59,176 @@ func (f Facts) list() List {
 	return list
 }
 
+// Stats is a row of large figures.
+type Stats []Stat
+
+// Stat is one large figure. Note explains it, or says why it is unknown, and is detail in a terminal.
+type Stat struct {
+	Label       string
+	Value, More Text
+	Unit, Note  string
+}
+
+func (s Stats) facts(notes bool) Facts {
+	var facts Facts
+	for _, stat := range s {
+		text := Join(" ", stat.Value, Said(stat.Unit), stat.More)
+		if notes {
+			text = Join(" · ", text, Styled(Muted, stat.Note))
+		}
+		facts = append(facts, Fact{Styled(Muted, stat.Label), text})
+	}
+	return facts
+}
+
+// Limits says in a line what numbers hold for. On a page, a click opens the List.
+type Limits struct {
+	Facts string
+	Chips Text
+	List  Facts
+	// Spelled says that the document spells the limits out further on, so a terminal leaves the chips out.
+	Spelled bool
+}
+
+// Line is the facts, then the chips.
+func (l Limits) Line() Text { return Join(" · ", Styled(Muted, l.Facts), l.Chips) }
+
 // Verbatim is foreign text whose lines are kept, such as an engine's error.
 type Verbatim string
 
-// Table is a grid. Each cell is a claim, named by its row and column.
-type Table struct {
-	Columns []Column
-	Rows    []Row
+// Snippet is lines to copy, such as a command. It needs an Anchor.
+type Snippet struct{ Title, Text, Anchor string }
+
+// Charts stand side by side. Only HTML draws them.
+type Charts []chart.Figure
+
+// Actions are buttons in the app. A terminal prints those that have a Command.
+type Actions []Action
+
+// Action opens Link, or sends Fields to Post, or copies the text at the address Copy.
+type Action struct {
+	Label, Icon      string
+	Link, Post, Copy string
+	Fields           map[string]string
+	Command          string
 }
 
-// Column heads a column of a Table.
-type Column struct {
-	Title, Unit string
-	Numeric     bool
+// Slot is where a page of the app puts something of its own, such as a form.
+type Slot string
+
+// Section is a titled part: a card on a page. About is detail in a terminal.
+type Section struct {
+	Title, About, Anchor string
+	Blocks               []Block
 }
 
-// Head is the column's title with its unit.
-func (c Column) Head() string {
-	if c.Unit == "" {
-		return c.Title
-	}
-	return c.Title + ", " + c.Unit
+// Titled is a section without an anchor.
+func Titled(title, about string, blocks ...Block) Section {
+	return Section{Title: title, About: about, Blocks: blocks}
 }
 
-// Row is one cell for each column.
-type Row struct {
-	Claim, Anchor string
-	Cells         []Text
+// Notice sets blocks apart, in a tone.
+type Notice struct {
+	Tone   Tone
+	Blocks []Block
 }
 
-// Marks tells the post checker what the next block admits to. HTML leaves it out.
-type Marks []string
+// Group is blocks in a row, as one.
+type Group []Block
 
-// Chart is trusted SVG markup. Markdown leaves it out.
-type Chart string
+// Grid puts blocks side by side, as far as a page is wide enough.
+type Grid []Block
 
-// Folded is blocks that show on a click.
+// Detail is blocks that a terminal shows only when it is verbose.
+type Detail []Block
+
+// Folded is detail that a page shows on a click.
 type Folded struct {
 	Summary string
 	Blocks  []Block
 	Open    bool
+}
+
+// Map returns blocks with change applied to each, the innermost first. Nil drops a block.
+func Map(blocks []Block, change func(Block) Block) []Block {
+	var changed []Block
+	for _, block := range blocks {
+		switch b := block.(type) {
+		case Section:
+			b.Blocks = Map(b.Blocks, change)
+			block = b
+		case Notice:
+			b.Blocks = Map(b.Blocks, change)
+			block = b
+		case Folded:
+			b.Blocks = Map(b.Blocks, change)
+			block = b
+		case Group:
+			block = Group(Map(b, change))
+		case Grid:
+			block = Grid(Map(b, change))
+		case Detail:
+			block = Detail(Map(b, change))
+		}
+		if block = change(block); block != nil {
+			changed = append(changed, block)
+		}
+	}
+	return changed
+}
+
+// Filled drops the blocks that have nothing to show, and the parts that hold only such blocks.
+func Filled(blocks ...Block) []Block {
+	return Map(blocks, func(block Block) Block {
+		if charts, ok := block.(Charts); ok {
+			block = slices.DeleteFunc(slices.Clone(charts), chart.Figure.Empty)
+		}
+		if table, ok := block.(Table); ok {
+			block = table.withoutBlankColumns()
+		}
+		if size(block) == 0 {
+			return nil
+		}
+		return block
+	})
+}
+
+func size(block Block) int {
+	switch b := block.(type) {
+	case nil:
+		return 0
+	case Paragraph:
+		return len(b.Lead + b.Text.String())
+	case List:
+		return len(b)
+	case Facts:
+		return len(b)
+	case Stats:
+		return len(b)
+	case Limits:
+		return len(b.Line()) + len(b.List)
+	case Verbatim:
+		return len(b)
+	case Snippet:
+		return len(b.Text)
+	case Table:
+		return len(b.Rows) * len(b.Columns)
+	case Charts:
+		return len(b)
+	case Actions:
+		return len(b)
+	case Section:
+		return len(b.Blocks)
+	case Notice:
+		return len(b.Blocks)
+	case Folded:
+		return len(b.Blocks)
+	case Group:
+		return len(b)
+	case Grid:
+		return len(b)
+	case Detail:
+		return len(b)
+	}
+	return 1
 }

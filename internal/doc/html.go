@@ -1,144 +1,151 @@
 package doc
 
 import (
+	"cmp"
+	"context"
 	_ "embed"
-	"fmt"
-	"html"
+	"io"
+	"slices"
 	"strings"
 
-	"assay/internal/chart"
-	"assay/internal/format"
+	"github.com/a-h/templ"
 )
 
+// CSS styles every block. The app's pages link to it, and a file holds it.
+//
 //go:embed style.css
-var style string
+var CSS string
 
-const claimAttribute = "data-claim"
+const nameAttribute = "data-name"
 
-type htmlWriter struct{ strings.Builder }
+// Page is a page of the app that draws blocks.
+type Page struct {
+	// Address gives the page of a result.
+	Address func(id string) string
+	Slots   map[Slot]templ.Component
+}
+
+type (
+	pageKey   struct{}
+	nestedKey struct{}
+)
+
+// Draw writes blocks into the page.
+func (p Page) Draw(blocks ...Block) templ.Component {
+	return within(pageKey{}, p, drawAll(Filled(blocks...)))
+}
 
 // HTML writes the document as one file that has no script and loads nothing.
 func (d Document) HTML() string {
-	var w htmlWriter
-	title := html.EscapeString(d.Title)
-	fmt.Fprintf(&w, `<!doctype html>
-<html lang="en">
-<head>
-<meta charset="utf-8">
-<meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'; img-src data:">
-<title>%s</title>
-<style>
-%s%s
-</style>
-</head>
-<body>
-<main>
-<h1>%s</h1>
-`, title, style, chart.CSS, title)
-	for _, block := range d.Blocks {
-		block.html(&w)
-	}
-	return w.String() + "</main>\n</body>\n</html>\n"
-}
-
-func attribute(name, value string) string {
-	if value == "" {
-		return ""
-	}
-	return " " + name + `="` + html.EscapeString(value) + `"`
-}
-
-func (h Heading) html(w *htmlWriter) {
-	fmt.Fprintf(w, "<h%d%s>%s</h%[1]d>\n", h.Level, attribute("id", h.Anchor), html.EscapeString(h.Text))
-}
-
-func (p Paragraph) html(w *htmlWriter) { p.element(w, "p") }
-
-func (p Paragraph) element(w *htmlWriter, tag string) {
-	fmt.Fprintf(w, "<%s%s%s>%s</%[1]s>\n", tag, attribute("id", p.Anchor), attribute(claimAttribute, p.Claim), p.Text.html())
-}
-
-func (l List) html(w *htmlWriter) {
-	w.WriteString("<ul>\n")
-	for _, item := range l {
-		item.element(w, "li")
-	}
-	w.WriteString("</ul>\n")
-}
-
-func (t Table) html(w *htmlWriter) {
-	if len(t.Rows) == 0 {
-		return
-	}
-	class := func(c Column) string {
-		if c.Numeric {
-			return ` class="number"`
-		}
-		return ""
-	}
-	w.WriteString(`<div class="table"><table>` + "\n<thead><tr>")
-	for _, column := range t.Columns {
-		fmt.Fprintf(w, `<th scope="col"%s>%s</th>`, class(column), html.EscapeString(column.Head()))
-	}
-	w.WriteString("</tr></thead>\n<tbody>\n")
-	for _, row := range t.Rows {
-		fmt.Fprintf(w, "<tr%s>\n", attribute("id", row.Anchor))
-		for i, cell := range row.Cells {
-			claim := row.Claim
-			if claim != "" {
-				claim += ", " + t.Columns[i].Title
-			}
-			fmt.Fprintf(w, "<td%s%s>%s</td>\n", class(t.Columns[i]), attribute(claimAttribute, claim), cell.html())
-		}
-		w.WriteString("</tr>\n")
-	}
-	w.WriteString("</tbody>\n</table></div>\n")
-}
-
-func (f Facts) html(w *htmlWriter) { f.list().html(w) }
-
-func (v Verbatim) html(w *htmlWriter) {
-	w.WriteString("<pre>" + html.EscapeString(format.Plain(string(v))) + "</pre>\n")
-}
-
-func (Marks) html(*htmlWriter) {}
-
-func (c Chart) html(w *htmlWriter) {
-	w.WriteString(`<figure tabindex="0">` + string(c) + "</figure>\n")
-}
-
-func (f Folded) html(w *htmlWriter) {
-	tag := "<details>"
-	if f.Open {
-		tag = "<details open>"
-	}
-	w.WriteString(tag + "<summary>" + html.EscapeString(f.Summary) + "</summary>\n")
-	for _, block := range f.Blocks {
-		block.html(w)
-	}
-	w.WriteString("</details>\n")
-}
-
-func (t Text) html() string {
 	var out strings.Builder
-	for _, span := range t {
-		text := html.EscapeString(span.Text)
-		switch span.Style {
-		case Bold, Gain, Loss:
-			text = "<strong" + attribute("class", string(span.Style)) + ">" + text + "</strong>"
-		case Code:
-			text = "<code>" + text + "</code>"
-		case Chip:
-			text = `<span class="chip">` + text + "</span>"
-		case Mark:
-			text = ""
-		case Plain, Muted:
-		}
-		if span.Link != "" {
-			text = "<a" + attribute("href", span.href()) + ">" + text + "</a>"
-		}
-		out.WriteString(text)
-	}
-	return out.String()
+	_ = d.file().Render(context.Background(), &out) // a Builder does not fail
+	return out.String() + "\n"
 }
+
+func within(key, value any, content templ.Component) templ.Component {
+	return templ.ComponentFunc(func(ctx context.Context, w io.Writer) error {
+		return content.Render(context.WithValue(ctx, key, value), w)
+	})
+}
+
+func drawAll(blocks []Block) templ.Component {
+	var all []templ.Component
+	for _, block := range blocks {
+		all = append(all, block.html(), templ.Raw("\n"))
+	}
+	return templ.Join(all...)
+}
+
+func pageOf(ctx context.Context) Page {
+	page, _ := ctx.Value(pageKey{}).(Page)
+	return page
+}
+
+func inApp(ctx context.Context) bool { return ctx.Value(pageKey{}) != nil }
+
+func inCard(ctx context.Context) bool { return ctx.Value(nestedKey{}) != nil }
+
+func cardContent(blocks []Block) templ.Component { return within(nestedKey{}, true, drawAll(blocks)) }
+
+func (s Span) href(ctx context.Context) string {
+	switch {
+	case !inApp(ctx):
+		return s.inFile()
+	case s.Link == "" || s.Style == Chip: // in the app, a chip's sentence is its hint
+		return ""
+	case s.Link[0] == '/' || s.Link[0] == '#':
+		return s.Link
+	}
+	return pageOf(ctx).Address(s.Link)
+}
+
+var spanClasses = map[Style]string{
+	Bold: "strong", Muted: "muted", Code: "mono", Gain: "good strong", Loss: "bad strong",
+	Chip: "chip", Badge: "badge", Aside: "aside",
+}
+
+func (s Span) attributes() templ.OrderedAttributes {
+	code := ""
+	if s.Label != "" {
+		code = s.Text
+	}
+	class := strings.TrimSpace(spanClasses[s.Style] + " " + string(s.Tone))
+	return attributes("class", class, "title", s.Hint, "data-limit", code)
+}
+
+func (s Span) shown() string { return cmp.Or(s.Label, s.Text) }
+
+// HTML draws the text's spans with no space between them.
+func (t Text) HTML() templ.Component {
+	var all []templ.Component
+	for _, span := range t {
+		all = append(all, span.html())
+	}
+	return templ.Join(all...)
+}
+
+// attributes takes names and values in turn, and leaves out those without a value.
+func attributes(pairs ...string) templ.OrderedAttributes {
+	var all templ.OrderedAttributes
+	for pair := range slices.Chunk(pairs, 2) {
+		if pair[1] != "" {
+			all = append(all, templ.KeyValue[string, any]{Key: pair[0], Value: pair[1]})
+		}
+	}
+	return all
+}
+
+func (p Paragraph) attributes() templ.OrderedAttributes {
+	class := ""
+	if p.Headline {
+		class = "headline-sentence"
+	}
+	return attributes("id", p.Anchor, nameAttribute, p.Name, "class", class)
+}
+
+func (t Table) cellAttributes(row Row, i int) templ.OrderedAttributes {
+	name := ""
+	if row.Name != "" {
+		name = row.Name + ", " + t.Columns[i].Title
+	}
+	return attributes("class", t.Columns[i].class(), nameAttribute, name)
+}
+
+func (c Column) class() string {
+	switch {
+	case c.Plot && c.Numeric:
+		return "bars"
+	case c.Plot:
+		return "forest"
+	case c.Numeric:
+		return "num"
+	}
+	return ""
+}
+
+// opensGroup says that the row at this index is the first of its group.
+func (t Table) opensGroup(i int) bool {
+	return t.Rows[i].Group != nil && (i == 0 || !slices.Equal(t.Rows[i].Group, t.Rows[i-1].Group))
+}
+
+var noticeIcons = map[Tone]string{Info: "info", Good: "check", Warn: "alert", Bad: "alert"}

@@ -11,21 +11,29 @@ import (
 	"assay/internal/format"
 )
 
-type markdownWriter struct{ strings.Builder }
+type markdownWriter struct {
+	strings.Builder
+	level int // of the heading that sections stand under
+}
 
 // Markdown writes the document in GitHub's dialect.
 func (d Document) Markdown() string {
-	var w markdownWriter
+	w := markdownWriter{level: 1}
 	if d.Title != "" {
 		Heading{Level: 1, Text: d.Title}.markdown(&w)
 	}
-	for _, block := range d.Blocks {
-		block.markdown(&w)
-	}
+	w.write(Filled(append([]Block{Paragraph{Text: Said(d.About)}}, d.Blocks...)...))
 	return strings.TrimRight(w.String(), "\n") + "\n"
 }
 
+func (w *markdownWriter) write(blocks []Block) {
+	for _, block := range blocks {
+		block.markdown(w)
+	}
+}
+
 func (h Heading) markdown(w *markdownWriter) {
+	w.level = h.Level
 	if h.Anchor != "" {
 		w.WriteString(anchor(h.Anchor) + "\n\n")
 	}
@@ -48,9 +56,7 @@ func (l List) markdown(w *markdownWriter) {
 }
 
 func (t Table) markdown(w *markdownWriter) {
-	if len(t.Rows) == 0 {
-		return
-	}
+	t = t.asText()
 	row := func(cells []string) { w.WriteString("| " + strings.Join(cells, " | ") + " |\n") }
 	var titles, alignments []string
 	for _, column := range t.Columns {
@@ -70,12 +76,6 @@ func (t Table) markdown(w *markdownWriter) {
 	w.WriteString("\n")
 }
 
-func (m Marks) markdown(w *markdownWriter) {
-	if len(m) > 0 {
-		Paragraph{Text: Text{{Text: strings.Join(m, ", "), Style: Mark}}}.markdown(w)
-	}
-}
-
 func (f Facts) markdown(w *markdownWriter) { f.list().markdown(w) }
 
 func (v Verbatim) markdown(w *markdownWriter) {
@@ -85,15 +85,45 @@ func (v Verbatim) markdown(w *markdownWriter) {
 	w.WriteString("\n")
 }
 
-func (Chart) markdown(*markdownWriter) {}
+func (s Stats) markdown(w *markdownWriter)  { s.facts(false).markdown(w) }
+func (l Limits) markdown(w *markdownWriter) { w.write(Filled(Paragraph{Text: l.Line()})) }
+func (n Notice) markdown(w *markdownWriter) { w.write(n.Blocks) }
+func (g Group) markdown(w *markdownWriter)  { w.write(g) }
+func (g Grid) markdown(w *markdownWriter)   { w.write(g) }
+func (d Detail) markdown(w *markdownWriter) { w.write(d) }
+func (Charts) markdown(*markdownWriter)     {}
+func (Actions) markdown(*markdownWriter)    {}
+func (Slot) markdown(*markdownWriter)       {}
+
+func (s Snippet) markdown(w *markdownWriter) {
+	w.write(Filled(Paragraph{Text: Styled(Bold, s.Title)}, Verbatim(s.Text)))
+}
+
+// inner writes blocks apart, so that their frame can be left out where Markdown shows none of them.
+func inner(level int, blocks []Block) string {
+	w := markdownWriter{level: level}
+	w.write(blocks)
+	return w.String()
+}
+
+func (s Section) markdown(w *markdownWriter) {
+	level := w.level
+	content := inner(level+1, s.Blocks)
+	switch {
+	case content == "":
+	case s.Title != "":
+		w.write(Filled(Heading{Level: level + 1, Text: s.Title, Anchor: s.Anchor}, Paragraph{Text: Said(s.About)}))
+	case s.Anchor != "":
+		w.WriteString(anchor(s.Anchor) + "\n\n")
+	}
+	w.WriteString(content)
+	w.level = level
+}
 
 func (f Folded) markdown(w *markdownWriter) {
-	var inner markdownWriter
-	for _, block := range f.Blocks {
-		block.markdown(&inner)
-	}
-	if inner.Len() > 0 {
-		fmt.Fprintf(w, "<details><summary>%s</summary>\n\n%s</details>\n\n", html.EscapeString(oneLine(f.Summary)), inner.String())
+	if content := inner(w.level, f.Blocks); content != "" {
+		summary := html.EscapeString(oneLine(f.Summary))
+		fmt.Fprintf(w, "<details><summary>%s</summary>\n\n%s</details>\n\n", summary, content)
 	}
 }
 
@@ -116,23 +146,16 @@ func (t Text) markdown(inTable bool) string {
 			text = "**" + strings.TrimSpace(text) + "**"
 		case Code, Chip:
 			text = codeSpan(span.Text, inTable)
-		case Mark:
-			text = "<!-- assay: " + text + " -->"
-		case Plain, Muted:
+		case Graphic, Aside:
+			continue
+		case Plain, Muted, Badge:
 		}
-		if span.Link != "" {
-			text = "[" + text + "](" + span.href() + ")"
+		if href := span.inFile(); href != "" {
+			text = "[" + text + "](" + href + ")"
 		}
 		out.WriteString(text)
 	}
 	return out.String()
-}
-
-func (s Span) href() string {
-	if strings.HasPrefix(s.Link, "./") {
-		return s.Link
-	}
-	return "#" + s.Link
 }
 
 var (

@@ -7,14 +7,14 @@ import (
 	"golang.org/x/net/html"
 )
 
-// Claim is something that a page states, under its name.
-type Claim struct{ Name, Text string }
+// Statement is something that a page states, under its name.
+type Statement struct{ Name, Text string }
 
-// Read returns the claims of a page that HTML wrote, and the rest of its
+// Read returns the statements of a page that HTML wrote, and the rest of its
 // visible text, such as the labels of charts.
-func Read(page []byte) (claims []Claim, rest []string) {
+func Read(page []byte) (statements []Statement, rest []string) {
 	tokens := html.NewTokenizer(bytes.NewReader(page))
-	var name, closing string // of the open claim, or of an element that shows no text
+	var name, closing string // of the open statement, or of an element that shows no text
 	var text strings.Builder
 	for tokens.Next() != html.ErrorToken {
 		token := tokens.Token()
@@ -23,24 +23,24 @@ func Read(page []byte) (claims []Claim, rest []string) {
 			text.WriteString(token.Data)
 		case closing != "" && token.Type == html.EndTagToken && token.Data == closing:
 			if name != "" {
-				claims = append(claims, Claim{name, text.String()})
+				statements = append(statements, Statement{name, text.String()})
 			}
 			closing = ""
 			text.Reset()
 		case closing == "" && token.Type == html.StartTagToken:
-			if name = claimName(token); name != "" || token.Data == "style" {
+			if name = nameOf(token); name != "" || token.Data == "style" {
 				closing = token.Data
 			}
 		case token.Type == html.TextToken && strings.TrimSpace(token.Data) != "":
 			rest = append(rest, strings.TrimSpace(token.Data))
 		}
 	}
-	return claims, rest
+	return statements, rest
 }
 
-func claimName(token html.Token) string {
+func nameOf(token html.Token) string {
 	for _, a := range token.Attr {
-		if a.Key == claimAttribute {
+		if a.Key == nameAttribute {
 			return a.Val
 		}
 	}

@@ -1,6 +1,7 @@
 package doc
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -12,6 +13,8 @@ type Terminal struct {
 	// Width wraps running text. Zero leaves each paragraph on one line, so that a pipe can search for it.
 	Width int
 	Color bool
+	// Verbose adds what is detail.
+	Verbose bool
 }
 
 type terminalWriter struct {
@@ -19,19 +22,23 @@ type terminalWriter struct {
 	strings.Builder
 }
 
+// Document is Render under the document's title.
+func (t Terminal) Document(d Document) string {
+	title := strings.TrimSpace(d.Title + "  " + d.ID)
+	return t.Render(Section{Title: title, About: d.About, Blocks: d.Blocks})
+}
+
 // Render parts the blocks by empty lines, but for a heading and what it heads, and paragraphs in a row.
 func (t Terminal) Render(blocks ...Block) string {
 	w := &terminalWriter{Terminal: t}
 	var previous Block
-	for _, block := range blocks {
+	for _, block := range Filled(blocks...) {
 		part := &terminalWriter{Terminal: t}
 		if block.terminal(part); part.Len() == 0 {
 			continue
 		}
 		_, headed := previous.(Heading)
-		_, afterText := previous.(Paragraph)
-		_, isText := block.(Paragraph)
-		if previous != nil && !headed && (!afterText || !isText) {
+		if previous != nil && !headed && (!isLine(previous) || !isLine(block)) {
 			w.WriteString("\n")
 		}
 		w.WriteString(part.String())
@@ -40,10 +47,23 @@ func (t Terminal) Render(blocks ...Block) string {
 	return w.String()
 }
 
-var colors = map[Style]string{Bold: "1", Gain: "32", Loss: "31", Chip: "33", Muted: "2"}
+func isLine(block Block) bool {
+	switch block.(type) {
+	case Paragraph, Limits:
+		return true
+	}
+	return false
+}
 
-func (t Terminal) paint(text string, style Style) string {
-	if code := colors[style]; t.Color && code != "" && text != "" {
+func (w *terminalWriter) write(blocks ...Block) { w.WriteString(w.Render(blocks...)) }
+
+var (
+	styleColors = map[Style]string{Bold: "1", Gain: "32", Loss: "31", Muted: "2"}
+	toneColors  = map[Tone]string{Good: "32", Warn: "33", Bad: "31"}
+)
+
+func (t Terminal) paint(text string, span Span) string {
+	if code := cmp.Or(toneColors[span.Tone], styleColors[span.Style]); t.Color && code != "" && text != "" {
 		return "\x1b[" + code + "m" + text + "\x1b[0m"
 	}
 	return text
@@ -52,9 +72,9 @@ func (t Terminal) paint(text string, style Style) string {
 // line is a text on one line, with the number of columns that it takes.
 func (t Terminal) line(text Text) (line string, width int) {
 	for _, span := range text {
-		if span.Style != Mark {
+		if span.inText() {
 			shown := oneLine(span.Text)
-			line, width = line+t.paint(shown, span.Style), width+utf8.RuneCountInString(shown)
+			line, width = line+t.paint(shown, span), width+utf8.RuneCountInString(shown)
 		}
 	}
 	return line, width
@@ -64,7 +84,7 @@ func (t Terminal) line(text Text) (line string, width int) {
 func (w *terminalWriter) wrap(indent int, text Text) {
 	column, gap := indent, ""
 	for _, span := range text {
-		if span.Style == Mark {
+		if !span.inText() {
 			continue
 		}
 		for i, word := range strings.Split(oneLine(span.Text), " ") {
@@ -79,7 +99,7 @@ func (w *terminalWriter) wrap(indent int, text Text) {
 				w.WriteString("\n" + strings.Repeat(" ", indent))
 				column, gap = indent, ""
 			}
-			w.WriteString(gap + w.paint(word, span.Style))
+			w.WriteString(gap + w.paint(word, span))
 			column, gap = column+len(gap)+size, ""
 		}
 	}
@@ -89,10 +109,9 @@ func (w *terminalWriter) wrap(indent int, text Text) {
 func (h Heading) terminal(w *terminalWriter) { w.wrap(0, Text{{Text: h.Text, Style: Bold}}) }
 
 func (p Paragraph) terminal(w *terminalWriter) {
-	if lead := oneLine(p.Lead); lead+p.Text.String() != "" {
-		w.WriteString(lead)
-		w.wrap(utf8.RuneCountInString(lead), p.Text)
-	}
+	lead := oneLine(p.Lead)
+	w.WriteString(lead)
+	w.wrap(utf8.RuneCountInString(lead), p.Text)
 }
 
 func (l List) terminal(w *terminalWriter) {
@@ -121,9 +140,13 @@ func (v Verbatim) terminal(w *terminalWriter) {
 }
 
 func (t Table) terminal(w *terminalWriter) {
+	if !w.Verbose {
+		t = t.Brief()
+	}
 	if len(t.Rows) == 0 {
 		return
 	}
+	t = t.asText()
 	var heads []Text
 	for _, column := range t.Columns {
 		heads = append(heads, Text{{Text: column.Head(), Style: Muted}})
@@ -150,8 +173,50 @@ func (t Table) terminal(w *terminalWriter) {
 	}
 }
 
-func (f Folded) terminal(w *terminalWriter) { w.WriteString(w.Render(f.Blocks...)) }
+func (s Section) terminal(w *terminalWriter) {
+	content := w.Render(s.Blocks...)
+	if content == "" {
+		return
+	}
+	if s.Title != "" {
+		w.write(Heading{Text: s.Title})
+	}
+	w.write(Detail{Paragraph{Text: Styled(Muted, s.About)}})
+	w.WriteString(content)
+}
 
-func (Marks) terminal(*terminalWriter) {}
+func (d Detail) terminal(w *terminalWriter) {
+	if w.Verbose {
+		w.write(d...)
+	}
+}
 
-func (Chart) terminal(*terminalWriter) {}
+func (f Folded) terminal(w *terminalWriter) {
+	w.write(Detail{Section{Title: f.Summary, Blocks: f.Blocks}})
+}
+
+func (a Actions) terminal(w *terminalWriter) {
+	for _, action := range a {
+		if action.Command != "" {
+			w.write(Verbatim(action.Label + ": " + action.Command))
+		}
+	}
+}
+
+func (l Limits) terminal(w *terminalWriter) {
+	if l.Spelled {
+		l.Chips = nil
+	}
+	w.write(Paragraph{Text: l.Line()})
+}
+
+func (s Snippet) terminal(w *terminalWriter) {
+	w.write(Section{Title: s.Title, Blocks: []Block{Verbatim(s.Text)}})
+}
+
+func (s Stats) terminal(w *terminalWriter)  { w.write(s.facts(w.Verbose)) }
+func (n Notice) terminal(w *terminalWriter) { w.write(n.Blocks...) }
+func (g Group) terminal(w *terminalWriter)  { w.write(g...) }
+func (g Grid) terminal(w *terminalWriter)   { w.write(g...) }
+func (Charts) terminal(*terminalWriter)     {}
+func (Slot) terminal(*terminalWriter)       {}

@@ -20,7 +20,7 @@ var (
 )
 
 var (
-	secretWords = []string{"secret", "password", "passwd", "passphrase", "credential", "credentials", "apikey", "authorization", "cookie"}
+	secretWords = []string{"secret", "password", "passwd", "passphrase", "credential", "credentials", "apikey", "authorization", "cookie", "webhook"}
 	// These mark a secret only at the end: HF_TOKEN is one, --token-limit is not.
 	secretEndings = []string{"key", "keys", "token", "pass", "pat", "auth", "hft", "bearer"}
 	// These say where a secret is kept, or that a "token" is a model's.

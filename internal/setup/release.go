@@ -16,23 +16,25 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/internal/download"
 )
 
 // Variables so that tests can serve a release of their own.
 var (
-	releaseFiles = "https://github.com/ggml-org/llama.cpp/releases/download/b" + testedBuild + "/"
-	releaseFacts = "https://api.github.com/repos/ggml-org/llama.cpp/releases/tags/b" + testedBuild
+	releaseFiles = "https://github.com/ggml-org/llama.cpp/releases/download/"
+	releaseFacts = "https://api.github.com/repos/ggml-org/llama.cpp/releases/"
 )
 
 // releaseAsset names llama.cpp's archive for this machine, as its release workflow does.
-func releaseAsset() (string, bool) {
+func releaseAsset(release int) (string, bool) {
 	system := map[string]string{"linux": "ubuntu", "darwin": "macos"}[runtime.GOOS]
 	processor := map[string]string{"amd64": "x64", "arm64": "arm64"}[runtime.GOARCH]
 	if system == "ubuntu" && anyMatch("/dev/dri/renderD*") && anyMatch("/usr/share/vulkan/icd.d/*.json") {
 		system += "-vulkan" // it holds the CPU backends too
 	}
-	return fmt.Sprintf("llama-b%s-bin-%s-%s.tar.gz", testedBuild, system, processor), system != "" && processor != ""
+	return fmt.Sprintf("llama-b%d-bin-%s-%s.tar.gz", release, system, processor), system != "" && processor != ""
 }
 
 func anyMatch(pattern string) bool {
@@ -40,11 +42,20 @@ func anyMatch(pattern string) bool {
 	return len(matches) > 0
 }
 
-func releaseMethod(asset, folder string) method {
+func releaseMethod() method {
 	return method{
-		description: fmt.Sprintf("llama.cpp's own release %s from GitHub, into %s", asset, folder),
-		install: func(ctx context.Context, log io.Writer) (string, error) {
-			archive := download.File{URL: releaseFiles + asset, Path: filepath.Join(filepath.Dir(folder), asset), SHA256: publishedHash(ctx, asset)}
+		description: "llama.cpp's own release from GitHub",
+		// Nearly every commit has a release, numbered by their count, so the newest stands for all.
+		releases: func(ctx context.Context) ([]int, error) {
+			newest, err := published(ctx, "latest")
+			return lo.RangeFrom(1, number(newest.Tag)), err
+		},
+		install: func(ctx context.Context, release int, folder string, log io.Writer) (string, error) {
+			asset, _ := releaseAsset(release)
+			archive := download.File{
+				URL: releaseFiles + name(release) + "/" + asset, Path: filepath.Join(filepath.Dir(folder), asset),
+				SHA256: publishedHash(ctx, release, asset),
+			}
 			if archive.SHA256 == "" {
 				fmt.Fprintln(log, "GitHub gave no SHA-256 for it; only the archive's own checksum is checked.")
 			}
@@ -57,24 +68,35 @@ func releaseMethod(asset, folder string) method {
 	}
 }
 
-// publishedHash is "" when GitHub's API, which has a low rate limit, does not answer.
-func publishedHash(ctx context.Context, asset string) string {
+// publication is a release as GitHub's API, which has a low rate limit, describes it.
+type publication struct {
+	Tag    string `json:"tag_name"`
+	Assets []struct{ Name, Digest string }
+}
+
+func published(ctx context.Context, which string) (release publication, err error) {
 	ctx, cancel := context.WithTimeout(ctx, 30*time.Second)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, releaseFacts, nil)
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, releaseFacts+which, nil)
 	if err != nil {
-		return ""
+		return release, err
 	}
 	response, err := download.Client.Do(request)
 	if err != nil {
-		return ""
+		return release, err
 	}
 	defer response.Body.Close()
-	var release struct {
-		Assets []struct{ Name, Digest string }
+	if response.StatusCode != http.StatusOK {
+		return release, fmt.Errorf("GitHub did not say which release is the newest (%s); name one", response.Status)
 	}
-	_ = json.NewDecoder(io.LimitReader(response.Body, 8<<20)).Decode(&release)
-	for _, listed := range release.Assets {
+	err = json.NewDecoder(io.LimitReader(response.Body, 8<<20)).Decode(&release)
+	return release, err
+}
+
+// publishedHash is "" when GitHub gives none.
+func publishedHash(ctx context.Context, release int, asset string) string {
+	described, _ := published(ctx, "tags/"+name(release))
+	for _, listed := range described.Assets {
 		if sha, ok := strings.CutPrefix(listed.Digest, "sha256:"); ok && listed.Name == asset {
 			return sha
 		}

@@ -17,7 +17,7 @@ import (
 // GitHub redirects an asset to a storage host. Its API has no digest for an older asset, and a low rate limit.
 func TestReleaseFromAStandInForGitHub(t *testing.T) {
 	archive := archiveOf(t, "llama/llama-server")
-	asset, _ := releaseAsset()
+	asset, _ := releaseAsset(9300)
 	listing := func(digest string) string {
 		return fmt.Sprintf(`{"tag_name": "b1", "assets": [{"id": 1, "name": %q, "state": "uploaded", "digest": %s}]}`, asset, digest)
 	}
@@ -48,20 +48,20 @@ func TestReleaseFromAStandInForGitHub(t *testing.T) {
 			defer storage.Close()
 			github := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 				switch {
-				case r.URL.Path == "/repos/o/r/releases/tags/b1":
+				case r.URL.Path == "/repos/o/r/releases/tags/b9300":
 					w.WriteHeader(test.status)
 					_, _ = fmt.Fprint(w, test.facts)
-				case r.URL.Path == "/o/r/releases/download/b1/"+asset && !test.gone:
+				case r.URL.Path == "/o/r/releases/download/b9300/"+asset && !test.gone:
 					http.Redirect(w, r, storage.URL+"/1?signature=x", http.StatusFound)
 				default:
 					http.NotFound(w, r)
 				}
 			}))
 			defer github.Close()
-			releaseFiles, releaseFacts = github.URL+"/o/r/releases/download/b1/", github.URL+"/repos/o/r/releases/tags/b1"
+			releaseFiles, releaseFacts = github.URL+"/o/r/releases/download/", github.URL+"/repos/o/r/releases/"
 
 			var log strings.Builder
-			err := InstallEngine(t.Context(), h, &log)
+			_, err := Get(t.Context(), h, "b9300", &log)
 			if (err != nil) != (test.failure != "") || !strings.Contains(fmt.Sprint(err), test.failure) {
 				t.Errorf("got %v, want %q", err, test.failure)
 			}

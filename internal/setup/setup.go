@@ -15,35 +15,32 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/internal/conda"
-	"assay/internal/download"
-	"assay/internal/home"
 )
 
-const (
-	program = "llama-server"
-	// testedBuild is the newest released build of llama.cpp that passed `make test-engines`.
-	testedBuild = "9222"
-)
+const program = "llama-server"
 
 // method is one way to get llama-server.
 type method struct {
 	description string
-	install     func(ctx context.Context, log io.Writer) (program string, err error)
+	// releases lists the numbers of those that it can install, the oldest first. It is nil where one cannot choose.
+	releases func(ctx context.Context) ([]int, error)
+	install  func(ctx context.Context, release int, folder string, log io.Writer) (program string, err error)
 }
 
 // methods lists the ways that this machine has, the preferred one first.
-func methods(h home.Dir) ([]method, error) {
-	folder := filepath.Join(h.Engines(), "llama.cpp")
+func methods() ([]method, error) {
 	var found []method
 	if manager, ok := conda.Find(); ok {
-		found = append(found, condaMethod(manager, folder))
+		found = append(found, condaMethod(manager))
 	}
 	if brew, err := exec.LookPath("brew"); err == nil {
 		found = append(found, brewMethod(brew))
 	}
-	if asset, ok := releaseAsset(); ok {
-		found = append(found, releaseMethod(asset, folder))
+	if _, ok := releaseAsset(0); ok {
+		found = append(found, releaseMethod())
 	}
 	if len(found) == 0 {
 		return nil, errors.New("set-up has no way to install llama.cpp on this system" + manualFix)
@@ -53,11 +50,17 @@ func methods(h home.Dir) ([]method, error) {
 
 const manualFix = "\n  fix: put a llama-server of your own on PATH, or name it in the recipe's command"
 
-func condaMethod(manager conda.Manager, folder string) method {
+func condaMethod(manager conda.Manager) method {
 	return method{
-		description: fmt.Sprintf("conda-forge's llama.cpp with %s, into %s (about 1 GB)", manager.Name(), folder),
-		install: func(ctx context.Context, log io.Writer) (string, error) {
-			bin, err := manager.Create(ctx, folder, log, condaPackages("/sys")...)
+		description: fmt.Sprintf("conda-forge's llama.cpp with %s (about 1 GB)", manager.Name()),
+		releases: func(ctx context.Context) ([]int, error) {
+			versions, err := manager.Versions(ctx, "llama.cpp")
+			numbers := lo.Compact(lo.UniqMap(versions, func(version string, _ int) int { return number(version) }))
+			slices.Sort(numbers)
+			return numbers, err
+		},
+		install: func(ctx context.Context, release int, folder string, log io.Writer) (string, error) {
+			bin, err := manager.Create(ctx, folder, log, condaPackages("/sys", release)...)
 			return filepath.Join(bin, program), err
 		},
 	}
@@ -65,7 +68,7 @@ func condaMethod(manager conda.Manager, folder string) method {
 
 // condaPackages keeps to CUDA 12 unless every NVIDIA card is known to be a Turing or newer.
 // A driver for an older one, such as a GTX 1070, reports CUDA 13, whose builds have no code for it.
-func condaPackages(sys string) []string {
+func condaPackages(sys string, release int) []string {
 	const nvidia, display, firstTuring = "0x10de", "0x03", "0x1e00"
 	var cards []string
 	devices, _ := filepath.Glob(filepath.Join(sys, "bus", "pci", "devices", "*"))
@@ -78,7 +81,7 @@ func condaPackages(sys string) []string {
 			cards = append(cards, read("device"))
 		}
 	}
-	packages := []string{"llama.cpp=" + testedBuild}
+	packages := []string{fmt.Sprint("llama.cpp=", release)}
 	if runtime.GOOS != "darwin" && (len(cards) == 0 || slices.Min(cards) < firstTuring) {
 		packages = append(packages, "cuda-version<13")
 	}
@@ -88,7 +91,7 @@ func condaPackages(sys string) []string {
 func brewMethod(brew string) method {
 	return method{
 		description: "Homebrew's llama.cpp, with `brew install llama.cpp`",
-		install: func(ctx context.Context, log io.Writer) (string, error) {
+		install: func(ctx context.Context, _ int, _ string, log io.Writer) (string, error) {
 			install := exec.CommandContext(ctx, brew, "install", "llama.cpp")
 			install.Stdout, install.Stderr, install.WaitDelay = log, log, time.Second
 			if err := install.Run(); err != nil {
@@ -98,67 +101,6 @@ func brewMethod(brew string) method {
 			return filepath.Join(string(bytes.TrimSpace(prefix)), "bin", program), err
 		},
 	}
-}
-
-// EnginePlan says, in a sentence or two, what InstallEngine would install and where.
-func EnginePlan(h home.Dir) (description string, err error) {
-	found, err := methods(h)
-	if err != nil {
-		return "", err
-	}
-	sentences := []string{"Install " + found[0].description + "."}
-	for _, fallback := range found[1:] {
-		sentences = append(sentences, "If that fails: "+fallback.description+".")
-	}
-	return strings.Join(sentences, " "), nil
-}
-
-// InstallEngine carries out EnginePlan, unless the home has a llama-server that
-// runs. Afterwards it is bin/llama-server in the home's engines folder.
-func InstallEngine(ctx context.Context, h home.Dir, log io.Writer) error {
-	found, err := methods(h)
-	if err = errors.Join(err, h.Create()); err != nil {
-		return err
-	}
-	link := filepath.Join(h.Engines(), "bin", program)
-	unlock, err := download.Lock(ctx, link)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if checkRuns(ctx, link) == nil {
-		return nil
-	}
-	var failures []error
-	for _, m := range found {
-		fmt.Fprintf(log, "Installing %s\n", m.description)
-		err := m.installAs(ctx, link, log)
-		if err == nil {
-			fmt.Fprintf(log, "Installed %s\n", link)
-			return nil
-		}
-		if ctx.Err() != nil {
-			return ctx.Err()
-		}
-		fmt.Fprintf(log, "That failed: %v\n", err)
-		failures = append(failures, err)
-	}
-	return fmt.Errorf("llama.cpp could not be installed: %w%s", errors.Join(failures...), manualFix)
-}
-
-// installAs makes the link last, so that a cut installation is never taken for an engine.
-func (m method) installAs(ctx context.Context, link string, log io.Writer) error {
-	if err := os.RemoveAll(link); err != nil {
-		return err
-	}
-	installed, err := m.install(ctx, log)
-	if err != nil {
-		return err
-	}
-	if err := checkRuns(ctx, installed); err != nil {
-		return err
-	}
-	return os.Symlink(installed, link)
 }
 
 func checkRuns(ctx context.Context, path string) error {

@@ -20,6 +20,10 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/samber/lo"
+
+	"assay/internal/builds"
+	"assay/internal/fault"
 	"assay/internal/home"
 )
 
@@ -34,24 +38,25 @@ func machine(t *testing.T, scripts map[string]string, archive []byte, sha [32]by
 	t.Setenv("PATH", bin)
 	t.Setenv("MAMBA_EXE", "")
 	t.Setenv("CONDA_EXE", "")
-	asset, _ := releaseAsset()
+	asset, _ := releaseAsset(9300)
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		switch r.URL.Path {
-		case "/facts":
-			fmt.Fprintf(w, `{"assets": [{"name": "other", "digest": "sha256:0"}, {"name": %q, "digest": "sha256:%x"}]}`, asset, sha)
-		case "/" + asset:
+		case "/facts/tags/b9300", "/facts/latest":
+			fmt.Fprintf(w, `{"tag_name": "b9300", "assets": [{"name": "other", "digest": "sha256:0"}, {"name": %q, "digest": "sha256:%x"}]}`, asset, sha)
+		case "/b9300/" + asset:
 			_, _ = w.Write(archive)
 		default:
 			http.NotFound(w, r)
 		}
 	}))
 	t.Cleanup(server.Close)
-	releaseFiles, releaseFacts = server.URL+"/", server.URL+"/facts"
+	releaseFiles, releaseFacts = server.URL+"/", server.URL+"/facts/"
 	return home.Dir(filepath.Join(t.TempDir(), "a home"))
 }
 
 const scriptStart = `#!/bin/sh
 PATH=/usr/bin:/bin
+[ "$1" != search ] || exec echo '[{"version": "9222"}, {"version": "0.0.2301"}, {"version": "8646"}]'
 server() { mkdir -p "$1" && printf '#!/bin/sh\necho %s\n' "$2" >"$1/llama-server" && chmod +x "$1/llama-server"; }
 `
 
@@ -107,6 +112,30 @@ func TestInstallOrder(t *testing.T) {
 	}
 }
 
+func TestGetInstallsReleasesSideBySideAndTheNewestByDefault(t *testing.T) {
+	archive := archiveOf(t, "llama/llama-server")
+	h := machine(t, map[string]string{"micromamba": `server "$5/bin" "$9"`}, archive, sha256.Sum256(archive))
+	says := func(program string) string { return strings.TrimSpace(string(lo.Must(exec.Command(program).Output()))) }
+	usual := filepath.Join(h.Engines(), "bin", "llama-server")
+	for _, step := range []struct{ asked, name, says, usual string }{
+		{"8646", "b8646", "llama.cpp=8646", "llama.cpp=8646"},
+		{"", "b9222", "llama.cpp=9222", "llama.cpp=9222"},
+		{"b9300", "b9300", "release", "llama.cpp=9222"}, // conda-forge lacks it
+	} {
+		build, err := Get(t.Context(), h, step.asked, io.Discard)
+		if err != nil || (builds.Store{Home: h}).ReleaseOf(build.Program) != step.name ||
+			build.Name != step.name || says(build.Program) != step.says || says(usual) != step.usual {
+			t.Fatalf("get %q: %+v, %v", step.asked, build, err)
+		}
+	}
+	if between, err := Between(t.Context(), "b8000", "b9300"); !slices.Equal(between, []string{"b8646", "b9222"}) {
+		t.Errorf("between: %v, %v", between, err)
+	}
+	if _, err := Get(t.Context(), h, "newest!", io.Discard); len(fault.Inputs(err)) != 1 {
+		t.Errorf("a name that is no release: %v", err)
+	}
+}
+
 func TestNoCUDA13BuildIsChosenBesideAPascalCard(t *testing.T) {
 	if runtime.GOOS == "darwin" {
 		t.Skip("no CUDA here")
@@ -120,7 +149,7 @@ func TestNoCUDA13BuildIsChosenBesideAPascalCard(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if got := condaPackages(sys); slices.Contains(got, "cuda-version<13") != want || got[0] != "llama.cpp="+testedBuild {
+		if got := condaPackages(sys, 9222); slices.Contains(got, "cuda-version<13") != want || got[0] != "llama.cpp=9222" {
 			t.Errorf("cards %q: %v", cards, got)
 		}
 	}

@@ -50,12 +50,18 @@ func Program(t testing.TB, name string) string {
 
 // Shared returns the path of a file in ../shared, the folder beside the
 // repository for other people's captures and results, which their licences
-// keep out of it. Without the file the test is skipped.
+// keep out of it. Without the folder the test is skipped. A file missing from it fails the test in CI.
 func Shared(t testing.TB, relativePath string) string {
 	t.Helper()
-	path := filepath.Join(Root(), "..", "shared", relativePath)
-	if _, err := os.Stat(path); err != nil {
-		t.Skipf("../shared/%s is not beside the repository", relativePath)
+	folder := filepath.Join(Root(), "..", "shared")
+	if _, err := os.Stat(folder); err != nil {
+		t.Skip("../shared is not beside the repository")
+	}
+	path := filepath.Join(folder, relativePath)
+	if _, err := os.Stat(path); err != nil && os.Getenv("CI") != "" {
+		t.Fatalf("../shared lacks %s", relativePath)
+	} else if err != nil {
+		t.Skipf("../shared lacks %s", relativePath)
 	}
 	return path
 }

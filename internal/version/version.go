@@ -7,7 +7,7 @@ import (
 )
 
 // Release is the version number, without the commit.
-const Release = "0.2.0"
+const Release = "0.3.0"
 
 // commit is set by the Makefile through the linker, for builds in which Go's
 // own version control stamp is switched off.

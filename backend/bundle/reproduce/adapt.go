@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -17,13 +16,11 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/engine"
 	"assay/backend/internal/redact"
-	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/flags"
 	"assay/internal/format"
 	"assay/internal/secret"
-	"assay/internal/userfile"
 )
 
 // adapt makes an arm's engine, models and devices this machine's.
@@ -36,6 +33,7 @@ func (p *proposer) adapt(ctx context.Context, arm *record.Arm) error {
 	}
 	return errors.Join(
 		p.chooseEngine(spec),
+		p.restoreFiles(spec),
 		p.chooseModel(ctx, *spec, &spec.Model, claimed.Model, true),
 		p.chooseModel(ctx, *spec, &spec.DraftModel, lo.FromPtr(claimed.Draft), false))
 }
@@ -98,7 +96,7 @@ func (p *proposer) chooseEngine(spec *record.EngineSpec) error {
 		return nil
 	}
 	if p.Command != "" {
-		spec.Command = []string{p.Command}
+		spec.Command, spec.Build = []string{p.Command}, ""
 		if filepath.Base(p.Command) != p.Command {
 			spec.Command[0], _ = filepath.Abs(atHome(p.Command)) // if this fails, the program is not found below
 		}
@@ -106,10 +104,11 @@ func (p *proposer) chooseEngine(spec *record.EngineSpec) error {
 	_, err := engine.Find(*spec, p.home)
 	if p.Command == "" && (err != nil || slices.ContainsFunc(spec.Command, isRedacted)) {
 		usual := *spec
-		usual.Command = nil
+		usual.Command, usual.Build = nil, ""
 		if found, usualErr := engine.Find(usual, p.home); usualErr == nil {
-			p.change("The command %s is not on this machine, so %s takes its place.", format.Command(spec.Command...), format.Command(found...))
-			spec.Command = nil
+			missing := cmp.Or(spec.Build, format.Command(spec.Command...))
+			p.change("The command %s is not on this machine, so %s takes its place.", missing, format.Command(found...))
+			spec.Command, spec.Build = nil, ""
 			return nil
 		}
 	}
@@ -120,37 +119,6 @@ func (p *proposer) chooseEngine(spec *record.EngineSpec) error {
 		problem.Key, problem.Fix = "command", "name your own build of the engine (--command), or install one"
 	}
 	return err
-}
-
-var notInName = regexp.MustCompile(`[^\w-]+`)
-
-// chooseSuite prefers the built-in suite with the claimed hash, which also serves when the prompts were left out.
-func (p *proposer) chooseSuite(s *record.Suite) (err error) {
-	if p.Suite != "" {
-		s.Path, err = filepath.Abs(atHome(p.Suite))
-		return err
-	}
-	for _, name := range suite.BuiltInNames() {
-		if builtIn, _ := suite.BuiltIn(name); builtIn.SHA256 == s.SHA256 {
-			*s = builtIn
-			return nil
-		}
-	}
-	if len(s.Prompts) == 0 || len(s.Prompts[0].Messages) == 0 {
-		return &fault.Input{Key: "suite", Problem: "the bundle leaves out the prompts of its suite " + s.Name, Fix: "give the suite's file (--suite)"}
-	}
-	text, err := suite.JSONLines(*s)
-	if err != nil {
-		return err
-	}
-	if err := os.MkdirAll(p.folder(), 0o700); err != nil {
-		return err
-	}
-	s.Path = filepath.Join(p.folder(), lo.Substring(notInName.ReplaceAllString("suite"+s.Name, "-"), 5, 60)+".jsonl")
-	return userfile.Write(s.Path, func(w io.Writer) error {
-		_, err := io.WriteString(w, text)
-		return err
-	})
 }
 
 // devices returns this machine's devices of the same kinds, or none, which leaves the choice to the engine.

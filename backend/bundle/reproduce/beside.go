@@ -1,12 +1,12 @@
 package reproduce
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/internal/format"
 )
 
@@ -15,6 +15,8 @@ type Beside struct {
 	// Claimed and Measured are the two experiments' outcomes in words.
 	Claimed  string `json:"claimed"`
 	Measured string `json:"measured"`
+	// Decisions has each candidate's, there and here.
+	Decisions []Decisions `json:"decisions"`
 	// Changes is empty unless both experiments have verdicts.
 	Changes []Change `json:"changes"`
 	Arms    []Arm    `json:"arms"`
@@ -26,7 +28,7 @@ type Arm struct {
 	Withheld string `json:"withheld,omitempty"`
 	Rows     []Row  `json:"rows"`
 	// Differences has the claim as its control.
-	Differences []analysis.Difference `json:"differences"`
+	Differences []findings.Difference `json:"differences"`
 	Outputs     string                `json:"outputs,omitempty"`
 	Limits      []analysis.Limit      `json:"limits"`
 }
@@ -42,19 +44,19 @@ type Row struct {
 	ChangePct *float64         `json:"change_pct"`
 	CILowPct  *float64         `json:"ci_low_pct"`
 	CIHighPct *float64         `json:"ci_high_pct"`
-	Verdict   analysis.Verdict `json:"verdict,omitempty"`
+	Verdict   findings.Verdict `json:"verdict,omitempty"`
 }
 
 // SetBeside compares each measured arm with the claimed arm of its name, as runs that were not interleaved.
-func SetBeside(claimed, measured analysis.Results) Beside {
+func SetBeside(claimed, measured findings.Results) Beside {
 	beside := Beside{Claimed: lo.FirstOrEmpty(claimed.Experiments).Sentence, Measured: lo.FirstOrEmpty(measured.Experiments).Sentence, Arms: []Arm{}}
-	beside.Changes = changesBeside(claimed, measured)
+	beside.Decisions, beside.Changes = decisionsBeside(claimed, measured), changesBeside(claimed, measured)
 	armOf := func(run analysis.Summary) string { return run.Arm }
 	there := lo.GroupBy(claimed.Runs, armOf)
 	for _, here := range lo.PartitionBy(measured.Runs, armOf) {
 		if name := here[0].Arm; len(there[name]) > 0 {
-			outcome := analysis.CompareRuns(named("claimed", there[name]), named("measured", here))
-			beside.Arms = append(beside.Arms, armBeside(name, outcome, claimed.Comparisons, measured.Comparisons))
+			outcome := findings.CompareRuns(named("claimed", there[name]), named("measured", here))
+			beside.Arms = append(beside.Arms, armBeside(name, outcome))
 		}
 	}
 	return beside
@@ -68,71 +70,47 @@ func named(name string, runs []analysis.Summary) []analysis.Summary {
 	})
 }
 
-func armBeside(name string, outcome analysis.Outcome, claimed, measured []analysis.Comparison) Arm {
+func armBeside(name string, outcome findings.Outcome) Arm {
 	there, here := outcome.Arms[0], outcome.Arms[1]
-	arm := Arm{Name: name, Withheld: outcome.Withheld, Differences: append([]analysis.Difference{}, here.Differences...), Outputs: lo.FromPtr(here.Outputs).Text}
-	var limits []analysis.Limit
-	for _, row := range rowsOf(outcome) {
-		place := analysis.Comparison{Metric: row.Metric, Scope: row.Scope, Workload: row.Workload}
-		ofClaim, ofMeasured := ownFigure(claimed, name, place), ownFigure(measured, name, place)
-		if ofClaim != nil {
-			row.Claimed = ofClaim
-		}
-		if c, judged := lo.Find(outcome.Comparisons, func(c analysis.Comparison) bool { return sameRow(c, place) }); judged {
-			row.ChangePct, row.CILowPct, row.CIHighPct, row.Verdict = c.ChangePct, c.CILowPct, c.CIHighPct, c.Verdict
-			limits, ofMeasured = append(limits, c.Limits...), cmp.Or(ofMeasured, c.CandidateValue)
-		}
-		if ofClaim != nil { // or else both stay medians
-			row.Measured = ofMeasured
-		}
-		if row.Claimed != nil || row.Measured != nil {
-			arm.Rows = append(arm.Rows, row)
-		}
+	arm := Arm{
+		Name: name, Withheld: outcome.Withheld, Outputs: lo.FromPtr(here.Outputs).Text,
+		Differences: append([]findings.Difference{}, here.Differences...),
 	}
-	arm.Limits = lo.UniqBy(slices.Concat(limits, there.Limits, here.Limits), func(limit analysis.Limit) string { return limit.Code })
+	var limits []analysis.Limit
+	byRow := func(f findings.Figure) string { return string(f.Metric) + " " + work(f.Scope, f.Workload) }
+	for _, both := range lo.PartitionBy(outcome.Figures, byRow) {
+		first := both[0]
+		if first.Workload != nil && first.Role == "" && first.Metric != outcome.Headline {
+			continue
+		}
+		row := Row{Metric: first.Metric, Scope: first.Scope, Workload: first.Workload}
+		for _, f := range both {
+			*lo.Ternary(f.Arm == there.Name, &row.Claimed, &row.Measured) = f.Value
+		}
+		place := findings.Comparison{Metric: row.Metric, Scope: row.Scope, Workload: row.Workload}
+		if c, judged := lo.Find(outcome.Comparisons, func(c findings.Comparison) bool { return sameRow(c, place) }); judged {
+			row.ChangePct, row.CILowPct, row.CIHighPct, row.Verdict = c.ChangePct, c.CILowPct, c.CIHighPct, c.Verdict
+			limits = append(limits, c.Limits...)
+		}
+		arm.Rows = append(arm.Rows, row)
+	}
+	arm.Limits = attributed(slices.Concat(limits, there.Limits, here.Limits), there.Limits, here.Limits)
 	return arm
 }
 
-// rowsOf has each compared metric over both scopes, and the lane's own for each
-// workload, with the medians that an experiment of one arm reports.
-func rowsOf(outcome analysis.Outcome) []Row {
-	there, here := outcome.Arms[0], outcome.Arms[1]
-	var rows []Row
-	for _, metric := range analysis.LaneOf(outcome.Lane).Compared() {
-		add := func(scope analysis.Scope, workload *string, claimed, measured analysis.Metrics) {
-			rows = append(rows, Row{Metric: metric, Scope: scope, Workload: workload, Claimed: claimed[metric].Median, Measured: measured[metric].Median})
+// attributed has each limit once, and marks those that hold only for the claim's machine.
+func attributed(all, claimed, measured []analysis.Limit) []analysis.Limit {
+	codeOf := func(limit analysis.Limit) string { return limit.Code }
+	there, here := lo.KeyBy(claimed, codeOf), lo.KeyBy(measured, codeOf)
+	return lo.Map(lo.UniqBy(all, codeOf), func(limit analysis.Limit, _ int) analysis.Limit {
+		if own, ok := here[limit.Code]; ok {
+			return own
 		}
-		add(analysis.Development, nil, there.Metrics, here.Metrics)
-		add(analysis.HeldOut, nil, there.HeldOut, here.HeldOut)
-		if metric != outcome.Headline {
-			continue
+		if theirs, ok := there[limit.Code]; ok {
+			limit.Text = "On the author's machine: " + theirs.Text
 		}
-		for _, part := range slices.Concat(there.Workloads, there.Levels) {
-			same, _ := lo.Find(slices.Concat(here.Workloads, here.Levels), func(w analysis.WorkloadSummary) bool {
-				return w.Name == part.Name && w.HeldOut == part.HeldOut
-			})
-			scope := analysis.Development
-			if part.HeldOut {
-				scope = analysis.HeldOut
-			}
-			add(scope, &part.Name, part.Metrics, same.Metrics)
-		}
-	}
-	return rows
-}
-
-// ownFigure is the value that an experiment's comparisons give an arm; nil without any.
-func ownFigure(comparisons []analysis.Comparison, arm string, place analysis.Comparison) *float64 {
-	for _, c := range comparisons {
-		switch {
-		case !sameRow(c, place):
-		case c.Candidate == arm:
-			return c.CandidateValue
-		case c.Control == arm:
-			return c.ControlValue
-		}
-	}
-	return nil
+		return limit
+	})
 }
 
 // Work names the part of the suite that the row covers.

@@ -13,6 +13,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -70,17 +71,18 @@ func (p *Proposal) Digest() string {
 type proposer struct {
 	Proposal
 	Choices
-	home    home.Dir
-	machine *hardware.Machine
-	library *model.Library
-	runs    []analysis.Summary
+	home     home.Dir
+	machine  *hardware.Machine
+	library  *model.Library
+	runs     []analysis.Summary
+	attached []record.Attachment
 }
 
 // Propose adapts the arms of which runs has a launch.
 func Propose(ctx context.Context, h home.Dir, machine *hardware.Machine, claimed record.Experiment, runs []analysis.Summary, choices Choices) (*Proposal, error) {
 	p := &proposer{
 		Proposal: Proposal{Claimed: claimed.ID, Differences: []Difference{}, Changes: []string{}},
-		Choices:  choices, home: h, machine: machine, library: model.NewLibrary(h),
+		Choices:  choices, home: h, machine: machine, library: model.NewLibrary(h), attached: claimed.Plan.Attached,
 		runs: lo.Filter(runs, func(run analysis.Summary, _ int) bool { return run.Experiment == claimed.ID && run.Imported == nil }),
 	}
 	plan := claimed.Plan
@@ -89,13 +91,14 @@ func Propose(ctx context.Context, h home.Dir, machine *hardware.Machine, claimed
 		return nil, &fault.Input{Problem: "experiment " + claimed.ID + " has no recipe to run: another tool measured it", Fix: "write a recipe with the same model and flags"}
 	}
 	plan.Guards, plan.Tuning = nil, nil
+	p.dropStatements(&plan)
 	if waves := cmp.Or(choices.Waves, plan.Waves); waves != plan.Waves {
 		plan.Waves, plan.AutoWaves = waves, false
 	}
 	plan.Tags = append(slices.Clone(plan.Tags), tagOf(claimed.ID))
 	plan.Slots = p.slots(plan.Slots)
 
-	problems := []error{p.chooseSuite(&plan.Suite)}
+	problems := []error{p.chooseSuite(&plan.Suite), p.restoreCanaries(&plan)}
 	for i := range plan.Arms {
 		problems = append(problems, p.adapt(ctx, &plan.Arms[i]))
 	}
@@ -114,6 +117,18 @@ func Propose(ctx context.Context, h home.Dir, machine *hardware.Machine, claimed
 		p.Launches = append(p.Launches, p.launches(arm)...)
 	}
 	return &p.Proposal, nil
+}
+
+// dropStatements takes out what the author said of their own machine and build, which the new runs would state as theirs.
+func (p *proposer) dropStatements(plan *record.Plan) {
+	said := slices.Clone(plan.Limits)
+	for _, name := range slices.Sorted(maps.Keys(plan.Pins)) {
+		said = append(said, name+" = "+plan.Pins[name])
+	}
+	for _, statement := range lo.Compact(append(said, plan.Notes)) {
+		p.change("The author's own statement is not recorded for this machine: %q", lo.Ellipsis(statement, 200))
+	}
+	plan.Limits, plan.Pins, plan.Notes = nil, nil, ""
 }
 
 // settle writes the plan as a recipe and reads it again, so that a stranger's
@@ -142,7 +157,7 @@ func (p *proposer) settle(plan record.Plan) error {
 	return nil
 }
 
-// folder holds the bundle's suite, and is where an engine starts if the recipe's own folder is not here.
+// folder holds the bundle's suite and files, and is where an engine starts if the recipe's own folder is not here.
 func (p *proposer) folder() string { return filepath.Join(p.home.Cache(), "reproduce", p.Claimed) }
 
 func (p *proposer) runsOf(arm string) []analysis.Summary {

@@ -1,6 +1,7 @@
 package reproduce
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,8 +11,10 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/model"
 	"assay/backend/recipe"
+	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/hardware"
 	"assay/internal/fault"
@@ -50,7 +53,9 @@ func newBench(t *testing.T) bench {
 func (b bench) propose(t *testing.T, choices Choices, change func(*record.Plan)) (*Proposal, error) {
 	claimed := record.Experiment{ID: "e-0123456789ab", Plan: lo.Must(recipe.Parse("name = 'Theirs'\n[engine]\nkind = 'llama.cpp'\nmodel = '/theirs/m.gguf'", ""))}
 	change(&claimed.Plan)
-	runs := []analysis.Summary{{Experiment: claimed.ID, Arm: claimed.Plan.Arms[0].Name, Identity: b.identity}}
+	runs := lo.Map(claimed.Plan.Arms, func(arm record.Arm, _ int) analysis.Summary {
+		return analysis.Summary{Experiment: claimed.ID, Arm: arm.Name, Identity: b.identity}
+	})
 	return Propose(t.Context(), b.home, b.machine, claimed, runs, choices)
 }
 
@@ -112,9 +117,14 @@ func TestAPlanThatCannotRunIsRefusedWithItsFix(t *testing.T) {
 func TestClaimedStandsBesideMeasured(t *testing.T) {
 	slower := staged.Lookup()
 	slower.Name, slower.Arms[0].Rates = "Again", [3]float64{40.24, 39.84, 40.16}
-	beside := SetBeside(staged.Lookup().Stage().Results(), slower.Stage().Results())
+	claim := staged.Lookup()
+	claim.Change = func(run *record.Run) { run.Limits = []string{"The side panel was off."} }
+	beside := SetBeside(claim.Stage().Results(), slower.Stage().Results())
+	if stated, _ := lo.Find(beside.Arms[0].Limits, func(l analysis.Limit) bool { return l.Code == "stated" }); stated.Text != "On the author's machine: The side panel was off." {
+		t.Errorf("the author's limit reads %q", stated.Text)
+	}
 	plain, lookup := beside.Arms[0].Rows[0], beside.Arms[1].Rows[0]
-	if plain.Verdict != analysis.Worse || *plain.ChangePct < -20.5 || *plain.ChangePct > -19.5 || lookup.Verdict != analysis.Equivalent {
+	if plain.Verdict != findings.Worse || *plain.ChangePct < -20.5 || *plain.ChangePct > -19.5 || lookup.Verdict != findings.Equivalent {
 		t.Errorf("plain %s by %v, lookup %s", plain.Verdict, *plain.ChangePct, lookup.Verdict)
 	}
 	if !lo.SomeBy(beside.Arms[0].Limits, func(l analysis.Limit) bool { return l.Code == "not-interleaved" }) || beside.Claimed == beside.Measured {
@@ -137,11 +147,61 @@ func TestTheClaimedChangeIsSetAgainstTheMeasuredOne(t *testing.T) {
 			t.Errorf("%s, want %s", got.Finding, want)
 		}
 		rows := beside.Arms[1].Rows
-		if *rows[0].Claimed != *own.CandidateValue || (want == NotReproduced && rows[0].Verdict != analysis.Worse) {
+		if *rows[0].Claimed != *own.CandidateValue || (want == NotReproduced && rows[0].Verdict != findings.Worse) {
 			t.Errorf("claimed %g for the bundle's %g, and %s", *rows[0].Claimed, *own.CandidateValue, rows[0].Verdict)
 		}
 		if !lo.SomeBy(rows, func(r Row) bool { return r.Workload != nil && *r.Claimed > 82 && r.ChangePct != nil }) {
 			t.Error("no row for the workload that gained")
 		}
+	}
+}
+
+func TestABenchBundleNeedsNoPrompts(t *testing.T) {
+	b := newBench(t)
+	const source = "name = 'b'\nengine = {kind = 'llama.cpp', model = '/m.gguf'}\nworkload = {lane = 'depth'}"
+	for _, hash := range []string{"", "of another version"} {
+		p, err := b.propose(t, Choices{Models: []string{b.model}}, func(plan *record.Plan) {
+			*plan = lo.Must(recipe.Parse(source, ""))
+			plan.Suite.SHA256 += hash
+		})
+		if err != nil || p.Plan.Suite.Name != suite.Passages || len(p.Changes) > 0 != (hash != "") {
+			t.Errorf("%+v, %v", p, err)
+		}
+	}
+}
+
+func TestAReproductionHasTheAuthorsFilesButNotTheirStatements(t *testing.T) {
+	b, theirs := newBench(t), t.TempDir()
+	for name, text := range map[string]string{
+		"chat.jinja": "first", "other/chat.jinja": "second", "known.jsonl": `{"prompt": "2+2?", "expect": "4"}`,
+	} {
+		lo.Must0(os.MkdirAll(filepath.Dir(filepath.Join(theirs, name)), 0o700))
+		lo.Must0(os.WriteFile(filepath.Join(theirs, name), []byte(text), 0o600))
+	}
+	claim := lo.Must(recipe.Parse(`name = "Theirs"
+limits = ["The side panel was off."]
+notes = "In the cellar."
+pins = {patch = "abc"}
+engine = {kind = "llama.cpp", model = "m.gguf", args = ["--chat-template-file", "chat.jinja"]}
+gates = {canaries = "known.jsonl"}
+arms = [{name = "a"}, {name = "b", args = ["--chat-template-file=other/chat.jinja"]}]`, filepath.Join(theirs, "r.toml")))
+	lo.Must0(os.RemoveAll(theirs))
+
+	choices := Choices{Models: []string{b.model}}
+	p := lo.Must(b.propose(t, choices, func(plan *record.Plan) { *plan = claim }))
+	for i, want := range []string{"first", "second"} {
+		if got, err := os.ReadFile(recipe.FileArguments(p.Plan.Arms[i].Engine)[0]); string(got) != want {
+			t.Errorf("arm %d reads %q, %v", i, got, err)
+		}
+	}
+	if own := suite.OwnCanaries(p.Plan); len(own) != 1 || own[0].Expect.Value != "4" {
+		t.Errorf("its own canaries are %+v", own)
+	}
+	if len(p.Plan.Limits)+len(p.Plan.Pins)+len(p.Plan.Notes) > 0 || !strings.Contains(strings.Join(p.Changes, " "), "side panel") {
+		t.Errorf("%s\n%q", p.Plan.Recipe, p.Changes)
+	}
+	claim.Attached = nil
+	if _, err := b.propose(t, choices, func(plan *record.Plan) { *plan = claim }); !strings.Contains(fmt.Sprint(err), "ask the author") {
+		t.Errorf("without the file: %v", err)
 	}
 }

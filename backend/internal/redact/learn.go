@@ -20,6 +20,9 @@ func (r *Redactor) Learn(experiments []record.Experiment, identities []record.Id
 	for _, experiment := range experiments {
 		r.learnText(experiment.Plan.Recipe)
 		r.learnText(experiment.Plan.RecipePath)
+		for _, attached := range experiment.Plan.Attached {
+			r.learnText(attached.Text)
+		}
 		for _, arm := range experiment.Plan.Arms {
 			spec := arm.Engine
 			r.learnLaunch(slices.Concat(spec.Command, spec.Args), spec.Env, spec.URL)
@@ -65,8 +68,14 @@ var (
 )
 
 func (r *Redactor) learnText(text string) {
-	for _, s := range findSecrets(text, strings.ToLower(text)) {
+	lower := strings.ToLower(text)
+	for _, s := range findSecrets(text, lower) {
 		r.addSecret(text[s.start:s.end])
+	}
+	for _, s := range findPatterns(text, lower) {
+		if _, password, isLogin := strings.Cut(text[s.start:s.end], ":"); isLogin && s.kind == Secret {
+			r.addSecret(password)
+		}
 	}
 	for _, match := range homeOwner.FindAllStringSubmatch(text, -1) {
 		r.addName(User, match[1])

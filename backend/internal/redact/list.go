@@ -29,7 +29,7 @@ func writeList(h home.Dir, list string) error {
 	if len(list) > maxListBytes {
 		return &fault.Input{File: h.Redactions(), Problem: "the redaction list is over 256 KiB", Fix: "list only the words that are private"}
 	}
-	list = strings.TrimSpace(strings.ReplaceAll(list, "\r\n", "\n")) + "\n"
+	list = strings.TrimSpace(userfile.LineFeeds(list)) + "\n"
 	return userfile.Write(h.Redactions(), func(w io.Writer) error {
 		_, err := io.WriteString(w, list)
 		return err

@@ -15,6 +15,7 @@ const (
 )
 
 // pattern finds private text by its shape. Its one group is what goes.
+// A branch without the group matches a look-alike, which stays.
 type pattern struct {
 	kind  Kind
 	with  string
@@ -34,6 +35,19 @@ const (
 	homeMount = `/(?:export|nfs|net|gpfs|lustre|mnt|host)`
 )
 
+const (
+	// wordGap parts two words of a shell's line, of a list in a recipe, or of a command.
+	wordGap = `[\s"',\x00]+`
+	// loginFlag leads up to the NAME:PASSWORD of curl -u, -sSu, --user and --proxy-user.
+	loginFlag = `(?:^|[\s"'\x00])(?:-[A-Za-z]*[uU]|--(?:proxy-)?user=?)[\s"',\x00]*`
+	// webhook leads up to the part of an address that lets anyone post there.
+	webhook = `(?:(?:[\w.-]+\.)?(?:(?:web)?hooks?\.[\w.-]+|api\.telegram\.org|ntfy\.sh|hc-ping\.com)/|` +
+		`[^\s"'\x00]*?/(?:web)?hooks?(?:b2)?/)`
+	mailbox = `[\pL\pN][\pL\pN_.%+-]*`
+	// notEmail is a URL's login, git's own account, and the domains that are reserved for examples.
+	notEmail = `://[^\s/"'\x00]+@|\bgit@|` + mailbox + `@(?:[\w-]+\.)*example\b`
+)
+
 var patterns = []pattern{
 	shaped(Secret, secretMark, "hf_ ghp_ gho_ ghs_ github_pat_", `\b((?:hf|ghp|gho|ghs)_[A-Za-z0-9]{16,}|github_pat_\w{20,})`),
 	shaped(Secret, secretMark, "sk- xox glpat-", `\b((?:sk|xox[abps]|glpat)-[\w-]{12,})`),
@@ -44,6 +58,10 @@ var patterns = []pattern{
 	shaped(Secret, secretMark, "@", `://([^\s/"'\x00]+)@`),
 	shaped(Secret, secretMark, "key= token= sig= signature=", `(?i)[?&](?:key|token|sig|(?:x-amz-)?signature)=([^\s&"'\x00]+)`),
 
+	shaped(Secret, secretMark, "-u curl", loginFlag+`(?:\d+:\d+\b|(\w[^\s:"'\x00]*:[^\s"'\x00]+))`), // not docker's -u 1000:1000
+	shaped(Secret, secretMark, "sshpass login", `\b(?:sshpass|login\b[^\n|;&]*?)`+wordGap+`-p`+wordGap+`([^\s"'\x00]+)`),
+	shaped(Secret, secretMark, "hook telegram ntfy hc-ping", `(?i)https?://`+webhook+`([^\s"'\x00<>)]+)`),
+	shaped(Email, Placeholder+"-EMAIL", "@", notEmail+`|(`+mailbox+`@(?:[\pL\pN-]+\.)+\pL{2,})`),
 	shaped(Home, "~", "/home/ /users/", pathStart+`((?:/var|/usr)?/(?:home|Users)/`+folderName+`)`),
 	shaped(Home, "~", "/root", `(?:^|[^\pL\pN_.-])(/root)/`),
 	shaped(Home, "~", `:\users :\\users :/users`, `(?i)\b([a-z]:[\\/]+users[\\/]+(?:`+folderName+` `+folderName+`\\?|`+folderName+`))(?:[\\/]|$|[^\pL\pN_ ])`),
@@ -71,7 +89,9 @@ func (p pattern) find(text, lower string) []span {
 	}
 	var found []span
 	for _, at := range p.shape.FindAllStringSubmatchIndex(text, -1) {
-		found = append(found, span{at[2], at[3], p.kind, p.with})
+		if at[2] >= 0 {
+			found = append(found, span{at[2], at[3], p.kind, p.with})
+		}
 	}
 	return found
 }
@@ -105,7 +125,7 @@ func (r *Redactor) findSerials(text, lower string) []span {
 }
 
 var (
-	secretHints = strings.Fields("key token secret pass auth credential cookie hft")
+	secretHints = strings.Fields("key token secret pass auth credential cookie hft webhook")
 	// A setting's value follows its name after "=" or ":", and a flag's also as the next word or list item.
 	settingName  = regexp.MustCompile(`[\w-]+`)
 	afterSetting = regexp.MustCompile(`^(?:\\?["'])?[ \t]*[=:][ \t]*\[?[ \t]*`)

@@ -9,6 +9,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 )
 
@@ -17,6 +18,18 @@ type LeaveOut struct {
 	Prompts bool `json:"prompts"`
 	Outputs bool `json:"outputs"`
 	Logs    bool `json:"logs"`
+	// WithSource lets the engine's uncommitted changes leave. Without it, only their hash does.
+	WithSource bool `json:"-"`
+	// WithSessions lets a recorded agent's text leave, and what the model answered to it.
+	WithSessions bool `json:"-"`
+}
+
+// of is what is left out of the work on a suite.
+func (l LeaveOut) of(prompts record.SuiteID) LeaveOut {
+	if prompts.Recorded && !l.WithSessions {
+		l.Prompts, l.Outputs, l.Logs = true, true, true
+	}
+	return l
 }
 
 // Names lists what is left out.
@@ -36,14 +49,15 @@ func (l LeaveOut) Names() []string {
 
 // Set returns the records as they may leave. Results are derived from these,
 // never redacted afterwards, so whoever gets the records can derive the same.
-func (r *Redactor) Set(set analysis.Set, leave LeaveOut) analysis.Set {
-	set = set.Ordered()
+func (r *Redactor) Set(set findings.Set, leave LeaveOut) findings.Set {
+	set, r.withSessions = set.Ordered(), leave.WithSessions
 	r.Learn(set.Experiments, lo.Map(set.Runs, func(run record.Run, _ int) record.Identity { return run.Identity }))
 	for i, experiment := range set.Experiments {
 		set.Experiments[i] = r.experiment(experiment, leave)
 	}
 	streamed := map[string]record.Events{}
 	for i, run := range set.Runs {
+		leave := leave.of(run.Identity.Suite)
 		set.Runs[i] = r.run(run, set.EventsOf(run), leave)
 		if events, ok := set.Streamed[run.ID]; ok {
 			streamed[run.ID] = r.events(events, leave)
@@ -55,18 +69,21 @@ func (r *Redactor) Set(set analysis.Set, leave LeaveOut) analysis.Set {
 
 func (r *Redactor) experiment(experiment record.Experiment, leave LeaveOut) record.Experiment {
 	out := Value(r, experiment)
-	if leave.Logs {
+	if leave.of(out.Plan.Suite.SuiteID).Logs {
 		out.Error = withoutLog(out.Error)
 	}
 	if leave.Prompts {
-		lists := [][]record.Prompt{out.Plan.Suite.Prompts, out.Plan.Canaries}
-		for _, guard := range out.Plan.Guards {
-			lists = append(lists, guard.Suite.Prompts)
-		}
-		for _, prompts := range lists {
-			for i := range prompts {
-				clearPrompt(&prompts[i])
-			}
+		// A chat template or a grammar is part of what the model is asked.
+		out.Plan.Attached = slices.DeleteFunc(out.Plan.Attached, func(a record.Attachment) bool { return a.Argument != "" })
+		clearPrompts(out.Plan.Canaries)
+	}
+	suites := []record.Suite{out.Plan.Suite}
+	for _, guard := range out.Plan.Guards {
+		suites = append(suites, guard.Suite)
+	}
+	for _, prompts := range suites {
+		if leave.of(prompts.SuiteID).Prompts {
+			clearPrompts(prompts.Prompts)
 		}
 	}
 	return out
@@ -80,8 +97,11 @@ func (r *Redactor) run(run record.Run, events record.Events, leave LeaveOut) rec
 	if leave.Logs || quotes {
 		run.Log, run.Error = "", withoutLog(run.Error)
 	}
-	if leave.Logs {
+	if !leave.WithSource {
 		run.Diff = ""
+	}
+	if leave.Outputs && run.TextCheck != nil {
+		run.TextCheck = withoutTokens(*run.TextCheck)
 	}
 	out := Value(r, run)
 	for i, original := range run.Requests {
@@ -113,14 +133,35 @@ func (r *Redactor) events(events record.Events, leave LeaveOut) record.Events {
 func withheld(original, request record.Request, leave LeaveOut) record.Request {
 	if leave.Prompts {
 		clearPrompt(&request.Prompt)
+		if request.Turn != nil && request.Turn.Break != nil { // both are copies by now
+			request.Turn.Break.Before, request.Turn.Break.After = "", ""
+		}
 	}
 	if leave.Outputs {
 		request.Output, request.Reasoning, request.ToolCalls = "", "", nil
+	}
+	if leave.Prompts && lo.FromPtr(request.Turn).Recorded && request.Error != "" {
+		request.Error = "the engine's error is left out, since it may quote the recording"
 	}
 	if !sameTexts(original, request) {
 		request.Stated = new(analysis.ReadText(original))
 	}
 	return request
+}
+
+// withoutTokens keeps the places and margins of a check, which its verdict rests on.
+func withoutTokens(check record.TextCheck) *record.TextCheck {
+	check.Places = lo.Map(check.Places, func(p record.Parting, _ int) record.Parting {
+		p.Before, p.Token, p.Expected = "", "", ""
+		return p
+	})
+	return &check
+}
+
+func clearPrompts(prompts []record.Prompt) {
+	for i := range prompts {
+		clearPrompt(&prompts[i])
+	}
 }
 
 func clearPrompt(prompt *record.Prompt) {

@@ -1,6 +1,6 @@
 // Package redact removes what is private from records before they leave the
-// machine: secrets, user names, home folders, host names, serial numbers and
-// the words of the user's own list.
+// machine: secrets, user names, e-mail addresses, home folders, host names,
+// serial numbers and the words of the user's own list.
 //
 // It works on the strings of typed values, never on encoded JSON, so numbers
 // and field names are out of its reach. A placeholder such as REDACTED-HOST
@@ -33,6 +33,7 @@ const (
 	Secret Kind = "secrets"
 	Home   Kind = "home folders"
 	User   Kind = "user names"
+	Email  Kind = "e-mail addresses"
 	Host   Kind = "host names"
 	Serial Kind = "serial numbers"
 	Listed Kind = "listed words"
@@ -56,6 +57,8 @@ type Removal struct {
 
 // Redactor removes private text. It serves one export, on one goroutine.
 type Redactor struct {
+	withSessions bool
+
 	env     map[string]string
 	terms   []term
 	known   map[string]bool   // terms, by kind and text
@@ -151,7 +154,7 @@ type span struct {
 }
 
 // untouchable matches IDs, and the placeholders of an earlier export.
-var untouchable = regexp.MustCompile(`\b[re]-[0-9a-f]{12}\b|` + Placeholder + `(?:-(?:SECRET|USER|HOST|SERIAL))?(?:-\d+)?`)
+var untouchable = regexp.MustCompile(`\b[re]-[0-9a-f]{12}\b|` + Placeholder + `(?:-(?:SECRET|USER|EMAIL|HOST|SERIAL))?(?:-\d+)?`)
 
 func (r *Redactor) replace(text string, found []span) string {
 	if len(found) == 0 {

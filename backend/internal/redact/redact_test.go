@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 	"assay/internal/home"
 	"assay/internal/testkit/staged"
@@ -35,6 +36,14 @@ func TestTextRemovesWhatIsPrivate(t *testing.T) {
 		"http://10.0.0.5:8080 http://nas.local/x":                                 "http://REDACTED-HOST:8080 http://REDACTED-HOST/x",
 		"https://bob:p@ss@example.com/?token=abc&x=1":                             "https://REDACTED-SECRET@example.com/?token=REDACTED-SECRET&x=1",
 		"sent kQ7-unmarked and hf_abcdefghijklmnopqrstuv":                         "sent REDACTED-SECRET and REDACTED-SECRET",
+		"curl -u bob:hunter22 x; curl -fsSu bob:pw --user=a:b":                    "curl -u REDACTED-SECRET x; curl -fsSu REDACTED-SECRET --user=REDACTED-SECRET",
+		`["curl", "--proxy-user", "bob:pw"]`:                                      `["curl", "--proxy-user", "REDACTED-SECRET"]`,
+		"sshpass -p pw ssh x; docker login -u bob -p pw":                          "sshpass -p REDACTED-SECRET ssh x; docker login -u bob -p REDACTED-SECRET",
+		"https://hooks.slack.com/services/T0/B0/abc done":                         "https://hooks.slack.com/REDACTED-SECRET done",
+		"'https://discord.com/api/webhooks/12/ab-c'":                              "'https://discord.com/api/webhooks/REDACTED-SECRET'",
+		"https://api.telegram.org/bot12:ab/sendMessage":                           "https://api.telegram.org/REDACTED-SECRET",
+		"CHAT_WEBHOOK_URL=https://chat.test/x/y":                                  "CHAT_WEBHOOK_URL=REDACTED-SECRET",
+		"ask <b.smith+gpu@mail.lab.io>, mailto:zoë@uni.de.":                       "ask <REDACTED-EMAIL>, mailto:REDACTED-EMAIL.",
 		"Authorization: Bearer abc.def.ghi":                                       "Authorization: Bearer REDACTED-SECRET",
 		`args = ["--api-key", "x y"] # --hf-token abc`:                            `args = ["--api-key", "REDACTED-SECRET"] # --hf-token REDACTED-SECRET`,
 		`env = { HF_TOKEN = 'a"b', DB_PASSWORD = "c\"d" }`:                        `env = { HF_TOKEN = 'REDACTED-SECRET', DB_PASSWORD = "REDACTED-SECRET" }`,
@@ -61,6 +70,8 @@ func TestTextSparesNumbersHashesAndLogs(t *testing.T) {
 		"print_info: EOS token = 2 '<|im_end|>'", "tokenizer.ggml.bos_token_id u32 = 1", "max_tokens = 512",
 		`api_key_env = "MY_API_KEY"`, "--api-key-file keys.txt", "sorted(rows, key=len)", "task-oriented-planning",
 		"http://127.0.0.1:8080 with cuRAND 10.3.0.86", "HF_HUB_DISABLE_IMPLICIT_TOKEN=1",
+		"docker run -u 1000:1000 -p 8080:8080 --user $(id -u):$(id -g) image@sha256:ab", "-ub 512 -hf owner/repo:Q4_0",
+		"git@github.com:a/b.git, ana@example.com, tg64@pp8192, vllm@0.6.1",
 	} {
 		if got := alice().Text(text); got != text {
 			t.Errorf("%s became %s", text, got)
@@ -95,7 +106,7 @@ args = ["--tile", "48", "--api-key", "opensesame"]
 env = { FASTFUSE_ON = "1", HF_TOKEN = "xyzzy-token", SPLIT_K = "9" }
 `
 
-func privateSet() analysis.Set {
+func privateSet() findings.Set {
 	script := staged.Lookup()
 	script.Name, script.Waves = "fastfuse on bigrig", 2
 	script.Arms[0].Name, script.Arms[1].Name, script.Arms[1].Ending = "fastfuse", "FASTFUSE", " Thanks, alice."

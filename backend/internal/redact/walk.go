@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"assay/backend/record"
 	"assay/internal/secret"
 )
 
@@ -72,6 +73,10 @@ func (r *Redactor) walk(v reflect.Value, t treatment) {
 	case reflect.Interface:
 		v.Set(r.copyOf(v.Elem(), t))
 	case reflect.Struct:
+		// A break's words also stand in summaries, which leave without their records.
+		if found, ok := v.Addr().Interface().(*record.Break); ok && found.Recorded && !r.withSessions {
+			found.Before, found.After = "", ""
+		}
 		for i := range v.NumField() {
 			if field := v.Type().Field(i); field.IsExported() {
 				r.walk(v.Field(i), treatmentOf(v.Type(), field.Name))

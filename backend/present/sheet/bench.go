@@ -6,30 +6,23 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
-	"assay/backend/record"
 )
 
-// Trials writes the tests of the depth lane, one row each. Columns that llama-bench has too go by its names.
-func Trials(w io.Writer, trials []analysis.Trial) error {
+// Trials writes the tests of the depth lane, one row each, as csv, jsonl or sql.
+// Columns that llama-bench has too go by its names.
+func Trials(w io.Writer, form string, trials []analysis.Trial) error {
 	type trial = analysis.Trial
-	tokens := func(without string, of func(record.Level) int) func(trial) int {
-		return func(t trial) int {
-			if t.Test == without {
-				return 0
-			}
-			return of(t.Level)
-		}
-	}
 	columns := []column[trial]{
 		text("experiment", func(t trial) string { return t.Runs[0].Experiment }),
 		text("arm", func(t trial) string { return t.Arm }),
 		text("model", func(t trial) string { return t.Runs[0].Identity.Model.Name }),
 		text("engine", func(t trial) string { return t.Runs[0].Identity.Engine.Version }),
 		text("test", trial.Name),
-		count("n_prompt", tokens(record.DecodeTest, func(l record.Level) int { return l.NewTokens })),
-		count("n_gen", tokens(record.PrefillTest, func(l record.Level) int { return l.AnswerTokens })),
+		count("n_prompt", func(t trial) int { return lo.T2(t.Level.Lengths(t.Test)).A }),
+		count("n_gen", func(t trial) int { return lo.T2(t.Level.Lengths(t.Test)).B }),
 		count("n_depth", func(t trial) int { return t.Level.Depth }),
 		text("metric", func(t trial) string { return string(t.Metric) }),
+		number("value_ts", func(t trial) *float64 { return t.Value }),
 		number("median_ts", func(t trial) *float64 { return t.Median }),
 		number("stddev_ts", func(t trial) *float64 { return t.StdDev }),
 		count("samples", func(t trial) int { return t.Samples }),
@@ -50,5 +43,12 @@ func Trials(w io.Writer, trials []analysis.Trial) error {
 		all := lo.FlatMap(t.Runs, func(run analysis.Summary, _ int) []analysis.Limit { return run.Limits })
 		return lo.UniqBy(all, func(limit analysis.Limit) string { return limit.Code })
 	})
-	return write(w, append(columns, limits...), Rows(trials))
+	columns = append(columns, limits...)
+	switch form {
+	case "jsonl":
+		return writeJSONLines(w, columns, trials)
+	case "sql":
+		return writeSQL(w, "assay_bench", columns, trials)
+	}
+	return write(w, columns, Rows(trials))
 }

@@ -11,27 +11,26 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 )
 
 type (
 	run        = analysis.Summary
-	comparison = analysis.Comparison
+	comparison = findings.Comparison
 )
 
 // Runs writes one row a run.
 func Runs(w io.Writer, runs iter.Seq2[analysis.Summary, error]) error {
 	limits := limitColumns(func(r run) []analysis.Limit { return r.Limits })
-	// Scripts count on the released columns' places, so those of newer metrics come last.
-	usual := metricColumns(func(m analysis.MetricSpec) bool { return m.Always })
-	newer := metricColumns(func(m analysis.MetricSpec) bool {
-		return !m.Always && m.Name != analysis.Aggregate && m.Name != analysis.JoulesPerToken
+	metrics := metricColumns(func(m analysis.MetricSpec) bool {
+		return m.Name != analysis.Aggregate && m.Name != analysis.JoulesPerToken // those are of a whole run
 	})
-	return write(w, slices.Concat(identityColumns, usual, otherColumns, limits, newer), runs)
+	return write(w, slices.Concat(identityColumns, metrics, otherColumns, limits), runs)
 }
 
 // Comparisons writes one row a comparison.
-func Comparisons(w io.Writer, comparisons []analysis.Comparison) error {
+func Comparisons(w io.Writer, comparisons []findings.Comparison) error {
 	limits := limitColumns(func(c comparison) []analysis.Limit { return c.Limits })
 	return write(w, slices.Concat(comparisonColumns, limits), Rows(comparisons))
 }
@@ -68,6 +67,7 @@ func metricColumns(keep func(analysis.MetricSpec) bool) []column[run] {
 	for _, metric := range analysis.MetricsWhere(keep) {
 		name := string(metric)
 		columns = append(columns,
+			number(name+"_value", func(r run) *float64 { return r.Metrics[metric].Value }),
 			number(name+"_median", func(r run) *float64 { return r.Metrics[metric].Median }),
 			number(name+"_p10", func(r run) *float64 { return r.Metrics[metric].P10 }),
 			number(name+"_mean", func(r run) *float64 { return r.Metrics[metric].Mean }),

@@ -1,9 +1,10 @@
-// Package sheet writes results as CSV, in which text never becomes a
-// spreadsheet formula or steers a terminal, and an unknown value is an empty cell.
+// Package sheet writes results as rows of CSV, JSON Lines or SQL, in which text never
+// becomes a formula or a statement or steers a terminal, and an unknown value is empty or null.
 package sheet
 
 import (
 	"encoding/csv"
+	"fmt"
 	"io"
 	"regexp"
 	"strconv"
@@ -17,7 +18,8 @@ import (
 
 type column[Row any] struct {
 	name string
-	cell func(Row) string
+	// value is a string, an int or a *float64.
+	value func(Row) any
 }
 
 // formulaStart also looks behind a semicolon, a tab and a line break, where a
@@ -25,20 +27,30 @@ type column[Row any] struct {
 var formulaStart = regexp.MustCompile(`(^|[;\t\r\n])([\s\p{Zs}\p{Cf}\x00-\x1f"]*[=+\-@＝＋－＠])`)
 
 func text[Row any](name string, value func(Row) string) column[Row] {
-	return column[Row]{name, func(row Row) string { return formulaStart.ReplaceAllString(format.Plain(value(row)), "$1'$2") }}
+	return column[Row]{name, func(row Row) any { return format.Plain(value(row)) }}
 }
 
 func number[Row any](name string, value func(Row) *float64) column[Row] {
-	return column[Row]{name, func(row Row) string {
-		if v := value(row); v != nil {
-			return strconv.FormatFloat(*v, 'f', -1, 64)
-		}
-		return ""
-	}}
+	return column[Row]{name, func(row Row) any { return value(row) }}
 }
 
 func count[Row any](name string, value func(Row) int) column[Row] {
-	return column[Row]{name, func(row Row) string { return strconv.Itoa(value(row)) }}
+	return column[Row]{name, func(row Row) any { return value(row) }}
+}
+
+// cell is the value as CSV has it.
+func (c column[Row]) cell(row Row) string {
+	switch value := c.value(row).(type) {
+	case string:
+		return formulaStart.ReplaceAllString(value, "$1'$2")
+	case *float64:
+		if value == nil {
+			return ""
+		}
+		return strconv.FormatFloat(*value, 'f', -1, 64)
+	default:
+		return fmt.Sprint(value)
+	}
 }
 
 func limitColumns[Row any](limits func(Row) []analysis.Limit) []column[Row] {

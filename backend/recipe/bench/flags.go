@@ -1,19 +1,20 @@
 package bench
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"os"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/kballard/go-shellquote"
+	"github.com/samber/lo"
 
 	"assay/backend/record"
 	"assay/internal/fault"
 	"assay/internal/flags"
-	"assay/internal/suggest"
 )
 
 // option is one flag of the command line.
@@ -32,7 +33,7 @@ var options = []option{
 	{names: "-hff --hf-file", example: "model.gguf", read: texts(func(r *Request) *[]string { return &r.Files })},
 	{names: "-p --n-prompt", example: "512,2048", read: lengths(func(r *Request) *[]int { return &r.NewTokens })},
 	{names: "-n --n-gen", example: "128", read: lengths(func(r *Request) *[]int { return &r.AnswerTokens })},
-	{names: "-d --n-depth", example: "0,4096", read: lengths(func(r *Request) *[]int { return &r.Depths })},
+	{names: "-d --n-depth", example: "0,4096", read: readDepths},
 	{names: "-pg", example: "512,128", read: readTogether},
 	{names: "-r --repetitions", example: "5", read: readRepetitions},
 
@@ -40,19 +41,20 @@ var options = []option{
 	setting("-ub --ubatch-size", "256-1024*2", numbersAsText, as("-ub")),
 	setting("-ctk --cache-type-k", "f16,q8_0", words, as("-ctk")),
 	setting("-ctv --cache-type-v", "f16,q8_0", words, as("-ctv")),
+	setting("-ctkv --cache-type", "f16,q8_0", words, as("-ctk", "-ctv")),
 	setting("-t --threads", "4-16+4", numbersAsText, as("-t")),
 	setting("-C --cpu-mask", "0xff", words, as("-C")),
 	setting("--cpu-strict", "0,1", words, as("--cpu-strict")),
 	setting("--poll", "0,50", numbersAsText, as("--poll")),
 	setting("--prio", "0", numbersAsText, as("--prio")),
 	setting("--numa", "distribute", words, as("--numa")),
-	setting("-ngl --n-gpu-layers", "99", numbersAsText, as("-ngl")),
+	setting("-ngl --n-gpu-layers", "99", numbersAsText, layers),
 	setting("-ncmoe --n-cpu-moe", "0,8", numbersAsText, as("-ncmoe")),
 	setting("-sm --split-mode", "layer,row", words, as("-sm")),
 	setting("-mg --main-gpu", "0", numbersAsText, as("-mg")),
 	setting("-fa --flash-attn", "0,1", words, flashAttention),
 	setting("-nkvo --no-kv-offload", "0,1", words, toggle("", "--no-kv-offload")),
-	setting("-mmp --mmap", "0,1", words, toggle("--no-mmap", "")),
+	setting("-mmp --mmap", "0,1", words, toggle("--no-mmap", "--mmap")),
 	setting("-dio --direct-io", "0,1", words, toggle("", "--direct-io")),
 	setting("-nopo --no-op-offload", "0,1", words, toggle("", "--no-op-offload")),
 	setting("--no-host", "0,1", words, toggle("", "--no-host")),
@@ -62,21 +64,35 @@ var options = []option{
 	setting("-fitt --fit-target", "1024", numbersAsText, as("--fit-target")),
 	setting("-fitc --fit-ctx", "4096", numbersAsText, as("--fit-ctx")),
 	setting("-dev --device", "CUDA0/CUDA1", words, list("-dev", "auto")),
-	setting("-ts --tensor-split", "3/1", words, list("-ts", "0")),
+	tensorSplit(),
 	setting("-ot --override-tensor", "exps=CPU", orNone, overrides),
 	setting("-rpc --rpc", "HOST:PORT", func(value string) ([]string, error) { return []string{value}, nil }, as("--rpc")),
 
 	{names: "--vary", example: "--spec-type=none,ngram-mod", read: readVary},
 	{names: "--command", example: "~/llama.cpp/build/bin/llama-server", read: readCommand},
+	{names: "--engine", example: "b8646,b9222", read: texts(func(r *Request) *[]string { return &r.Builds })},
 	{names: "--kind", example: "ollama", read: func(r *Request, kind string) error { r.Kind = record.EngineKind(kind); return nil }},
-	{names: "--url", example: "http://127.0.0.1:8080", read: func(r *Request, url string) error { r.URL = url; return nil }},
-	{names: "--waves", example: "6", read: func(r *Request, waves string) error { r.Waves = waves; return nil }},
+	{names: "--url", example: "http://127.0.0.1:8080", read: text(func(r *Request) *string { return &r.URL })},
+	{names: "--api-key-env", example: "MY_API_KEY", read: text(func(r *Request) *string { return &r.APIKeyEnv })},
+	{names: "--suite", example: "agent", read: text(func(r *Request) *string { return &r.Suite })},
+	{names: "--waive", example: "model", read: texts(func(r *Request) *[]string { return &r.Waive })},
+	{names: "--start-timeout", example: "1200", read: seconds(func(r *Request) *float64 { return &r.StartTimeoutS })},
+	{names: "--stall-timeout", example: "300", read: seconds(func(r *Request) *float64 { return &r.StallTimeoutS })},
+	{
+		names: "--first-token-timeout", example: "3600",
+		read: seconds(func(r *Request) *float64 { return &r.FirstTokenTimeoutS }),
+	},
+	{names: "--waves", example: "6", read: text(func(r *Request) *string { return &r.Waves })},
 	{names: "--quality", read: func(r *Request, _ string) error { r.Quality = true; return nil }},
 	{names: "--quality-tokens", example: "2048", read: readQualityTokens},
+	{names: "--max-kld", example: "0.02", read: readMaxKLD},
 	{names: "--progress", read: func(*Request, string) error { return nil }}, // it always shows
 	{names: "-embd --embeddings", example: "0", read: readEmbeddings},
 
-	{names: "--no-warmup", instead: "remove it: the warm-up is one short request, and is never timed"},
+	{names: "--no-warmup", read: readWarmup},
+	{names: "-w --warmup", example: "1", read: readWarmup},
+	{names: "-gp", instead: "for -gp P,N write -p 0 -d P -n N"},
+	{names: "-tgb --threads-gen-batch", instead: "for -tgb G,B write -t G -tb B"},
 	{names: "--delay", instead: "remove it: heat shows as the limit \"throttled\", and --waves spreads it evenly over the arms"},
 	{names: "-oe --output-err", instead: "print one format with -o, and another later with 'assay show' or 'assay report'"},
 	{names: "--list-devices", instead: "run 'assay probe'"},
@@ -104,9 +120,17 @@ func parse(args []string) (Request, error) {
 			continue
 		}
 		name, value, joined := strings.Cut(arg, "=")
-		flag, err := find(name)
-		if err != nil {
-			return r, err
+		flag, known := find(name)
+		switch {
+		case !known:
+			other := otherFlag{name: name, value: value, valued: joined}
+			if !joined && len(args) > 0 && !flags.IsName(args[0]) && args[0] != "--" {
+				other.value, other.valued, args = args[0], true, args[1:]
+			}
+			r.others = append(r.others, other)
+			continue
+		case flag.instead != "":
+			return r, &fault.Input{Key: name, Problem: "Assay cannot honour this flag of llama-bench", Fix: flag.instead}
 		}
 		if flag.example != "" && !joined {
 			if len(args) == 0 || flags.IsName(args[0]) && name != "--vary" {
@@ -121,24 +145,11 @@ func parse(args []string) (Request, error) {
 	return r, nil
 }
 
-func find(name string) (option, error) {
-	var known []string
-	for _, flag := range options {
+func find(name string) (option, bool) {
+	return lo.Find(options, func(flag option) bool {
 		names := strings.Fields(flag.names)
-		switch {
-		case !slices.Contains(names, name) && !slices.Contains(names, strings.ReplaceAll(name, "_", "-")):
-			known = append(known, names...)
-		case flag.instead != "":
-			return flag, &fault.Input{Key: name, Problem: "Assay cannot honour this flag of llama-bench", Fix: flag.instead}
-		default:
-			return flag, nil
-		}
-	}
-	fix := fmt.Sprintf("give a flag of the engine after --, or try its values with --vary %s=A,B", name)
-	if meant := suggest.Closest(name, known); meant != "" && len(name) > len("-xx") {
-		fix = fmt.Sprintf("did you mean %s? If not, %s", meant, fix)
-	}
-	return option{}, &fault.Input{Key: name, Problem: "bench has no such flag", Fix: fix}
+		return slices.Contains(names, name) || slices.Contains(names, strings.ReplaceAll(name, "_", "-"))
+	})
 }
 
 func (o option) misread(name string, err error) error {
@@ -151,6 +162,41 @@ func texts(field func(*Request) *[]string) func(*Request, string) error {
 		*field(r) = addNew(*field(r), values...)
 		return err
 	}
+}
+
+func text(field func(*Request) *string) func(*Request, string) error {
+	return func(r *Request, value string) error {
+		*field(r) = value
+		return nil
+	}
+}
+
+func seconds(field func(*Request) *float64) func(*Request, string) error {
+	return func(r *Request, value string) error {
+		count, err := whole(value)
+		if err != nil || count == 0 {
+			return fmt.Errorf("%q is not a number of seconds", value)
+		}
+		*field(r) = float64(count)
+		return nil
+	}
+}
+
+func readWarmup(r *Request, value string) error {
+	if value != "1" {
+		r.Notes = addNew(r.Notes, "The warm-up stays: it shows where the model landed, and is never timed.")
+	}
+	return nil
+}
+
+func readDepths(r *Request, list string) error {
+	depths := strings.Split(list, ",")
+	numbered := lo.Without(depths, "full")
+	r.FullDepth = r.FullDepth || len(numbered) < len(depths)
+	if len(numbered) == 0 {
+		return nil
+	}
+	return lengths(func(r *Request) *[]int { return &r.Depths })(r, strings.Join(numbered, ","))
 }
 
 func lengths(field func(*Request) *[]int) func(*Request, string) error {
@@ -182,6 +228,14 @@ func readRepetitions(r *Request, text string) (err error) {
 	return err
 }
 
+func readMaxKLD(r *Request, text string) (err error) {
+	r.Quality = true
+	if r.MaxKLD, err = strconv.ParseFloat(text, 64); err != nil || !(r.MaxKLD > 0) || math.IsInf(r.MaxKLD, 0) {
+		return fmt.Errorf("%q is not a divergence above 0", text)
+	}
+	return nil
+}
+
 func readQualityTokens(r *Request, text string) (err error) {
 	r.Quality = true
 	if r.QualityTokens, err = whole(text); err == nil && r.QualityTokens == 0 {
@@ -208,14 +262,12 @@ func readCommand(r *Request, command string) (err error) {
 // readVary reads FLAG=A,B. An empty value leaves the flag out, and a flag without values is tried off and on.
 func readVary(r *Request, text string) error {
 	flag, list, valued := strings.Cut(text, "=")
-	values := strings.Split(list, ",")
-	switch expanded, err := numbersAsText(list); {
+	values := valuesOf(list)
+	switch {
 	case strings.Trim(flag, "-") == "" || !valued && isVariable(flag):
 		return fmt.Errorf("%q is not a flag with its values", text)
 	case !valued:
 		values = []string{unset, switchedOn}
-	case err == nil:
-		values = expanded
 	}
 	r.vary(Axis{Flag: flag, Values: values})
 	return nil
@@ -228,66 +280,4 @@ func (r *Request) vary(axis Axis) {
 		i, r.Axes = len(r.Axes), append(r.Axes, Axis{Flag: axis.Flag, translate: axis.translate})
 	}
 	r.Axes[i].Values = addNew(r.Axes[i].Values, axis.Values...)
-}
-
-// translation gives llama-server's arguments for one value of a flag of llama-bench.
-type translation = func(value string) ([]string, error)
-
-// setting is a flag that sets the engine up. Several values make arms.
-func setting(names, example string, split func(string) ([]string, error), translate translation) option {
-	return option{names: names, example: example, read: func(r *Request, list string) error {
-		values, err := split(list)
-		for _, value := range values {
-			_, untranslatable := translate(value)
-			err = cmp.Or(err, untranslatable)
-		}
-		r.vary(Axis{Flag: strings.Fields(names)[0], Values: values, translate: translate})
-		return err
-	}}
-}
-
-func as(flag string) translation {
-	return func(value string) ([]string, error) { return []string{flag, value}, nil }
-}
-
-// toggle is for a 0 or 1 that llama-server takes as a flag's presence. It needs none for its default.
-func toggle(off, on string) translation {
-	return func(value string) ([]string, error) {
-		flag, known := map[string]string{"0": off, "1": on}[value]
-		if !known {
-			return nil, fmt.Errorf("%q is neither 0 nor 1", value)
-		}
-		return strings.Fields(flag), nil
-	}
-}
-
-func flashAttention(value string) ([]string, error) {
-	mode, known := map[string]string{"0": "off", "1": "on", "off": "off", "on": "on", "auto": "auto", "-1": "auto"}[value]
-	if !known {
-		return nil, fmt.Errorf("%q is not 0, 1, on, off or auto", value)
-	}
-	return []string{"-fa", mode}, nil
-}
-
-// list is for a value of several parts. llama-bench keeps the comma for its own lists, and llama-server wants it here.
-func list(flag, usual string) translation {
-	return func(value string) ([]string, error) {
-		if value == usual {
-			return nil, nil
-		}
-		return []string{flag, strings.NewReplacer("/", ",", ";", ",").Replace(value)}, nil
-	}
-}
-
-// orNone reads a list in which an empty value stands for no override.
-func orNone(list string) ([]string, error) { return strings.Split(list, ","), nil }
-
-func overrides(value string) ([]string, error) {
-	switch {
-	case value == unset:
-		return nil, nil
-	case !strings.Contains(value, "="):
-		return nil, fmt.Errorf("%q names no buffer type", value)
-	}
-	return []string{"-ot", strings.ReplaceAll(strings.TrimSuffix(value, ";"), ";", ",")}, nil
 }

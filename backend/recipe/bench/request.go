@@ -1,23 +1,20 @@
-// Package bench turns a command line in llama-bench's words into a recipe of the depth lane.
+// Package bench turns a command line in llama-bench's words into a recipe.
 package bench
 
 import (
 	"cmp"
 	"fmt"
-	"maps"
-	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/backend/adapter"
 	"assay/backend/recipe"
+	"assay/backend/recipe/suite"
 	"assay/backend/record"
 	"assay/internal/fault"
 )
-
-// maxArms bounds the combinations, since each is a launch.
-const maxArms = 256
 
 // usualRecipe gives the defaults that a plan must hold for its recipe to leave them unsaid.
 const usualRecipe = `name = "usual"
@@ -33,7 +30,11 @@ type Request struct {
 
 	Kind    record.EngineKind
 	Command []string
-	URL     string
+	// Builds take the place of the engine's program, each in arms of its own.
+	Builds []string
+	URL    string
+	// APIKeyEnv names the variable that holds the key.
+	APIKeyEnv string
 	// Args go to the engine of every arm.
 	Args []string
 	// Axes are the settings given, each with one value or more. Every combination is an arm.
@@ -42,22 +43,23 @@ type Request struct {
 	Depths, NewTokens, AnswerTokens []int
 	Together                        [][2]int
 	Repetitions                     int
+	// FullDepth asks for the greatest depth that fits, too. It must become one of Depths before Plan.
+	FullDepth bool
+	// Suite is a file or a built-in suite to send in place of llama-bench's tests.
+	Suite string
+	Waive []string
+	// The limits are a recipe's defaults where they are 0.
+	StartTimeoutS, StallTimeoutS, FirstTokenTimeoutS float64
+	// Notes say where a flag does not do what one might think.
+	Notes  []string
+	others []otherFlag
+
 	// Waves is a number or "auto"; empty for one launch of each arm.
 	Waves string
 	// Quality scores every arm against the first, at QualityTokens positions unless that is 0.
 	Quality       bool
 	QualityTokens int
-	// AsServed leaves what is not set to the server, also where llama-bench has another default.
-	AsServed bool
-}
-
-// Axis is one setting and the values to try.
-type Axis struct {
-	// Flag is the setting as the user wrote it.
-	Flag   string
-	Values []string
-	// translate gives llama-server's arguments for a value. It is nil for a setting that is passed as it is.
-	translate func(value string) ([]string, error)
+	MaxKLD        float64
 }
 
 // Plan writes the request's recipe and reads it. Relative paths start at the working folder.
@@ -67,6 +69,9 @@ func (r Request) Plan() (record.Plan, error) {
 }
 
 func (r Request) plan() (record.Plan, error) {
+	if len(r.others) > 0 {
+		return record.Plan{}, r.others[0].refusal()
+	}
 	arms, err := r.arms()
 	if err != nil {
 		return record.Plan{}, err
@@ -75,28 +80,69 @@ func (r Request) plan() (record.Plan, error) {
 	if err != nil {
 		return record.Plan{}, err
 	}
-	plan := record.Plan{Name: "Bench " + modelName(arms[0].Engine), Arms: arms, Workload: record.Workload{
-		Lane: record.Depth, Concurrency: []int{1}, RequestsPerLevel: r.Repetitions,
-		Depths: r.Depths, NewTokens: r.NewTokens, AnswerTokens: r.AnswerTokens, Together: r.Together,
-		StallTimeoutS: usual.Workload.StallTimeoutS, TelemetryHz: usual.Workload.TelemetryHz,
-	}}
+	plan := record.Plan{Name: "Bench " + modelName(arms[0].Engine), Arms: arms, Gates: record.GatePolicy{Waive: r.Waive}}
 	if r.Quality {
 		plan.Fidelity = &record.Fidelity{Reference: arms[0].Name, Tokens: cmp.Or(r.QualityTokens, recipe.FidelityTokens)}
+		plan.Fidelity.MaxKLD = r.MaxKLD
 	}
-	if err := r.setWaves(&plan, usual.Waves); err != nil {
+	if err := cmp.Or(r.setWaves(&plan, usual.Waves), r.setWorkload(&plan, usual.Workload)); err != nil {
 		return record.Plan{}, err
 	}
 	// The first reading fills in the defaults and makes the paths absolute, so the second has a recipe that runs anywhere.
-	for range 2 {
-		source, err := recipe.Source(plan)
-		if err != nil {
-			return record.Plan{}, err
-		}
-		if plan, err = recipe.Parse(source, ""); err != nil {
-			return record.Plan{}, err
+	if plan, err = reread(plan); err != nil {
+		return record.Plan{}, err
+	}
+	if slices.ContainsFunc(r.Axes, func(axis Axis) bool { return axis.Flag == "-fitt" || axis.Flag == "-fitc" }) {
+		for i, arm := range plan.Arms {
+			plan.Arms[i].Engine.Args = fitAsLlamaBench(arm.Engine, recipe.ContextNeeded(plan.Workload))
 		}
 	}
-	return plan, nil
+	return reread(plan)
+}
+
+func reread(plan record.Plan) (record.Plan, error) {
+	source, err := recipe.Source(plan)
+	if err != nil {
+		return record.Plan{}, err
+	}
+	return recipe.Parse(source, "")
+}
+
+// HasTests says that the request measures llama-bench's tests, not a suite.
+func (r Request) HasTests() bool { return r.Suite == "" || r.Suite == suite.Passages }
+
+func (r Request) setWorkload(plan *record.Plan, usual record.Workload) error {
+	w := &plan.Workload
+	w.Depths, w.TelemetryHz = r.Depths, usual.TelemetryHz
+	w.StallTimeoutS = cmp.Or(r.StallTimeoutS, usual.StallTimeoutS)
+	w.FirstTokenTimeoutS = cmp.Or(r.FirstTokenTimeoutS, usual.FirstTokenTimeoutS)
+	if r.HasTests() {
+		w.Lane, w.RequestsPerLevel = recipe.LaneOfTests, r.Repetitions
+		w.NewTokens, w.AnswerTokens, w.Together = r.NewTokens, r.AnswerTokens, r.Together
+		return nil
+	}
+	refuse := func(flag, fix string) error {
+		return &fault.Input{Key: flag, Problem: "it has no meaning with --suite", Fix: fix}
+	}
+	switch {
+	case r.NewTokens != nil:
+		return refuse("-p", "remove it: the suite has its own prompts")
+	case r.Together != nil:
+		return refuse("-pg", "remove it: the suite has its own prompts")
+	case (r.Depths != nil || r.FullDepth) && !strings.EqualFold(r.Suite, suite.Ladder):
+		return refuse("-d", "remove it, or write --suite ladder")
+	case r.Repetitions != 0:
+		return refuse("-r", "repeat the whole suite with --waves")
+	case len(r.AnswerTokens) > 1 || slices.Contains(r.AnswerTokens, 0):
+		return &fault.Input{Key: "-n", Problem: "with --suite it is the most tokens of an answer", Fix: "give one number above 0"}
+	}
+	w.MaxTokens, plan.Suite.Name = lo.FirstOrEmpty(r.AnswerTokens), r.Suite
+	read, err := reread(*plan)
+	if err != nil {
+		return err
+	}
+	w.Lane = recipe.LaneFor(read.Suite, read.Workload.Lane)
+	return nil
 }
 
 // LeavesFlashAttention says that a request launches llama-server, and neither sets flash attention nor needs it.
@@ -104,37 +150,15 @@ func (r Request) LeavesFlashAttention() bool {
 	engine := adapter.For(record.LlamaCpp)
 	own := engine.Settings(record.EngineSpec{Command: r.Command, Args: r.Args})
 	for _, axis := range r.Axes {
-		own.Args = append(slices.Clone(own.Args), axis.engineFlag(engine))
-		if axis.Flag == "-ctv" && slices.Equal(axis.Values, []string{"f16"}) {
-			own.Args = own.Args[:len(own.Args)-1]
+		switch {
+		case axis.Flag != "-ctv" && axis.Flag != "-ctkv":
+			own.Args = append(slices.Clone(own.Args), axis.engineFlag(engine))
+		case !slices.Equal(axis.Values, []string{"f16"}):
+			return false
 		}
 	}
 	launched := r.URL == "" && cmp.Or(r.Kind, record.LlamaCpp) == record.LlamaCpp
 	return launched && !own.Has("-fa", "-ctv") && own.Env["LLAMA_ARG_FLASH_ATTN"] == ""
-}
-
-// flagOfKey names the flag that sets a key of the recipe.
-var flagOfKey = map[string]string{
-	"depths": "-d", "new_tokens": "-p", "answer_tokens": "-n", "together": "-pg", "requests_per_level": "-r",
-	"kind": "--kind", "command": "--command", "url": "--url", "waves": "--waves", "tokens": "--quality-tokens",
-}
-
-// InFlags moves an error's problems from the lines of a recipe that the user never saw to the flags that wrote them.
-func InFlags(err error) error {
-	for _, problem := range fault.Inputs(err) {
-		if problem.File != "" {
-			continue
-		}
-		if !strings.HasPrefix(problem.Key, "-") {
-			key, _, _ := strings.Cut(problem.Key[strings.LastIndexByte(problem.Key, '.')+1:], "[")
-			problem.Key = flagOfKey[key]
-		}
-		if problem.Line = 0; problem.Key != "" && problem.Key != "--command" && !strings.HasPrefix(problem.Problem, problem.Key) {
-			problem.Problem = problem.Key + ": " + problem.Problem
-		}
-		problem.Fix = strings.Replace(problem.Fix, " as command", " with --command", 1)
-	}
-	return err
 }
 
 func (r Request) setWaves(plan *record.Plan, most int) error {
@@ -142,7 +166,7 @@ func (r Request) setWaves(plan *record.Plan, most int) error {
 	if r.Waves == "" {
 		return nil
 	}
-	plan.Turns = record.ByPrompt
+	plan.Turns = record.AutoTurns
 	if r.Waves == "auto" {
 		plan.Waves, plan.AutoWaves = most, true
 		return nil
@@ -153,137 +177,4 @@ func (r Request) setWaves(plan *record.Plan, most int) error {
 	}
 	plan.Waves = waves
 	return nil
-}
-
-func (r Request) arms() ([]record.Arm, error) {
-	base := record.EngineSpec{Kind: r.Kind, Command: r.Command, URL: r.URL, Args: r.Args}
-	models := r.Models
-	if r.URL != "" {
-		base.Kind = cmp.Or(base.Kind, record.OpenAI) // which finds out what the server is
-		if models == nil {
-			models = []string{adapter.AnyModel}
-		}
-	}
-	base.Kind = cmp.Or(base.Kind, adapter.All[0].Kind)
-	if models == nil {
-		return nil, &fault.Input{Problem: "no model is given", Fix: "name a GGUF file or hf:OWNER/REPO/FILE: assay bench model.gguf"}
-	}
-	var arms []record.Arm
-	for _, model := range models {
-		arm := record.Arm{Engine: base}
-		if arm.Engine.Model = model; len(models) > 1 {
-			arm.Name = distinctName(arm.Engine, models)
-		}
-		arms = append(arms, arm)
-	}
-	for _, axis := range r.Axes {
-		if len(arms)*len(axis.Values) > maxArms {
-			return nil, &fault.Input{
-				Key: axis.Flag, Problem: fmt.Sprintf("the combinations need more than %d launches", maxArms),
-				Fix: "give fewer values, or let 'assay tune' search them",
-			}
-		}
-		var err error
-		if arms, err = axis.cross(arms); err != nil {
-			return nil, err
-		}
-	}
-	if len(arms) == 1 {
-		arms[0].Name = modelName(arms[0].Engine)
-	}
-	return arms, nil
-}
-
-// cross returns each arm once for each of the axis's values.
-func (a Axis) cross(arms []record.Arm) ([]record.Arm, error) {
-	var crossed []record.Arm
-	for _, arm := range arms {
-		for _, value := range a.Values {
-			varied := arm
-			if err := a.apply(&varied.Engine, value); err != nil {
-				return nil, err
-			}
-			if len(a.Values) > 1 {
-				varied.Name = strings.TrimSpace(arm.Name + " " + a.label(value))
-			}
-			crossed = append(crossed, varied)
-		}
-	}
-	return crossed, nil
-}
-
-func (a Axis) label(value string) string {
-	switch value {
-	case unset:
-		return "without " + a.Flag
-	case switchedOn:
-		return a.Flag
-	}
-	return a.Flag + " " + value
-}
-
-func (a Axis) apply(spec *record.EngineSpec, value string) error {
-	engine := adapter.For(spec.Kind)
-	refuse := func(problem, fix string) error {
-		return &fault.Input{Key: a.engineFlag(engine), Problem: problem, Fix: fix}
-	}
-	isOption := engine.ByOptions && !isVariable(a.Flag) && !strings.HasPrefix(a.Flag, "-")
-	switch {
-	case spec.URL != "" && !isOption:
-		return refuse("it cannot reach a server that is already running", "remove it, or remove --url so that Assay launches the engine")
-	case a.translate != nil && spec.Kind != record.LlamaCpp:
-		return refuse("it is a setting of llama.cpp, not of "+string(spec.Kind), "give this engine's own flags after --, or with --vary")
-	case a.translate != nil:
-		args, err := a.translate(value)
-		if err != nil {
-			return refuse(err.Error(), "give it as llama-bench takes it")
-		}
-		spec.Args = engine.Flags.Merge(spec.Args, args)
-	case value == unset:
-		spec.Args = engine.Flags.Without(spec.Args, a.engineFlag(engine))
-	case isVariable(a.Flag):
-		spec.Env = with(spec.Env, a.Flag, value)
-	case isOption:
-		spec.Options = with(spec.Options, a.Flag, typed(value))
-	case value == switchedOn:
-		spec.Args = engine.Flags.Merge(spec.Args, []string{a.engineFlag(engine)})
-	default:
-		spec.Args = engine.Flags.Merge(spec.Args, []string{a.engineFlag(engine), value})
-	}
-	return nil
-}
-
-// engineFlag gives a flag its dashes, if it was written without.
-func (a Axis) engineFlag(engine *adapter.Engine) string {
-	switch short := "-" + a.Flag; {
-	case strings.HasPrefix(a.Flag, "-"):
-		return a.Flag
-	case engine.Flags.Canonical(short) != short:
-		return short
-	}
-	return "--" + a.Flag
-}
-
-func with[V any](m map[string]V, key string, value V) map[string]V {
-	extended := map[string]V{}
-	maps.Copy(extended, m)
-	extended[key] = value
-	return extended
-}
-
-func modelName(spec record.EngineSpec) string {
-	if spec.Model == adapter.AnyModel {
-		return "server"
-	}
-	return strings.TrimSuffix(path.Base(filepath.ToSlash(spec.Model)), ".gguf")
-}
-
-// distinctName is the model's name, or all of its path where another has that name too.
-func distinctName(spec record.EngineSpec, models []string) string {
-	if slices.ContainsFunc(models, func(other string) bool {
-		return other != spec.Model && modelName(record.EngineSpec{Model: other}) == modelName(spec)
-	}) {
-		return spec.Model
-	}
-	return modelName(spec)
 }

@@ -106,3 +106,11 @@ func typed(value string) any {
 	}
 	return value
 }
+
+// valuesOf reads a comma list, with its ranges expanded if it is one of numbers.
+func valuesOf(list string) []string {
+	if expanded, err := numbersAsText(list); err == nil {
+		return expanded
+	}
+	return strings.Split(list, ",")
+}

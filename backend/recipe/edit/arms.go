@@ -118,7 +118,8 @@ func settings(spec record.EngineSpec) map[string]Pair {
 	all := map[string]Pair{}
 	for i, pair := range []Pair{
 		{"engine", string(spec.Kind)}, {"model", spec.Model}, {"draft model", spec.DraftModel},
-		{"program", joinWords(spec.Command)}, {"url", spec.URL}, {"devices", strings.Join(spec.Devices, ", ")},
+		{"program", joinWords(spec.Command)}, {"build", spec.Build},
+		{"url", spec.URL}, {"devices", strings.Join(spec.Devices, ", ")},
 	} {
 		all[fmt.Sprint("1", i)] = pair
 	}

@@ -203,10 +203,10 @@ func FuzzFromCommandWritesTOML(f *testing.F) {
 func TestDraftsOutliveTheEditorAndNeverOverwrite(t *testing.T) {
 	dir, path := home.Dir(t.TempDir()), filepath.Join(t.TempDir(), "r.toml")
 	lo.Must0(os.WriteFile(path, []byte("name = 'a'\r\n"), 0o600))
-	draft := lo.Must(Files{dir}.Open(path))
+	draft := lo.Must(Files{dir}.Open(path, ""))
 	draft.Source = "name = 'b'\n"
-	lo.Must0(Files{dir}.Keep(draft))
-	if again := lo.Must(Files{dir}.Open(path)); again != draft || !again.Unsaved() {
+	lo.Must0(Files{dir}.Keep(&draft))
+	if again := lo.Must(Files{dir}.Open(path, "")); !cmp.Equal(again, draft) || !again.Unsaved() {
 		t.Fatalf("reopened as %+v", again)
 	}
 	lo.Must0(Write(path, draft.Source, draft.Base, recipe.MaxBytes))
@@ -216,5 +216,42 @@ func TestDraftsOutliveTheEditorAndNeverOverwrite(t *testing.T) {
 	}
 	if got := string(lo.Must(os.ReadFile(path))); got != "name = 'b'\r\n" {
 		t.Errorf("the file holds %q", got)
+	}
+}
+
+func TestSwitchingBackRestoresWhatAKindOrALaneHad(t *testing.T) {
+	const source = "name = 'n'\n[engine]\nkind = 'llama.cpp'\ncommand = './mine' # patched\nmodel = 'm.gguf'\n" +
+		"[workload]\nsuite = 'chat'\nconcurrency = [1, 3]\n"
+	kind := func(to string) Change { return Change{Op: "kind", Table: "engine", Value: to} }
+	lane := func(to string) Change { return Change{Op: "lane", Table: "workload", Name: "concurrency", Value: to} }
+	after := func(changes ...Change) string {
+		draft := Draft{Source: source}
+		for _, change := range changes {
+			lo.Must0(draft.Apply(change))
+		}
+		return draft.Source
+	}
+	away := after(kind("vllm"), lane("long-context"))
+	if strings.Contains(away, "mine") || strings.Contains(away, "[1, 3]") {
+		t.Errorf("another kind and lane kept their keys:\n%s", away)
+	}
+	if got := after(kind("vllm"), kind("llama.cpp"), lane("long-context"), lane("concurrency")); got != source {
+		t.Errorf("there and back:\n%s", got)
+	}
+	r := lo.Must(Open(after(kind("vllm"), lane("soak"), kind("ollama"), lane("long-context"),
+		Change{Op: "set", Key: "name", Value: "new"}, kind("llama.cpp"), lane("concurrency"))))
+	got := []string{
+		r.Text("", "name"), r.Text("engine", "command"), r.Text("workload", "suite"), r.Text("workload", "concurrency"),
+	}
+	if !slices.Equal(got, []string{"new", "./mine", "chat", "1, 3"}) || r.Has("workload", "duration_s") {
+		t.Errorf("after a longer way round: %q", got)
+	}
+}
+
+func TestASweepOfModelsDoesNotBeginWithTheControls(t *testing.T) {
+	opened := lo.Must(Open("name = 'n'\n[engine]\nkind = 'llama.cpp'\nmodel = 'm.gguf'\n"))
+	lo.Must0(opened.startSweep(Change{Key: "model"}))
+	if axes := opened.Axes(); len(axes) != 1 || axes[0].Values != "" {
+		t.Errorf("the sweep has %+v", axes)
 	}
 }

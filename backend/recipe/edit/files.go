@@ -5,7 +5,6 @@ import (
 	"cmp"
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -107,60 +106,8 @@ func AwaitChange(ctx context.Context, path, revision string) error {
 	}
 }
 
-// Draft is a recipe's text in the editor.
-type Draft struct {
-	Path   string `json:"path"`
-	Source string `json:"source"`
-	// Base is the revision of the file that the text began from; empty for a new one.
-	Base string `json:"base"`
-}
-
-// Unsaved reports whether the text differs from the file that it began from.
-func (d Draft) Unsaved() bool { return digest(d.Source) != d.Base }
-
 // Files is one home's recipes and drafts.
 type Files struct{ Home home.Dir }
-
-func (f Files) draftPath(path string) string {
-	return filepath.Join(f.Home.Drafts(), digest(path)+".json")
-}
-
-func readDraft(file string) (draft Draft, ok bool) {
-	raw, err := os.ReadFile(file)
-	return draft, err == nil && json.Unmarshal(raw, &draft) == nil && draft.Path != ""
-}
-
-// Open returns the unsaved work on a recipe, or else its file.
-func (f Files) Open(path string) (Draft, error) {
-	if draft, ok := readDraft(f.draftPath(path)); ok {
-		return draft, nil
-	}
-	saved, err := Read(path, recipe.MaxBytes)
-	if err == nil && saved.Revision == "" {
-		err = &fault.Input{File: path, Problem: "no such recipe", Fix: "check the path", NotFound: true}
-	}
-	return Draft{path, saved.Text, saved.Revision}, err
-}
-
-// Keep stores a draft so that it survives a restart, unless its file says the same.
-func (f Files) Keep(draft Draft) error {
-	if saved, _ := Read(draft.Path, recipe.MaxBytes); saved.Revision == digest(draft.Source) {
-		return f.Discard(draft.Path)
-	}
-	raw, err := json.Marshal(draft)
-	if err != nil {
-		return err
-	}
-	return write(f.draftPath(draft.Path), string(raw))
-}
-
-// Discard forgets the unsaved work on a recipe.
-func (f Files) Discard(path string) error {
-	if err := os.Remove(f.draftPath(path)); !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	return nil
-}
 
 // FreePath returns a path in folder, named after name, that no file or draft has.
 func (f Files) FreePath(folder, name, extension string) string {
@@ -168,7 +115,8 @@ func (f Files) FreePath(folder, name, extension string) string {
 	parts := strings.FieldsFunc(strings.ToLower(name), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
 	stem := cmp.Or(strings.TrimRight(lo.Substring(strings.Join(parts, "-"), 0, longest), "-"), "untitled")
 	path := filepath.Join(folder, stem+extension)
-	for n := 2; exists(path) || exists(f.draftPath(path)); n++ {
+	drafts := f.drafts()
+	for n := 2; exists(path) || drafts[path] != nil; n++ {
 		path = filepath.Join(folder, fmt.Sprintf("%s-%d%s", stem, n, extension))
 	}
 	return path
@@ -189,25 +137,19 @@ type Entry struct {
 
 // List returns the home's recipes, the others that still exist, and those with unsaved work, latest first.
 func (f Files) List(others []string) []Entry {
-	paths := slices.Concat(FilesIn(f.Home.Recipes(), ".toml"), others)
-	for _, file := range FilesIn(f.Home.Drafts(), ".json") {
-		if draft, ok := readDraft(file); ok {
-			paths = append(paths, draft.Path)
-		}
-	}
+	drafts := f.drafts()
 	var entries []Entry
-	for _, path := range lo.Uniq(paths) {
-		entry := Entry{Path: path, Name: filepath.Base(path), Unsaved: exists(f.draftPath(path))}
-		latest := path
-		if entry.Unsaved {
-			latest = f.draftPath(path)
+	for _, path := range lo.Union(FilesIn(f.Home.Recipes(), ".toml"), others, lo.Keys(drafts)) {
+		draft, unsaved := lo.First(drafts[path])
+		if !unsaved {
+			info, err := os.Stat(path)
+			if err != nil {
+				continue
+			}
+			saved, _ := Read(path, recipe.MaxBytes) // one that cannot be read is listed by its file's name
+			draft.Source, draft.Changed = saved.Text, info.ModTime()
 		}
-		info, err := os.Stat(latest)
-		if err != nil {
-			continue
-		}
-		entry.Changed = info.ModTime()
-		draft, _ := f.Open(path) // one that cannot be read is listed by its file's name
+		entry := Entry{Path: path, Name: filepath.Base(path), Changed: draft.Changed, Unsaved: unsaved}
 		if r, err := Open(draft.Source); err == nil && r.Has("", "prompts") {
 			continue // a suite
 		} else if err == nil {

@@ -12,7 +12,7 @@ import (
 )
 
 // pathKeys may hold a path.
-var pathKeys = []string{"model", "draft_model", "suite", "canaries", "attach", "reference", "command", "args", "env", "exclude"}
+var pathKeys = []string{"model", "draft_model", "suite", "canaries", "attach", "reference", "command", "build", "args", "env", "exclude"}
 
 // Moved returns a recipe's text for another folder than from: its relative paths become full ones.
 // Text that is not TOML stays as it is.
@@ -68,7 +68,7 @@ func fullPath(key, text, from string) string {
 	path := filepath.Join(from, text)
 	isWord := key == "args" || key == "env" || key == "command" || key == "exclude"
 	switch {
-	case key == "command" && !strings.Contains(text, "/"): // it is looked for on PATH
+	case (key == "command" || key == "build") && !strings.Contains(text, "/"): // a name, not a path
 		return text
 	case !pathValue.MatchString(text) && (!exists(path) || isWord && !strings.ContainsAny(text, "./")):
 		return text

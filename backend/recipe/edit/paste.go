@@ -38,10 +38,10 @@ type launch struct {
 	published bool
 }
 
-// FromCommand writes a recipe for a pasted llama-server or vllm serve command,
-// with the variables that are set before it. What it leaves out, it says in comments.
+// FromCommand writes a recipe for a pasted llama-server or vllm serve command, with the variables that
+// are set before it. It may stand in a script, a systemd unit or a compose file. What is left out is said in comments.
 func FromCommand(pasted string) (string, error) {
-	found, err := new(search).inScript(pasted, command{})
+	found, err := findEngine(pasted)
 	if err != nil {
 		return "", &fault.Input{Problem: "cannot read the command: " + err.Error(), Fix: pasteExample}
 	}
@@ -51,18 +51,39 @@ func FromCommand(pasted string) (string, error) {
 	found.dropOwnFlags()
 	found.dropSecrets()
 	found.dropPlaceholders()
-	return found.recipe(), nil
+	return found.recipe(commentsIn(pasted)), nil
 }
+
+func findEngine(pasted string) (*launch, error) {
+	var read *script
+	var err error
+	switch {
+	case len(pasted) > maxPastedBytes:
+		err = errTooLong
+	case unitFile.MatchString(pasted):
+		read, err = readUnit(pasted)
+	case composeFile.MatchString(pasted):
+		read, err = readCompose(pasted)
+	default:
+		read, err = readScript(pasted, command{})
+	}
+	if err != nil {
+		return nil, err
+	}
+	found, err := new(search).among(read)
+	if found != nil && slices.ContainsFunc(found.Spec.Command, yamlKey.MatchString) {
+		return nil, errors.New("it is a line of YAML; leave out the key before the command")
+	}
+	return found, err
+}
+
+var yamlKey = regexp.MustCompile(`^\w+:$`)
 
 // search looks for an engine. Its methods return nil where there is none.
 type search struct{ shells int }
 
-// inScript prefers the first command that has a model, since others build or stop the engine by its name.
-func (s *search) inScript(text string, from command) (best *launch, _ error) {
-	read, err := readScript(text, from)
-	if err != nil {
-		return nil, err
-	}
+// among prefers the first command that has a model, since others build or stop the engine by its name.
+func (s *search) among(read *script) (best *launch, _ error) {
 	var entered []string
 	for _, c := range read.commands {
 		if way := toolboxEntered(c.words); way != nil {
@@ -77,7 +98,7 @@ func (s *search) inScript(text string, from command) (best *launch, _ error) {
 		case found == nil:
 		case best == nil || best.Spec.Model == "" && (found.Spec.Model != "" || len(best.Spec.Args) == 0):
 			best = found
-			best.notes.add(read.notes...)
+			best.notes.add(slices.Concat(read.notes, c.notes)...)
 		case found.Spec.Model != "":
 			best.notes.add("The text starts more than one engine. This is the first.")
 		}
@@ -95,10 +116,14 @@ func (s *search) inCommand(c command) (*launch, error) {
 	if s.shells++; s.shells > maxShells {
 		return nil, errors.New("it starts too many shells or containers")
 	}
-	if text != "" {
-		return s.inScript(text, inner)
+	if text == "" {
+		return s.inContainer(c, box)
 	}
-	return s.inContainer(c, box)
+	read, err := readScript(text, inner)
+	if err != nil {
+		return nil, err
+	}
+	return s.among(read)
 }
 
 // withoutLaunchers drops the words that only start the rest.
@@ -248,7 +273,9 @@ func (l *launch) dropSecrets() {
 func (l *launch) dropPlaceholders() {
 	ask := func(what, text string) bool {
 		_, name, marked := strings.Cut(text, placeholderMark)
-		if marked {
+		if strings.HasPrefix(name, "[-") {
+			l.notes.add(name + " was left out: the brackets mark it as optional.")
+		} else if marked {
 			l.notes.add(fmt.Sprintf("Fill in %s: the command had %s there.", what, strings.ReplaceAll(name, placeholderMark, "")))
 		}
 		return marked
@@ -279,12 +306,20 @@ func (l *launch) dropPlaceholders() {
 	}
 }
 
-func (l *launch) recipe() string {
+func (l *launch) recipe(comments []pastedComment) string {
 	spec := l.Spec
 	name := strings.TrimSuffix(filepath.Base(cmp.Or(spec.Model, "A model")), ".gguf") + " on " + string(spec.Kind)
 	var text strings.Builder
 	for _, note := range l.notes {
-		text.WriteString("# " + strings.Join(strings.FieldsFunc(note, func(r rune) bool { return r <= ' ' || r == 0x7f }), " ") + "\n")
+		text.WriteString(tomlComment(note) + "\n")
+	}
+	args, beside := flags.Split(spec.Args), map[string]string{}
+	for _, comment := range comments {
+		if comment.flag != "" && lo.ContainsBy(args, func(flag flags.Flag) bool { return flag.Name == comment.flag }) {
+			beside[comment.flag] += " " + tomlComment(comment.text)
+		} else {
+			text.WriteString(tomlComment(strings.TrimPrefix(comment.flag+": "+comment.text, ": ")) + "\n")
+		}
 	}
 	fmt.Fprintf(&text, "version = 1\nname = %s\n\n[engine]\nkind = %s\nmodel = %s\n",
 		encodeText(name), tomldoc.Encode(spec.Kind), encodeText(home.Abbreviate(spec.Model)))
@@ -296,8 +331,9 @@ func (l *launch) recipe() string {
 	}
 	if len(spec.Args) > 0 {
 		text.WriteString("args = [\n")
-		for _, flag := range flags.Split(spec.Args) {
-			text.WriteString("  " + strings.Join(encodeAll(flag.Args(), encodeText), ", ") + ",\n")
+		for _, flag := range args {
+			text.WriteString("  " + strings.Join(encodeAll(flag.Args(), encodeText), ", ") + "," + beside[flag.Name] + "\n")
+			delete(beside, flag.Name)
 		}
 		text.WriteString("]\n")
 	}
@@ -308,7 +344,7 @@ func (l *launch) recipe() string {
 }
 
 const blankWorkload = "\n[workload]\nlane = \"short-decode\"\nsuite = \"everyday\"\n" +
-	"\n[experiment]\nwaves = \"auto\"\nturns = \"prompt\"\nquick = true\n"
+	"\n[experiment]\nwaves = \"auto\"\nquick = true\n"
 
 // Blank returns the recipe that the editor starts from.
 func Blank() string {

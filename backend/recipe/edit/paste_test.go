@@ -106,3 +106,77 @@ model = ["hf:o/r/f.gguf", "~/b.gguf", "@c.gguf"]
 		t.Errorf("got\n%s\nwant\n%s", got, want)
 	}
 }
+
+func TestUnitsAndComposeFilesGiveTheirCommand(t *testing.T) {
+	t.Setenv("HOME", "/home/u")
+	const run = "docker run --rm -p 127.0.0.1:{port}:{port} "
+	for _, test := range []struct{ pasted, want, note string }{
+		{`[Unit]
+Description=The lab's server
+[Service]
+WorkingDirectory=%h/src
+Environment=A=1 "MORE=-b 2" HF_TOKEN=s3cret
+EnvironmentFile=/etc/llama
+ExecStart=-/opt/llama-server -m a.gguf \
+# -t 9 \
+  -ot blk\.(1|2)\.=CPU $MORE -a m${A}`,
+			`~/src/a.gguf | /opt/llama-server | -ot 'blk\.(1|2)\.=CPU' -b 2 -a m1 | A=1 MORE=-b 2`, "EnvironmentFile was left out"},
+		{"[Service]\nExecStart=/bin/sh -c 'llama-server -m /a.gguf -t $$T'\nEnvironment=T=3", "/a.gguf |  | -t 3 | T=3", ""},
+		{`services:
+  ui:
+    image: x/ui
+    ulimits: {nofile: 9}
+  chat:
+    image: x/llama.cpp:server
+    restart: always
+    devices: [/dev/dri]
+    environment: {G: 1, HF_TOKEN: s3cret}
+    volumes:
+      - {type: bind, source: /srv/m, target: /models, read_only: true}
+    command: >-
+      -m /models/a.gguf
+      -c ${CTX_UNSET:-8192} --port 80`,
+			"/srv/m/a.gguf | " + run + "--device /dev/dri -e HF_TOKEN -v /srv/m:/models:ro x/llama.cpp:server | -c 8192 --host 0.0.0.0 | G=1",
+			"left out: restart."},
+		{`x-gpu: &gpu
+  deploy: {resources: {reservations: {devices: [{driver: nvidia, count: 2}]}}}
+services:
+  v:
+    <<: *gpu
+    image: vllm/vllm-openai
+    command: [--model, o/m, --gpu-memory-utilization, 0.90]`,
+			"o/m | " + run + "--gpus 2 vllm/vllm-openai | --gpu-memory-utilization 0.90 --host 0.0.0.0 | ", ""},
+		{"services:\n  s:\n    image: x/llama.cpp\n    volumes: [/m:/m]\n    environment: [LLAMA_ARG_MODEL=/m/a.gguf]",
+			"/m/a.gguf | " + run + "-v /m:/m x/llama.cpp | --host 0.0.0.0 | ", ""},
+		{"llama-server -m /a.gguf -ngl 9 [-ot a=CPU] -c 8", "/a.gguf |  | -ngl 9 -c 8 | ", "[-ot a=CPU] was left out"},
+	} {
+		// A browser sends a form's lines with carriage returns.
+		got, source := summary(t, strings.ReplaceAll(test.pasted, "\n", "\r\n"))
+		if got != test.want || !strings.Contains(source, test.note) {
+			t.Errorf("%s\n got %s\nwant %s, noting %q\n%s", test.pasted, got, test.want, test.note, source)
+		}
+	}
+	for pasted, says := range map[string]string{
+		"[Container]\nImage=x/llama-server\nExec=-m /a.gguf": "systemd unit",
+		"image: x/llama-server\ncommand: -m /a.gguf":         "no whole compose file",
+		"services:\n  a: [":            "looks like a compose file",
+		"cmd: llama-server -m /a.gguf": "YAML",
+	} {
+		if source, err := FromCommand(pasted); !strings.Contains(fmt.Sprint(err), says) {
+			t.Errorf("%s: got %v\n%s", pasted, err, source)
+		}
+	}
+}
+
+func TestPastingKeepsCommentsWithoutTheirSecrets(t *testing.T) {
+	_, source := summary(t, "#!/bin/sh\n# It's for the B70\n# export HF_TOKEN=s3cret\n"+
+		"llama-server -m /a.gguf \\ # the small one\n -t 4 \\ # one a core\n # --mlock \\\n -a 'x #1'")
+	for _, want := range []string{
+		"# It's for the B70\n# export HF_TOKEN=***\n# -m: the small one\n# --mlock\nversion",
+		"\"-t\", \"4\", # one a core\n  \"-a\", \"x #1\",\n",
+	} {
+		if !strings.Contains(source, want) || strings.Contains(source, "bin/sh") {
+			t.Errorf("want %q in:\n%s", want, source)
+		}
+	}
+}

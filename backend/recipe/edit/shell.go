@@ -31,6 +31,7 @@ type command struct {
 	dir     string
 	sourced [][]string
 	login   bool // the shell reads the user's profile
+	notes   notes
 }
 
 // fromDir resolves a path against the folder that the script changed to.
@@ -85,21 +86,28 @@ func (v variables) Set(name string, value expand.Variable) error {
 
 func (variables) Each(func(string, expand.Variable) bool) {}
 
-// readScript reads the text of a shell that starts as from says, with from's words as its arguments.
-func readScript(text string, from command) (*script, error) {
-	if len(text) > maxPastedBytes {
-		return nil, errors.New("it is longer than the limit of 64 KiB")
-	}
-	file, err := syntax.NewParser().Parse(strings.NewReader(asShell(text)), "")
-	if err != nil {
-		return nil, err
-	}
+var errTooLong = errors.New("it is longer than the limit of 64 KiB")
+
+func newScript(from command) *script {
 	s := &script{now: from, variables: variables{"@": listVariable(from.words), "*": listVariable(from.words)}}
 	s.now.env = map[string]string{}
 	s.changeDir("")
 	for name, value := range from.env {
 		s.now.env[name], s.variables[name] = value, textVariable(value)
 	}
+	return s
+}
+
+// readScript reads the text of a shell that starts as from says, with from's words as its arguments.
+func readScript(text string, from command) (*script, error) {
+	if len(text) > maxPastedBytes {
+		return nil, errTooLong
+	}
+	file, err := syntax.NewParser().Parse(strings.NewReader(asShell(text)), "")
+	if err != nil {
+		return nil, err
+	}
+	s := newScript(from)
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if err != nil {
 			return false
@@ -157,6 +165,22 @@ func (s *script) check(word *syntax.Word) (err error) {
 		return err == nil
 	})
 	return err
+}
+
+// interpolate fills in the variables of one word of a unit or a compose file, where $$ is a dollar sign.
+func (s *script) interpolate(text string) (string, error) {
+	if !strings.Contains(text, "$") {
+		return text, nil
+	}
+	text = strings.NewReplacer(`\`, `\\`, "$$", `\$`, "$(", `\$(`, "`", "\\`").Replace(text)
+	word, err := syntax.NewParser().Document(strings.NewReader(text))
+	if err != nil {
+		return "", err
+	}
+	if err := s.check(word); err != nil {
+		return "", err
+	}
+	return expand.Document(s.config(), word)
 }
 
 func (s *script) fields(words ...*syntax.Word) (fields []string, _ error) {

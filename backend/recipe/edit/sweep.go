@@ -72,10 +72,7 @@ func (r *Recipe) setAxis(c Change) error {
 // startSweep sweeps a flag or variable of the engine's, over values near the control's.
 func (r *Recipe) startSweep(c Change) error {
 	current := r.at("engine", c.Key).Get(c.Name).String()
-	switch {
-	case c.Name == "":
-		current = r.Text("engine", c.Key)
-	case c.Key == "args":
+	if c.Key == "args" {
 		flag, _ := adapter.For(r.Kind("engine")).Flags.Find(r.List("engine", "args"), c.Name)
 		current = valueText(flag)
 	}
@@ -86,7 +83,7 @@ func (r *Recipe) startSweep(c Change) error {
 	return nil
 }
 
-// neighbours leaves the current value out where it can: the control already has it.
+// neighbours leaves the current value out: the control already has it. It is empty where only the user can choose.
 func neighbours(current string, isFlag bool) string {
 	number, err := strconv.Atoi(current)
 	switch {
@@ -102,10 +99,8 @@ func neighbours(current string, isFlag bool) string {
 		return "on, off"
 	case current == "" && isFlag:
 		return "false"
-	case strings.Contains(current, ","):
-		return "'" + current + "'"
 	}
-	return current
+	return ""
 }
 
 func (r *Recipe) dropAxis(c Change) error {

@@ -80,7 +80,7 @@ var (
 	commentLine = regexp.MustCompile(`^[ \t]*#.*\n?`)
 	// A comment beside a flag may stand before the backslash, or in backquotes.
 	comment     = regexp.MustCompile("^(?:`#[^`\n]*`|#(?:.*[^\\\\\\s])?)")
-	placeholder = regexp.MustCompile(`^(?:<[A-Za-z](?:[^<>\n]*[^<>\s])?>|\[-{0,2}[A-Za-z][\w .-]+\]\B)`)
+	placeholder = regexp.MustCompile(`^(?:<[A-Za-z](?:[^<>\n]*[^<>\s])?>|\[(?:--?[A-Za-z][^\[\]\n]*|[A-Za-z][\w .-]+)\]\B)`)
 	// Pasting leaves blanks after a backslash or joins the lines, and Windows continues one with ^ or a backtick.
 	continuation = regexp.MustCompile("(\\\\| \\^| `)[ \t]*\n| \\\\ ")
 )

@@ -177,7 +177,8 @@ func (r *Recipe) setLane(c Change) error {
 	lane := analysis.LaneOf(record.Lane(c.Value))
 	r.put(c.Table, "lane", encodeText(c.Value))
 	for _, key := range recipe.LaneKeys {
-		tooMany := (lane.Axis == analysis.ByTime || lane.Name == record.Conversation) && len(r.List(c.Table, key)) > 1
+		isLoad := key == "concurrency" || key == "arrival_rates"
+		tooMany := isLoad && lane.Axis != analysis.ByLoad && len(r.List(c.Table, key)) > 1
 		hidesDefault := key == "concurrency" && lane.Concurrency != nil && r.Text(c.Table, key) == "1"
 		if !lane.Takes(key) || tooMany || hidesDefault {
 			r.remove(c.Table, key)

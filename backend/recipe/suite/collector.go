@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"assay/backend/record"
@@ -37,6 +38,7 @@ type collector struct {
 	byWorkload map[string]placedPrompt // the first of each
 	problems   []error
 	remarks    remarks
+	logged     logged
 }
 
 func newCollector(path string) *collector {
@@ -52,7 +54,7 @@ func (c *collector) line(line int) place { return place{c.suite.Path, line} }
 
 // full tells the readers to stop.
 func (c *collector) full() bool {
-	return len(c.problems) >= maxProblems || len(c.suite.Prompts) > MaxPrompts
+	return len(c.problems) >= maxProblems || len(c.suite.Prompts) > MaxPrompts || c.logged.agentsOwn
 }
 
 func (c *collector) fail(at place, problem, fix string) {
@@ -89,6 +91,7 @@ func (c *collector) add(at place, raw map[string]any) {
 		return
 	}
 	prompt := fields.prompt()
+	prompt.Order = fields.order(raw[keyOrder], 1+len(prompt.Turns))
 	c.suite.Synthetic = fields.flag(keySynthetic) || c.suite.Synthetic
 	if fields.problem != nil {
 		c.report(at, fields.problem)
@@ -129,6 +132,9 @@ func (c *collector) number() {
 }
 
 func (c *collector) finish() (record.Suite, error) {
+	if !c.full() {
+		c.addLogged()
+	}
 	switch {
 	case len(c.suite.Prompts) > MaxPrompts:
 		c.fail(c.line(0), fmt.Sprintf("the suite has more than the limit of %d prompts", MaxPrompts), "keep a sample of them")
@@ -139,6 +145,7 @@ func (c *collector) finish() (record.Suite, error) {
 		return record.Suite{}, errors.Join(c.problems...)
 	}
 	c.number()
+	c.suite.Recorded = slices.ContainsFunc(c.suite.Prompts, func(p record.Prompt) bool { return p.Order != nil })
 	c.suite.SHA256, c.suite.Notes = hashPrompts(c.suite.Prompts), c.remarks.notes()
 	return c.suite, nil
 }

@@ -54,6 +54,9 @@ func (c *collector) readJSON(text string) {
 		case errors.Is(err, io.ErrUnexpectedEOF) && len(text) > maxValueBytes:
 			c.fail(c.line(line), "this JSON object is larger than the limit of 8 MiB", example)
 			return
+		case errors.Is(err, io.ErrUnexpectedEOF) && c.logged.places != nil:
+			c.remarks.leftOut = append(c.remarks.leftOut, "the last request, whose line was cut short")
+			return
 		case errors.Is(err, io.ErrUnexpectedEOF):
 			c.fail(c.line(line), "the file ends inside this JSON object", "close it, or check that the file was copied whole")
 			return
@@ -70,6 +73,9 @@ func (c *collector) readJSON(text string) {
 // addObject adds a prompt, or those of a whole suite such as {"prompts": [...]}.
 // placeOf finds an item of the list under a key, or with no key the object itself.
 func (c *collector) addObject(object map[string]any, placeOf func(key string, index int) place) {
+	if c.takeLogged(placeOf("", 0), object) {
+		return
+	}
 	key := listKey(object)
 	if key == "" {
 		c.add(placeOf("", 0), object)
@@ -170,7 +176,7 @@ func (c *collector) addRow(header, row userfile.Row) {
 	for i, cell := range row.Cells {
 		switch {
 		case i < len(header.Cells) && (header.Cells[i] != "" || i == 0):
-			raw[header.Cells[i]] = strings.TrimSpace(cell)
+			raw[header.Cells[i]] = cell
 		case cell != "":
 			c.fail(c.line(row.Line), fmt.Sprintf("cell %d has no column in the header on line %d", i+1, header.Line),
 				"put text that holds the delimiter in double quotes, or name the column")
@@ -184,13 +190,12 @@ func (c *collector) addRow(header, row userfile.Row) {
 // commas, so the delimiter is the one under which the header names most fields.
 func rowsFromHeader(text string, isPrompt func(column string) bool) (rows []userfile.Row, err error) {
 	const headerWithin = 50 // lines
-	bestScore, delimiter, start, skipped := 0, byte(0), 0, 0
+	bestScore, delimiter, start, skipped := 0, rune(0), 0, 0
 	offset, number := 0, 0
 	for line := range strings.Lines(text) {
-		for _, candidate := range []byte(userfile.Delimiters) {
-			if score := headerScore(line, candidate, isPrompt); score > bestScore {
-				bestScore, delimiter, start, skipped = score, candidate, offset, number
-			}
+		candidate, score := userfile.Separator(line, func(separator rune) int { return headerScore(line, separator, isPrompt) })
+		if score > bestScore {
+			bestScore, delimiter, start, skipped = score, candidate, offset, number
 		}
 		if offset, number = offset+len(line), number+1; number == headerWithin || bestScore >= 2*pointsAField {
 			break
@@ -200,10 +205,9 @@ func rowsFromHeader(text string, isPrompt func(column string) bool) (rows []user
 		return nil, nil
 	}
 	text = strings.Repeat("\n", skipped) + text[start:]
-	rows, err = userfile.RowsBy(text, delimiter)
+	rows, err = userfile.Rows(text, delimiter)
 	if err == nil && len(rows[0].Cells) == 1 {
-		// With one column, no character separates anything.
-		return userfile.RowsBy(text, '\n')
+		return userfile.Rows(text, userfile.NoSeparator)
 	}
 	return rows, err
 }
@@ -216,17 +220,13 @@ func namesPrompt(column string) bool {
 }
 
 // headerScore prefers a column named "prompt" to a title that reads "Prompts".
-func headerScore(line string, delimiter byte, isPrompt func(column string) bool) int {
+func headerScore(line string, delimiter rune, isPrompt func(column string) bool) int {
 	const longestHeader = 1 << 16
 	if len(line) > longestHeader {
 		return 0
 	}
-	rows, err := userfile.RowsBy(line, delimiter)
-	if err != nil || len(rows) == 0 {
-		return 0
-	}
 	score, hasPrompt := 0, false
-	for _, cell := range rows[0].Cells {
+	for _, cell := range userfile.Cells(line, delimiter) {
 		if fieldOf(cell).field != "" || slipFor(cell) != "" || isPrompt(cell) {
 			score += pointsAField
 		}

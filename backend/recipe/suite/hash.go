@@ -21,6 +21,10 @@ func HashPrompt(prompt record.Prompt) string {
 	for _, turn := range prompt.Turns {
 		fmt.Fprintf(hash, "turn %t\n", turn.Whole)
 		hashMessages(hash, turn.Messages)
+		for _, edit := range turn.Edits {
+			fmt.Fprintf(hash, "edit %d %d\n", edit.At, edit.Drop)
+			hashMessages(hash, edit.Messages)
+		}
 		hashPart(hash, keyTools, turn.Tools)
 		if turn.Expect != nil {
 			hashPart(hash, string(turn.Expect.Match), turn.Expect.Value)
@@ -55,6 +59,9 @@ func hashPrompts(prompts []record.Prompt) string {
 		expect, workload := cmp.Or(prompt.Expect, &record.Expect{}), strings.ToLower(prompt.Workload)
 		fmt.Fprintf(hash, "%d:%s %d:%s %t %s %s %d:%s\n", len(prompt.ID), prompt.ID, len(workload), workload,
 			prompt.HeldOut, HashPrompt(prompt), expect.Match, len(expect.Value), expect.Value)
+		if prompt.Order != nil {
+			fmt.Fprintln(hash, prompt.Order)
+		}
 	}
 	return hex.EncodeToString(hash.Sum(nil))
 }

@@ -96,6 +96,15 @@ func Fill(prompt record.Prompt, depth int, count func([]record.Message) (int, er
 	return log.prompt(facts, low), nil
 }
 
+// Filler returns so many words of the ship's log. A longer text begins with every shorter one.
+func Filler(words int) string {
+	log := newShipLog(record.Prompt{ID: "filler"}, 0)
+	for len(log.words) < words {
+		log.words = append(log.words, strings.Fields(log.sentence(logPhrases))...)
+	}
+	return strings.Join(log.words[:words], " ")
+}
+
 // estimateTokens errs on the high side for common vocabularies, so that the prompt fits.
 func estimateTokens(messages []record.Message) (int, error) {
 	const chatTemplate, bytesPerToken = 48, 3.7

@@ -83,3 +83,9 @@ func Text(bytes int) string {
 func Question(n int) string {
 	return fmt.Sprintf(questionForms[n%len(questionForms)], questionSubjects[n%len(questionSubjects)])
 }
+
+// Title returns the nth question's subject as a heading, for a context that has no room for the question.
+func Title(n int) string {
+	subject := questionSubjects[n%len(questionSubjects)]
+	return strings.ToUpper(subject[:1]) + subject[1:]
+}

@@ -20,6 +20,7 @@ import (
 const (
 	Everyday = "everyday"
 	Brief    = "brief"
+	Trio     = "trio"
 	Ladder   = "ladder"
 
 	// Conversations holds those of the three below.
@@ -31,7 +32,7 @@ const (
 
 // BuiltInNames lists the built-in suites.
 func BuiltInNames() []string {
-	return []string{Everyday, Brief, Ladder, Conversations, Agent, LongChat, Document}
+	return []string{Everyday, Brief, Trio, Ladder, Conversations, Agent, LongChat, Document}
 }
 
 // The limits of size.
@@ -72,7 +73,9 @@ func BuiltIn(name string) (record.Suite, bool) {
 	case Everyday:
 		return everyday(), true
 	case Brief:
-		return briefSuite(), true
+		return partOfEveryday(Brief, briefPrompts), true
+	case Trio:
+		return partOfEveryday(Trio, trioPrompts), true
 	case Ladder:
 		return ladderSuite(), true
 	case Passages:
@@ -85,6 +88,14 @@ func BuiltIn(name string) (record.Suite, bool) {
 
 // Canaries returns the questions with known answers that follow the timed requests.
 func Canaries() []record.Prompt { return canaries().Prompts }
+
+// OwnCanaries returns those of a plan's canaries that came from the user's file.
+func OwnCanaries(plan record.Plan) []record.Prompt {
+	if plan.CanaryFile == "" {
+		return nil
+	}
+	return plan.Canaries[min(len(Canaries()), len(plan.Canaries)):]
+}
 
 // Load reads the suite in a file or folder. Its errors hold *fault.Input.
 func Load(path string) (record.Suite, error) {

@@ -16,7 +16,7 @@ const turnExample = `write a turn as the user's next message, or as its whole re
 // each recorded answer, and a recorded tool call is expected of the model.
 func Turns(prompt record.Prompt) []record.Turn {
 	turns := append([]record.Turn{{Messages: prompt.Messages, Expect: prompt.Expect}}, prompt.Turns...)
-	if len(prompt.Turns) == 0 {
+	if len(prompt.Turns) == 0 && prompt.Order == nil {
 		turns = cutBeforeAnswers(prompt.Messages)
 		turns[len(turns)-1].Expect = prompt.Expect
 	}
@@ -132,7 +132,7 @@ func (f *fields) turn(item any, number int, hasTools bool) record.Turn {
 			turn.Messages = []record.Message{question}
 		}
 	}
-	if len(turn.Messages) == 0 {
+	if len(turn.Messages) == 0 && turn.Edits == nil {
 		f.fail(fmt.Sprintf("turn %d is empty", number), turnExample)
 	}
 	return turn
@@ -143,13 +143,20 @@ func (f *fields) turnObject(object map[string]any, number int, hasTools bool) re
 	turn := record.Turn{
 		Whole:    whole != nil,
 		Messages: f.chat(valueOf(object, keyMessages, "add")),
+		Edits:    f.edits(object[keyEdit]),
 		Tools:    f.tools(valueOf(object, keyTools)),
+	}
+	if list, given := object[keyTools].([]any); given && len(list) == 0 && whole == nil {
+		turn.Tools = noTools
 	}
 	if question := valueOf(object, keyPrompt, "user", "human", "question", "content", "text"); question != nil {
 		turn.Messages = append(turn.Messages, userMessage(f.content(question)))
 	}
 	if answer := valueOf(object, "assistant", "bot"); answer != nil {
 		turn.Messages = append(turn.Messages, record.Message{Role: record.RoleAssistant, Content: f.content(answer)})
+	}
+	if turn.Edits != nil && (number == 1 || turn.Messages != nil) {
+		f.fail(fmt.Sprintf("turn %d has an edit, and comes first or has messages too", number), turnExample)
 	}
 	turn.Expect = f.expect(valueOf(object, keyExpect), textOf(object, keyMatch), hasTools || turn.Tools != "")
 	if key := keyOf(object, mediaKeys...); key != "" {
@@ -169,10 +176,11 @@ func (f *fields) passAnswersOn(turns []record.Turn, hasTools bool) []record.Turn
 		answer := turn.Messages[end:]
 		turn.Messages = turn.Messages[:end:end]
 		switch {
+		case turn.Edits != nil:
 		case end == 0 && i > 0:
 			f.fail(fmt.Sprintf("turn %d has only an answer", i+1), turnExample)
 		case len(answer) == 0:
-		case i+1 < len(turns) && !turns[i+1].Whole:
+		case i+1 < len(turns) && !turns[i+1].Whole && turns[i+1].Edits == nil:
 			turns[i+1].Messages = slices.Concat(answer, turns[i+1].Messages)
 		case hasTools:
 			turn.Expect = cmp.Or(turn.Expect, expectCallOf(answer))
@@ -196,7 +204,7 @@ func withoutRepeatedHistory(turns []record.Turn) []record.Turn {
 				turns[i].Messages, turns[i].Whole = turn.Messages[known:], false
 			}
 			history = slices.Clip(turn.Messages)
-		case known > 0 && recorded(turn):
+		case known > 0 && recorded(turn) && turn.Edits == nil:
 			history = append(history, turn.Messages...)
 		default:
 			history = nil

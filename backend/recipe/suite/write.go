@@ -31,6 +31,7 @@ func JSONLines(s record.Suite) (string, error) {
 type writtenTurn struct {
 	Messages []record.Message `json:"messages,omitempty"`
 	Add      []record.Message `json:"add,omitempty"`
+	Edit     []record.Splice  `json:"edit,omitempty"`
 	Tools    json.RawMessage  `json:"tools,omitempty"`
 	Expect   *record.Expect   `json:"expect,omitempty"`
 }
@@ -47,8 +48,9 @@ func jsonLine(prompt record.Prompt, synthetic bool) (string, error) {
 		ToolChoice json.RawMessage  `json:"tool_choice,omitempty"`
 		Expect     *record.Expect   `json:"expect,omitempty"`
 		Synthetic  bool             `json:"synthetic,omitempty"`
+		Order      []int            `json:"recorded_order,omitempty"`
 	}{
-		ID: prompt.ID, Workload: prompt.Workload, HeldOut: prompt.HeldOut, Synthetic: synthetic,
+		ID: prompt.ID, Workload: prompt.Workload, HeldOut: prompt.HeldOut, Synthetic: synthetic, Order: prompt.Order,
 		Tools: json.RawMessage(prompt.Tools), ToolChoice: json.RawMessage(prompt.ToolChoice),
 	}
 	switch {
@@ -66,13 +68,17 @@ func jsonLine(prompt record.Prompt, synthetic bool) (string, error) {
 }
 
 func writeTurn(turn record.Turn) any {
-	written := writtenTurn{Tools: json.RawMessage(turn.Tools), Expect: turn.Expect}
-	switch {
-	case turn.Whole:
-		written.Messages = turn.Messages
-	case isBareQuestion(turn.Messages) && turn.Tools == "" && turn.Expect == nil:
+	if !turn.Whole && isBareQuestion(turn.Messages) && turn.Tools == "" && turn.Expect == nil {
 		return turn.Messages[0].Content
-	default:
+	}
+	return turnAsObject(turn)
+}
+
+func turnAsObject(turn record.Turn) writtenTurn {
+	written := writtenTurn{Tools: json.RawMessage(turn.Tools), Expect: turn.Expect, Edit: turn.Edits}
+	if turn.Whole {
+		written.Messages = turn.Messages
+	} else {
 		written.Add = turn.Messages
 	}
 	return written
@@ -104,7 +110,7 @@ func Editable(s record.Suite, text string) bool {
 			}
 		}
 	}
-	return count == len(s.Prompts) && slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(s.Path)))
+	return count == len(s.Prompts) && !s.Recorded && slices.Contains([]string{".jsonl", ".ndjson"}, strings.ToLower(filepath.Ext(s.Path)))
 }
 
 // Rewrite returns the text of an Editable suite with other prompts, matched by
@@ -192,7 +198,8 @@ func PromptJSON(prompt record.Prompt) string {
 // ParsePrompt reads one prompt in JSON. It has an ID only if the text gives one.
 func ParsePrompt(text string) (record.Prompt, error) {
 	c := newCollector("")
-	if c.readJSON(text); len(c.problems) > 0 {
+	c.readJSON(text)
+	if c.addLogged(); len(c.problems) > 0 {
 		return record.Prompt{}, errors.Join(c.problems...)
 	}
 	if len(c.suite.Prompts) != 1 {

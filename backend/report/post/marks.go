@@ -24,7 +24,8 @@ const (
 var (
 	markWords = map[string]marks{
 		"setting": markSetting, "external": markExternal, "inconclusive": markInconclusive, "retracted": markRetracted,
-		"diagnostic": markDiagnostic, "failed": markDiagnostic, "cancelled": markDiagnostic, "interrupted": markDiagnostic, "running": markDiagnostic,
+		"diagnostic": markDiagnostic, "failed": markDiagnostic, "cancelled": markDiagnostic,
+		"interrupted": markDiagnostic, "running": markDiagnostic,
 	}
 	brackets = regexp.MustCompile(`\(([^()]{1,300})\)|\[([^\[\]]{1,300})\]`)
 )
@@ -34,7 +35,8 @@ var (
 func marksIn(words string) marks {
 	var found marks
 	for _, part := range strings.FieldsFunc(words, func(r rune) bool { return strings.ContainsRune(",;:", r) }) {
-		found |= markWords[strings.ToLower(strings.TrimFunc(part, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) }))]
+		word := strings.TrimFunc(part, func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) })
+		found |= markWords[strings.ToLower(word)]
 	}
 	return found
 }

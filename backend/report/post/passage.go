@@ -1,153 +1,174 @@
 package post
 
 import (
+	"cmp"
 	"regexp"
+	"slices"
 	"sort"
 	"strings"
+
+	"github.com/samber/lo"
 )
-
-// passage is the text of one paragraph, heading or table cell, without its markup.
-type passage struct {
-	text  strings.Builder
-	code  []codeSpan // not checked, but one may name an arm
-	lines []lineStart
-	cites []cite
-	marks marks // those that cover all of it
-
-	section string // the headings above it, in lower case
-	heading string // of its column, in lower case
-	row     tableRow
-	unit    spelledUnit // of its column or row
-}
-
-type lineStart struct{ offset, line int }
-
-type codeSpan struct {
-	offset int
-	text   string
-}
-
-func (p *passage) codeWithin(from, to int) []codeSpan {
-	code := p.code[sort.Search(len(p.code), func(i int) bool { return p.code[i].offset >= from }):]
-	return code[:sort.Search(len(code), func(i int) bool { return code[i].offset >= to })]
-}
-
-type cite struct {
-	offset int
-	id     string
-}
-
-// claim is a figure in its context.
-type claim struct {
-	figure
-	line     int
-	marks    marks
-	passage  string
-	words    string   // its sentence, or its row and heading, in lower case
-	cited    []string // the IDs in that sentence or row
-	nearest  string   // the first ID after it
-	tendency tendency
-	context  context
-	subject  subject
-	// answers remembers what words holds, for all the figures of the sentence.
-	answers map[*regexp.Regexp]bool
-}
 
 var (
 	sentenceEnd = regexp.MustCompile(`[.!?]\s+[^\s(\[a-z0-9]`)
-	oddSpaces   = strings.NewReplacer("\u00a0", " ", "\n", " ", "\t", " ")
-	thinSpace   = regexp.MustCompile(`[\x{202F}\x{2009}](\D|$)`)
+	wordOrDigit = regexp.MustCompile(`[\pL\d|]`)
 )
 
-func (p *passage) add(words string, line int) {
-	if len(p.lines) == 0 || p.lastLine() != line {
-		p.lines = append(p.lines, lineStart{p.text.Len(), line})
-	}
-	p.text.WriteString(thinSpace.ReplaceAllString(oddSpaces.Replace(words), " $1"))
+// passage is one paragraph, heading or table row, without its markup.
+type passage struct {
+	// shown is its text, and prose the same with code blanked out.
+	shown, prose []byte
+	// at is the offset in the post of each byte, and offset that of the next.
+	at         []int
+	offset     int
+	lineStarts []int
+
+	references []reference
+	openAnchor int   // counted from 1
+	marks      marks // those that cover all of it
+	cells      []cell
+	tableHead  string
+
+	heading, rawHTML bool
+	unlinkable       bool // front matter, or an image's description
+
+	numbers   []number
+	sentences []int // their ends
 }
 
-func (p *passage) lastLine() int { return p.lineAt(p.text.Len()) }
-
-func (p *passage) lineAt(offset int) int {
-	after := sort.Search(len(p.lines), func(i int) bool { return p.lines[i].offset > offset })
-	if after == 0 {
-		return 1
-	}
-	return p.lines[after-1].line
+// reference is a link over [from:to], or a footnote or comment at one place.
+type reference struct {
+	from, to int
+	line     int
+	target   string
+	marks    marks
 }
 
-func (p *passage) citeHere(target string) {
-	for _, id := range idPattern.FindAllString(target, -1) {
-		p.cites = append(p.cites, cite{p.text.Len(), id})
-	}
+type cell struct {
+	from, to int
+	unit     spelledUnit
+	marks    marks
 }
 
-// claims reads the passage a sentence at a time.
-func (p *passage) claims() []claim {
-	text := p.text.String()
-	figures := scanFigures(text, p.unit)
-	var claims []claim
-	start := 0
-	for _, end := range sentenceEnds(text) {
-		count := sort.Search(len(figures), func(i int) bool { return figures[i].start >= end })
-		if count > 0 {
-			claims = append(claims, p.sentenceClaims(text, start, end, figures[:count])...)
+// copy adds source[from:to].
+func (p *passage) copy(source []byte, from, to int) {
+	p.shown, p.prose = append(p.shown, source[from:to]...), append(p.prose, source[from:to]...)
+	p.at, p.offset = append(p.at, lo.RangeFrom(from, to-from)...), to
+}
+
+// write adds text that the source spells another way.
+func (p *passage) write(text string) {
+	p.shown, p.prose = append(p.shown, text...), append(p.prose, text...)
+	p.at = append(p.at, slices.Repeat([]int{p.offset}, len(text))...)
+}
+
+// refer adds a reference that ends here.
+func (p *passage) refer(r reference) {
+	r.to, r.line = len(p.prose), sort.SearchInts(p.lineStarts, p.offset+1)
+	p.references = append(p.references, r)
+}
+
+func (p *passage) lineAt(i int) int { return sort.SearchInts(p.lineStarts, p.at[i]+1) }
+
+func (p *passage) cellText(i int) string { return string(p.prose[p.cells[i].from:p.cells[i].to]) }
+
+// labelMarks are the marks of a cell that has no figure for them to follow.
+func (p *passage) labelMarks(i int) marks {
+	if slices.ContainsFunc(scan(p.cellText(i), 0, spellings[0]), func(n number) bool { return n.spelled.unit != "" }) {
+		return 0
+	}
+	return p.marksWithin(p.cells[i].from, p.cells[i].to)
+}
+
+// endingWithin lists the references that end in [from, to].
+func (p *passage) endingWithin(from, to int) []reference {
+	after := p.references[sort.Search(len(p.references), func(i int) bool { return p.references[i].to >= from }):]
+	return after[:sort.Search(len(after), func(i int) bool { return after[i].to > to })]
+}
+
+// marksWithin reads the marks in brackets and in comments.
+func (p *passage) marksWithin(from, to int) marks {
+	found := bracketedMarks(string(p.prose[from:to]))
+	for _, r := range p.endingWithin(from, to) {
+		found |= r.marks
+	}
+	return found
+}
+
+// reach bounds how far from a figure its link may end, and its context go.
+const reach = 200
+
+func (p *passage) after(n number) string {
+	return string(p.prose[n.end:min(n.end+reach, len(p.prose))])
+}
+
+// sentence gives the bounds of the sentence that holds an offset. A row is one sentence.
+func (p *passage) sentence(offset int) (from, to int) {
+	i := sort.SearchInts(p.sentences, offset+1)
+	if i > 0 {
+		from = p.sentences[i-1]
+	}
+	return from, p.sentences[i]
+}
+
+func (p *passage) context(n number) string {
+	from, to := p.sentence(n.start)
+	words := strings.ToValidUTF8(string(p.shown[max(from, n.start-reach):min(to, n.end+reach)]), "")
+	return strings.TrimSuffix(strings.Join(strings.Fields(words), " "), " |")
+}
+
+// readNumbers finds the numbers, each with its marks and its link.
+func (p *passage) readNumbers() {
+	slices.SortStableFunc(p.references, func(a, b reference) int { return cmp.Compare(a.to, b.to) })
+	text, parts := string(p.prose), p.cells
+	if len(parts) == 0 {
+		parts = []cell{{to: len(text)}}
+		for _, match := range sentenceEnd.FindAllStringIndex(text, -1) {
+			p.sentences = append(p.sentences, match[0]+1)
 		}
-		start, figures = end, figures[count:]
 	}
-	return claims
-}
-
-// sentenceEnds also cuts a text that runs on without a full stop, which bounds the work for each figure.
-func sentenceEnds(text string) []int {
-	const longest = 2000
-	var ends []int
-	last := 0
-	for _, match := range append(sentenceEnd.FindAllStringIndex(text, -1), []int{len(text) - 1}) {
-		for last += longest; last <= match[0]; last += longest {
-			ends = append(ends, last)
+	p.sentences = append(p.sentences, len(text))
+	admitted := map[int]marks{} // by the sentence's end
+	for _, part := range parts {
+		numbers := scan(text[:part.to], part.from, part.unit)
+		figures := lo.Filter(numbers, func(n number, _ int) bool { return n.spelled.unit != "" })
+		for _, n := range numbers {
+			from, to := p.sentence(n.start)
+			if _, read := admitted[to]; !read {
+				admitted[to] = p.marksWithin(from, to) & admissions
+			}
+			// An exemption covers only the figure before it: not the rate in "82 tok/s under a 120 W cap (setting)".
+			until := min(to, part.to, n.rangeEnd+2*reach)
+			if next := firstFrom(figures, n.rangeEnd); next < len(figures) {
+				until = min(until, figures[next].start)
+			}
+			n.marks = p.marks | part.marks | admitted[to] | p.marksWithin(min(n.rangeEnd, until), until)&exemptions
+			p.numbers = append(p.numbers, p.linked(n, figures))
 		}
-		last = match[0] + 1
-		ends = append(ends, last)
 	}
-	return ends
 }
 
-func (p *passage) sentenceClaims(text string, start, end int, figures []figure) []claim {
-	sentence := text[start:end]
-	shared := claim{passage: text, marks: p.marks | bracketedMarks(sentence)&admissions, cited: p.row.cited, answers: map[*regexp.Regexp]bool{}}
-	shared.words = p.words(start, end) + " | " + p.heading + p.row.words
-	cites := p.cites[sort.Search(len(p.cites), func(i int) bool { return p.cites[i].offset > start }):]
-	cites = cites[:sort.Search(len(cites), func(i int) bool { return cites[i].offset > end })]
-	for _, cite := range cites {
-		shared.cited = append(shared.cited[:len(shared.cited):len(shared.cited)], cite.id)
-	}
+// firstFrom is the index of the first number whose digits begin at an offset or later.
+func firstFrom(numbers []number, offset int) int {
+	return sort.Search(len(numbers), func(i int) bool { return numbers[i].digitsAt >= offset })
+}
 
-	var claims []claim
-	previous, chain := start, start
-	for i, f := range figures {
-		if i == 0 || f.chainEnd != figures[i-1].chainEnd {
-			if chain = f.start; i > 0 {
-				previous = min(figures[i-1].chainEnd, chain)
+// linked gives a number the link around it, or the footnote or comment just after it.
+func (p *passage) linked(n number, figures []number) number {
+	for _, r := range p.endingWithin(n.digitsAt+1, n.end+reach) {
+		around := r.from <= n.digitsAt
+		follows := r.from == r.to && !wordOrDigit.Match(p.prose[min(n.end, r.from):r.from])
+		if around {
+			first := firstFrom(figures, r.from)
+			n.inLink, n.aloneInLink = true, firstFrom(figures, r.to) == first+1
+		}
+		if (around || follows) && n.address == "" {
+			n.target += r.target
+			if addresses := lo.Uniq(addressPattern.FindAllString(r.target, -1)); len(addresses) == 1 {
+				n.address = addresses[0]
 			}
 		}
-		c := shared
-		c.figure, c.line = f, p.lineAt(f.start)
-		// An exemption covers only the figure before it: not the rate in "82 tok/s under a 120 W cap (setting)".
-		from, until := min(f.chainEnd, end), end
-		if next := sort.Search(len(figures), func(n int) bool { return figures[n].start >= from }); next < len(figures) {
-			until = figures[next].start
-		}
-		c.marks |= bracketedMarks(text[from:until]) & exemptions
-		c.tendency = tendencyOf(text[previous:max(previous, chain)], text[from:until])
-		if f.spelled.unit == ratio && !isRatio(c.tendency, text[f.start:f.end], text[from:until]) {
-			continue
-		}
-		c.context = p.contextOf(start, previous, chain, from, until, end)
-		if next := sort.Search(len(cites), func(n int) bool { return cites[n].offset > f.start }); next < len(cites) {
-			c.nearest = cites[next].id
-		}
-		claims = append(claims, c)
 	}
-	return claims
+	return n
 }

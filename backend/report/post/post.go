@@ -1,7 +1,8 @@
-// Package post checks a Markdown post against the results that it cites: each
-// figure with a unit must match one of them, to the figure's own rounding.
+// Package post checks the figures of a Markdown post, and links them to findings.
 //
-// The workload, arm, scope, metric and direction that a sentence names rule out the numbers of others.
+// A figure is traced in one of two ways. It links to one finding, and equals it to its rounding.
+// Or it stands in a paragraph or table row that Assay writes, word for word, for a cited result.
+// The check says what each figure is. It does not read the sentence, and claims nothing about it.
 package post
 
 import (
@@ -9,6 +10,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/internal/format"
@@ -32,89 +35,111 @@ const (
 	NoFigure     Status = "no-figure"  // of a whole post, in which nothing was checked
 )
 
-// Unjudged is neither a pass nor a problem: it reads like a measurement, and the check cannot look it up.
+// Unjudged is neither a pass nor a problem: no finding has the number's unit.
 const Unjudged Status = "unjudged"
 
 // Passes reports whether the status lets a post through.
 func (s Status) Passes() bool { return s == Sourced || s == Setting || s == External || s == Admitted }
 
-// Finding is one figure of a post, or one citation that names nothing.
-type Finding struct {
+// Entry is one figure of a post, or one citation that names nothing.
+type Entry struct {
 	Line   int    `json:"line"`
 	Text   string `json:"text"`
 	Status Status `json:"status"`
-	Source string `json:"source,omitempty"` // the ID of the run or experiment that it matches
 	Detail string `json:"detail,omitempty"`
-	// Limits are those of the matched number.
-	Limits []analysis.Limit `json:"limits,omitempty"`
+	// Context is the sentence or row that it stands in.
+	Context string `json:"context,omitempty"`
+	// Source is the ID of the run or experiment that it is traced to.
+	Source string `json:"source,omitempty"`
+	// Address and Limits are those of the finding that it links to.
+	Address string           `json:"address,omitempty"`
+	Limits  []analysis.Limit `json:"limits,omitempty"`
+	// Generated says that it stands in a paragraph or row as Assay writes it.
+	Generated bool `json:"generated,omitempty"`
+	// Choices are the findings that a figure without a link could be.
+	Choices []Choice `json:"choices,omitempty"`
+
+	offset int // in the post
+}
+
+// IsProblem reports whether the entry fails the post.
+func (e Entry) IsProblem() bool { return !e.Status.Passes() && e.Status != Unjudged }
+
+// Choice is a finding that a figure fits.
+type Choice struct {
+	Address string `json:"address"`
+	Detail  string `json:"detail"`
 }
 
 // Report is the outcome of a check. The lists are in the order of the post's lines.
 type Report struct {
-	Post      string    `json:"post"`
-	Citations []string  `json:"citations"`
-	Figures   []Finding `json:"figures"`
-	Problems  []Finding `json:"problems"`
-	Unjudged  []Finding `json:"unjudged"`
+	Post      string   `json:"post"`
+	Citations []string `json:"citations"`
+	Figures   []Entry  `json:"figures"`
+	Problems  []Entry  `json:"problems"`
+	Unjudged  []Entry  `json:"unjudged"`
+	// Linked counts the links that Link added.
+	Linked int `json:"linked,omitempty"`
 }
 
 // OK reports whether the post has no problem.
 func (r Report) OK() bool { return len(r.Problems) == 0 }
 
-// String lists the problems by line, for a terminal.
-func (r Report) String() string {
-	var text strings.Builder
-	for _, problem := range slices.Concat(r.Problems, r.Unjudged) {
-		fmt.Fprintln(&text, format.Plain(fmt.Sprintf("%s:%d: %s: %s", r.Post, problem.Line, problem.Text, problem.Detail)))
-	}
-	counts := map[Status]int{}
-	for _, figure := range r.Figures {
-		counts[figure.Status]++
-	}
-	fmt.Fprintf(&text, "Figures: %d (%d sourced, %d admitted as weak, %d settings, %d someone else's). Results cited: %d. Problems: %d.\n",
-		len(r.Figures), counts[Sourced], counts[Admitted], counts[Setting], counts[External], len(r.Citations), len(r.Problems))
-	if len(r.Unjudged) > 0 {
-		fmt.Fprintf(&text, "Not judged: %d.\n", len(r.Unjudged))
-	}
-	if counts[NoSource] > 0 {
-		text.WriteString("Cite a result with a link or footnote that holds its ID, or write (setting) or (external) after the figure.\n")
-	}
-	return text.String()
+// Listed is what the writer should read: every entry but the figures in Assay's own lines.
+func (r Report) Listed() []Entry {
+	passed := lo.Filter(r.Figures, func(e Entry, _ int) bool { return e.Status.Passes() && !e.Generated })
+	return byLine(slices.Concat(passed, r.Problems, r.Unjudged))
 }
 
-// Check reads a post, which name stands for in messages. resolve returns the
-// results of one run or experiment; a *fault.Input from it makes the citation
-// unresolved, and any other error ends the check.
-func Check(name, markdown string, resolve func(id string) (analysis.Results, error)) (Report, error) {
-	if err := checkSize(name, markdown); err != nil {
-		return Report{}, err
+func byLine(entries []Entry) []Entry {
+	slices.SortStableFunc(entries, func(a, b Entry) int { return cmp.Or(a.Line-b.Line, a.offset-b.offset) })
+	return entries
+}
+
+// Summary says in a line what became of the figures.
+func (r Report) Summary() string {
+	kinds := lo.PartitionBy(r.Figures, Entry.kind)
+	counts := lo.Map(kinds, func(alike []Entry, _ int) string { return fmt.Sprint(len(alike), " ", alike[0].kind()) })
+	summary := strings.TrimSuffix(format.Count(len(r.Figures), "figure")+": "+strings.Join(counts, ", "), ": ") + "."
+	if r.Linked > 0 {
+		summary = "Added " + format.Count(r.Linked, "link") + ". " + summary
 	}
-	doc := parse(markdown)
-	report := Report{Post: name, Figures: []Finding{}, Unjudged: []Finding{}}
-	cited, err := gather(doc.citations, resolve)
-	if err != nil {
-		return Report{}, err
+	if slices.ContainsFunc(r.Figures, func(e Entry) bool { return e.Address != "" }) {
+		summary += " Only the numbers are checked: read each sentence against what its figures are."
 	}
-	report.Citations, report.Problems = cited.ids, cited.unresolved
-	for _, passage := range doc.passages {
-		report.Unjudged = append(report.Unjudged, passage.unjudged()...)
-		for _, claim := range passage.claims() {
-			finding := cited.judge(claim)
-			report.Figures = append(report.Figures, finding)
-			if !finding.Status.Passes() {
-				report.Problems = append(report.Problems, finding)
-			}
+	return summary
+}
+
+func (e Entry) kind() string {
+	switch {
+	case e.Generated:
+		return "in lines that Assay wrote"
+	case e.Status == Sourced || e.Status == Admitted:
+		return "traced to a result"
+	case e.Status == Setting:
+		return "marked as a setting"
+	case e.Status == External:
+		return "marked as someone else's"
+	case e.Status == NoSource:
+		return "not traced"
+	}
+	return "from a weak result without saying so"
+}
+
+// String quotes each sentence, and says under it what its figures are.
+func (r Report) String() string {
+	var lines []string
+	quoted := ""
+	for _, e := range r.Listed() {
+		if e.Context != quoted && e.Context != "" {
+			lines, quoted = append(lines, "> "+e.Context), e.Context
+		}
+		verdict := lo.Ternary(e.IsProblem(), "PROBLEM: ", "")
+		lines = append(lines, fmt.Sprintf("%s:%d: %s: %s%s", r.Post, e.Line, e.Text, verdict, e.Detail))
+		for _, choice := range e.Choices {
+			lines = append(lines, "    #"+choice.Address+"  "+choice.Detail)
 		}
 	}
-	if len(report.Figures) == 0 {
-		report.Problems = append(report.Problems, Finding{
-			Line: 1, Text: "the post", Status: NoFigure,
-			Detail: "nothing was checked: no number in it has a unit that the check reads (tok/s, ms, s, %, x, W, J/token)",
-		})
-	}
-	byLine := func(a, b Finding) int { return cmp.Compare(a.Line, b.Line) }
-	slices.SortStableFunc(report.Figures, byLine)
-	slices.SortStableFunc(report.Problems, byLine)
-	slices.SortStableFunc(report.Unjudged, byLine)
-	return report, nil
+	lines = append(lines, r.Summary(), fmt.Sprintf("Problems: %d.\n", len(r.Problems)))
+	return format.Plain(strings.Join(lines, "\n"))
 }

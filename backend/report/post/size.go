@@ -24,7 +24,8 @@ func checkSize(name, markdown string) error {
 		return &fault.Input{File: name, Problem: "the post is empty", Fix: "check that it is the right file"}
 	}
 	if len(markdown) > MaxBytes {
-		return &fault.Input{File: name, Problem: fmt.Sprintf("the post is larger than %d MiB", MaxBytes>>20), Fix: "split it, and check each part"}
+		problem := fmt.Sprintf("the post is larger than %d MiB", MaxBytes>>20)
+		return &fault.Input{File: name, Problem: problem, Fix: "split it, and check each part"}
 	}
 	var spent, length, markup int64
 	fenced := false
@@ -41,7 +42,10 @@ func checkSize(name, markdown string) error {
 			markup += int64(strings.Count(line, string(mark)))
 		}
 		if spent+length*markup > budget {
-			return &fault.Input{File: name, Line: i + 1, Problem: "the post has too much markup in too long paragraphs", Fix: "break them up, or put logs in a code block"}
+			return &fault.Input{
+				File: name, Line: i + 1, Problem: "the post has too much markup in too long paragraphs",
+				Fix: "break them up, or put logs in a code block",
+			}
 		}
 	}
 	return nil

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -39,7 +40,9 @@ func TestAPastedContainerIsMeasuredAndNeverOutlivesAssay(t *testing.T) {
 				return slices.ContainsFunc(u.engines(), func(path string) bool {
 					line, _ := os.ReadFile(filepath.Join(filepath.Dir(path), "cmdline"))
 					environment, _ := os.ReadFile(path)
-					return bytes.Contains(line, []byte("--port")) && bytes.Contains(environment, []byte("GGML_MARK=inside"))
+					keyed := regexp.MustCompile(`LLAMA_API_KEY=\w`)
+					return bytes.Contains(line, []byte("--port")) && keyed.Match(environment) && !keyed.Match(line) &&
+						bytes.Contains(environment, []byte("GGML_MARK=inside"))
 				})
 			}
 
@@ -54,7 +57,7 @@ func TestAPastedContainerIsMeasuredAndNeverOutlivesAssay(t *testing.T) {
 				command := u.command("run", endless)
 				lo.Must0(command.Start())
 				t.Cleanup(func() { _ = command.Process.Kill() })
-				eventually(t, "an engine with the pasted variable", serving)
+				eventually(t, "an engine with its key and the pasted variable", serving)
 				lo.Must0(command.Process.Signal(signal))
 				_ = command.Wait()
 				eventually(t, "the container's end after "+signal.String(), func() bool { return len(u.engines()) == 0 })

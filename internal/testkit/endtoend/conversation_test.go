@@ -48,7 +48,7 @@ func TestAConversationFromItsRecipeToABundle(t *testing.T) {
 		t.Errorf("waits of %g ms in all gave %+v", wait, run)
 	}
 	report, _ := u.run(0, "report", run.ID, "-o", "-")
-	wantAll(t, report, "Total wait", "turn 3: ", "0 of 1 right")
+	wantAll(t, report, "Total wait", "were avoidable", "0 of 1 right")
 
 	u.run(0, "export", run.ID, "-o", "whole.zip")
 	u.run(0, "verify", "whole.zip")

@@ -89,4 +89,20 @@ func TestAModelIsDownloadedFromAStandInForTheHub(t *testing.T) {
 	if got := resumedAt.Load(); got != "bytes=1048576-" {
 		t.Errorf("after the cut, it asked for %q", got)
 	}
+
+	// Whoever reproduces it has no such file, and gets it from the Hub only after agreeing.
+	bundle, other := filepath.Join(u.dir, "shared.zip"), newUser(t)
+	u.run(0, "export", "last", "-o", bundle)
+	fetched := filepath.Join(other.home, "models", "o", "old", "m.gguf")
+	engine := []string{"reproduce", bundle, "--command", testkit.Program(t, "llama-server")}
+	shown, _ := other.run(0, append(engine, "--dry-run")...)
+	if _, err := os.Stat(fetched); err == nil {
+		t.Error("a dry run downloaded the model")
+	}
+	wantAll(t, strings.Join(strings.Fields(shown), " "), "hf:o/old/m.gguf is fetched")
+	beside, _ := other.run(0, append(engine, "--yes")...)
+	if kept, _ := os.ReadFile(fetched); !bytes.Equal(kept, content) || strings.Contains(beside, "model file") {
+		t.Errorf("the reproduction kept %d bytes of %d, and says:\n%s", len(kept), len(content), beside)
+	}
+	wantAll(t, beside, "Measured here")
 }

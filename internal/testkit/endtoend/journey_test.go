@@ -55,7 +55,7 @@ args = ["-ub", "64"]
 		t.Errorf("engines are left: %v", left)
 	}
 
-	table, _ := u.run(0, "history", "--verbose")
+	table, _ := u.run(0, "history", "--runs", "--verbose")
 	wantAll(t, table, measured.Runs[0].ID, "decode-only", "unchecked-output")
 	outcome, _ := u.run(0, "show", "last", "--verbose")
 	wantAll(t, outcome, "held-out", "planning", "What these numbers do not establish")

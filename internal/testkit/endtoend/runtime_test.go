@@ -24,6 +24,7 @@ import (
 // containerClient hands its arguments to the test's process, and waits. It passes no signal on.
 const containerClient = `#!/bin/sh
 job=$(mktemp -d "$(dirname "$0")/job.XXXXXX")
+printf %s "$LLAMA_API_KEY" >"$job/key"
 printf '%s\0' "$(basename "$0")" "$@" >"$job/new" && mv "$job/new" "$job/args"
 while [ ! -s "$job/status" ]; do sleep 0.05; done
 cat "$job/output"
@@ -73,7 +74,7 @@ func (r *containerRuntime) serve(job string, args []string) {
 	case args[1] == "rm":
 		r.remove(args[len(args)-1])
 	default:
-		err = r.run(args[2:], output)
+		err = r.run(args[2:], string(lo.Must(os.ReadFile(filepath.Join(job, "key")))), output)
 	}
 	if err != nil {
 		_, _ = fmt.Fprintln(output, err)
@@ -82,7 +83,7 @@ func (r *containerRuntime) serve(job string, args []string) {
 	lo.Must0(errors.Join(output.Close(), os.WriteFile(filepath.Join(job, "status"), []byte(status), 0o600)))
 }
 
-func (r *containerRuntime) run(args []string, output *os.File) error {
+func (r *containerRuntime) run(args []string, key string, output *os.File) error {
 	options := map[string][]string{}
 	for ; strings.HasPrefix(args[0], "-"); args = args[1:] {
 		switch name := args[0]; name {
@@ -110,7 +111,7 @@ func (r *containerRuntime) run(args []string, output *os.File) error {
 	r.containers[name] = stop
 	r.mu.Unlock()
 	defer r.remove(name)
-	return r.exec(ctx, args, options["-e"], output)
+	return r.exec(ctx, args, lo.Replace(options["-e"], "LLAMA_API_KEY", "LLAMA_API_KEY="+key, 1), output)
 }
 
 func (r *containerRuntime) remove(name string) {

@@ -77,7 +77,7 @@ func TestGitBisectFindsTheSlowCommitPastABrokenOne(t *testing.T) {
 	u.git("bisect", "start", "newest", "newest~4")
 	u.git("checkout", "newest~3") // the broken one
 	out := u.git("bisect", "run", testkit.Binary(t), "run", recipe, "--fail-on", "worse", "--bisect", "--home", u.home)
-	wantAll(t, out, "skipping this commit", "decode_tok_s is worse", "first bad commit", "    commit number 3")
+	wantAll(t, out, "skipping this commit", "--fail-on: Drop this: it writes", "first bad commit", "    commit number 3")
 	wantAll(t, u.git("bisect", "log"), "# skip: ")
 
 	lo.Must0(os.Remove(filepath.Join(u.dir, "engine.sh")))
@@ -94,7 +94,7 @@ func TestATrendLeadsToThePairedComparisonOfTwoBuilds(t *testing.T) {
 		u.run(0, "run", u.briefRecipe("", "./"+build+"/server", ""))
 	}
 	trend, _ := u.run(0, "trend", "BRIEF")
-	wantAll(t, trend, "engine binary: ", "a verdict takes two launches on each side")
+	wantAll(t, trend, "engine binary: ", "from one launch")
 	pair := regexp.MustCompile(`--pair (\S+)`).FindStringSubmatch(trend)
 	if pair == nil {
 		t.Fatalf("no offer in:\n%s", trend)
@@ -123,7 +123,7 @@ func TestDiffsAttachmentsAndStatedLimitsReachABundleRedacted(t *testing.T) {
 	out, _ := u.run(0, "run", u.briefRecipe(head, "./build/server", ""))
 	wantAll(t, out, "The side panel was off.")
 
-	u.run(0, "export", "last", "-o", "out.zip")
+	u.run(0, "export", "last", "--with-source", "-o", "out.zip")
 	u.run(0, "verify", "out.zip")
 	bundle := lo.Must(zip.OpenReader(filepath.Join(u.dir, "out.zip")))
 	defer bundle.Close()

@@ -12,6 +12,7 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/analysis"
+	"assay/backend/analysis/findings"
 	"assay/backend/record"
 )
 
@@ -123,7 +124,7 @@ func answer(prompt record.Prompt, sent time.Duration, rate float64, ending strin
 func hash(text string) string { return fmt.Sprintf("%x", sha256.Sum256([]byte(text))) }
 
 // Results is what history would make of the experiment.
-func (e Experiment) Results() analysis.Results {
+func (e Experiment) Results() findings.Results {
 	runs := lo.Map(e.Runs, func(run record.Run, _ int) analysis.Summary { return analysis.Summarize(run) })
-	return analysis.Collect([]record.Experiment{e.Experiment}, runs)
+	return findings.Collect([]record.Experiment{e.Experiment}, runs)
 }

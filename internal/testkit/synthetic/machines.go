@@ -9,8 +9,8 @@ import (
 // B70s holds the addresses of FourB70s' cards.
 var B70s = []string{"0000:23:00.0", "0000:27:00.0", "0000:43:00.0", "0000:47:00.0"}
 
-// B70Bytes is the usable memory of each.
-const B70Bytes = 32_530_000_000
+// B70Bytes is the memory of each: 31.9 GiB.
+const B70Bytes = 34_242_000_000
 
 // The devices of StrixHalo.
 const (

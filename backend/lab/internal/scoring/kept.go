@@ -19,7 +19,7 @@ import (
 
 const (
 	// method rises when windows or lists change, which outdates every kept reference.
-	method = 1
+	method = 2
 	// mostKept bounds the folder: a reference takes about 5 kB a position.
 	mostKept = 16
 )
@@ -57,7 +57,9 @@ func (s Shelf) Take(basis string) (reference Reference, found bool) {
 
 func (r Reference) whole() bool {
 	return slices.EqualFunc(r.Windows, r.Predictions, func(w Window, all []record.Prediction) bool {
-		return len(all) == w.Scored && lo.EveryBy(all, func(p record.Prediction) bool { return len(p.Tokens) == len(p.LogProbs) })
+		return len(all) == w.Scored && lo.EveryBy(all, func(p record.Prediction) bool {
+			return len(p.Tokens) == len(p.LogProbs)
+		})
 	})
 }
 
@@ -66,7 +68,9 @@ func (s Shelf) Put(basis string, reference Reference) error {
 	if err := os.MkdirAll(string(s), 0o700); err != nil {
 		return err
 	}
-	err := userfile.Write(filepath.Join(string(s), basis), func(w io.Writer) error { return gob.NewEncoder(w).Encode(reference) })
+	err := userfile.Write(filepath.Join(string(s), basis), func(w io.Writer) error {
+		return gob.NewEncoder(w).Encode(reference)
+	})
 	entries, _ := os.ReadDir(string(s))
 	var kept []os.FileInfo
 	for _, entry := range entries {

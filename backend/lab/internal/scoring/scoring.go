@@ -23,6 +23,9 @@ const referenceTop, armTop = 512, 1024
 const patience = 16
 
 var (
+	// ErrBroken is for a model that predicts NaN.
+	ErrBroken = errors.New("its predictions are not numbers (NaN), so the model file or a kernel is broken")
+
 	errNoLists   = errors.New("the engine gives no log-probabilities")
 	errTokenizer = errors.New("its tokenizer is not the reference's, so their predictions are of different things")
 )
@@ -37,17 +40,18 @@ type Engine interface {
 type Job struct {
 	Texts  []Text
 	Tokens int
+	Depths []int
 	// ByText is for a plan with an engine that takes no tokens.
 	ByText bool
 }
 
-// NewJob returns the job of a plan that asks for fidelity.
-func NewJob(plan record.Plan) Job {
+// NewJob returns the job of a plan that asks for fidelity, after the timed runs of its arms.
+func NewJob(plan record.Plan, timed []analysis.Summary) Job {
 	byText := slices.ContainsFunc(plan.Arms, func(arm record.Arm) bool {
 		kind := adapter.For(arm.Engine.Kind)
 		return kind.Predict != nil && kind.Tokenize == nil
 	})
-	return Job{Texts: texts(plan), Tokens: plan.Fidelity.Tokens, ByText: byText}
+	return Job{Texts: texts(plan), Tokens: plan.Fidelity.Tokens, Depths: depths(plan, timed), ByText: byText}
 }
 
 // Reference is the windows that every arm is scored on, and the reference's predictions in each.
@@ -73,7 +77,9 @@ func (j Job) Consult(ctx context.Context, engine Engine, progress Progress) (Ref
 }
 
 // Score has an arm predict the text, and fills in what the scoring holds of that.
-func (j Job) Score(ctx context.Context, engine Engine, reference Reference, progress Progress, into *record.Scoring) error {
+func (j Job) Score(
+	ctx context.Context, engine Engine, reference Reference, progress Progress, into *record.Scoring,
+) error {
 	windows, err := j.layOut(ctx, engine)
 	if err != nil {
 		return err
@@ -82,7 +88,7 @@ func (j Job) Score(ctx context.Context, engine Engine, reference Reference, prog
 		return errTokenizer
 	}
 	scored := lo.Map(windows, func(w Window, _ int) record.ScoredText {
-		return record.ScoredText{Workload: w.Workload, HeldOut: w.HeldOut, Positions: []byte{}}
+		return record.ScoredText{Workload: w.Workload, HeldOut: w.HeldOut, Depth: w.Depth, Positions: []byte{}}
 	})
 	err = walk(ctx, engine, windows, armTop, progress, func(window, n int, own record.Prediction) error {
 		theirs := reference.Predictions[window][n]
@@ -113,6 +119,9 @@ func walk(
 			predicted, err := engine.Predict(ctx, window.prefix(n, top))
 			if err != nil {
 				return fmt.Errorf("asking for log-probabilities: %w", err)
+			}
+			if predicted.NaN {
+				return ErrBroken
 			}
 			if err := visit(i, n, predicted); err != nil {
 				return err

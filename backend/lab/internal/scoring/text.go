@@ -2,6 +2,7 @@ package scoring
 
 import (
 	"context"
+	"math"
 	"regexp"
 	"slices"
 	"strings"
@@ -40,23 +41,51 @@ func texts(plan record.Plan) []Text {
 		if alike[0].HeldOut && plan.SkipHeldOut {
 			continue
 		}
-		var paragraphs []string
-		for _, prompt := range alike {
-			for _, message := range prompt.Messages {
-				paragraphs = append(paragraphs, message.Content)
-			}
-		}
+		paragraphs := lo.FlatMap(alike, func(prompt record.Prompt, _ int) []string { return paragraphsOf(prompt) })
 		content := strings.Join(lo.Uniq(lo.Compact(paragraphs)), "\n\n") // a shared system message counts once
-		content = content[:min(len(content), bytesPerToken*(plan.Fidelity.Tokens+windowTokens))]
+		content = sample(content, bytesPerToken*(plan.Fidelity.Tokens+windowTokens))
 		all = append(all, Text{alike[0].Workload, alike[0].HeldOut, strings.ToValidUTF8(content, "")})
 	}
 	return lo.Slice(all, 0, mostWorkloads)
+}
+
+// paragraphsOf lists all that a prompt says in any of its turns.
+func paragraphsOf(prompt record.Prompt) []string {
+	messages := slices.Clone(prompt.Messages)
+	for _, turn := range prompt.Turns {
+		messages = append(messages, turn.Messages...)
+	}
+	var paragraphs []string
+	for _, message := range messages {
+		paragraphs = append(paragraphs, message.Reasoning, message.Content)
+		for _, call := range message.Calls() {
+			paragraphs = append(paragraphs, call.Function.Arguments)
+		}
+	}
+	return paragraphs
+}
+
+// sample takes pieces from all over a text that is too long, so that its opening does not stand for it.
+// Steps of the golden ratio keep the first few pieces spread out too, as only they may be scored.
+func sample(text string, bytes int) string {
+	const pieceBytes = 4096
+	if len(text) <= bytes {
+		return text
+	}
+	var pieces []string
+	for i := range bytes / pieceBytes {
+		_, share := math.Modf(float64(i) * math.Phi)
+		start := pieceBytes * int(share*float64(len(text)/pieceBytes))
+		pieces = append(pieces, text[start:start+pieceBytes])
+	}
+	return strings.Join(lo.Uniq(pieces), "\n\n")
 }
 
 // Window is a stretch of text that an engine reads from its start. It holds either tokens or words.
 type Window struct {
 	Workload string
 	HeldOut  bool
+	Depth    int
 	Tokens   []int
 	Words    []string
 	// Scored is the number of its last positions that are predicted.
@@ -97,10 +126,10 @@ func (j Job) cut(ctx context.Context, engine Engine, text Text) ([]Window, error
 	return windows, err
 }
 
-// layOut cuts the texts into windows, and spreads the positions evenly over them. It takes enough
+// choose cuts the texts into windows, and spreads the positions evenly over them. It takes enough
 // windows that each is scored in its second half, as llama-perplexity does, if the text has as many.
 // The built-in passages make up for a text that is too short, or all held out.
-func (j Job) layOut(ctx context.Context, engine Engine) ([]Window, error) {
+func (j Job) choose(ctx context.Context, engine Engine) ([]Window, error) {
 	var byText [][]Window
 	for _, text := range j.Texts {
 		windows, err := j.cut(ctx, engine, text)

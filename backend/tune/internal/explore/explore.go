@@ -41,6 +41,13 @@ type Search struct {
 	trials []trial
 	belief *belief
 	bounds
+	protected []protection
+}
+
+// protection is another figure of the same launches, and the share of it that a choice may lose.
+type protection struct {
+	*Search
+	maxLoss float64
 }
 
 type trial struct {
@@ -74,19 +81,65 @@ func (s *Search) Best() Point {
 	score := func(at Point) float64 { return s.belief.mean(at) - worthwhile*float64(distance(at, s.Default())) }
 	best := s.Default()
 	for _, t := range s.trials {
-		if s.allows(t.at) && score(t.at) > score(best) {
+		if s.acceptable(t.at) && score(t.at) > score(best) {
 			best = t.at
 		}
 	}
 	for climbed := true; climbed; {
 		climbed = false
 		for _, at := range s.near(best) {
-			if score(at) > score(best) && len(s.suspects(at)) == 0 {
+			if score(at) > score(best) && len(s.suspects(at)) == 0 && s.acceptable(at) {
 				best, climbed = at, true
 			}
 		}
 	}
 	return best
+}
+
+// Protect keeps the best point from losing more than a share of another figure, which is learned apart.
+// Launches may still go there, so that one noisy launch rules nothing out.
+func (s *Search) Protect(figure *Search, maxLoss float64) {
+	s.protected = append(s.protected, protection{figure, maxLoss})
+}
+
+func (s *Search) acceptable(at Point) bool {
+	return s.allows(at) && !slices.ContainsFunc(s.protected, func(p protection) bool {
+		return p.belief.mean(at)-p.belief.mean(p.Default()) < -math.Log1p(p.maxLoss)
+	})
+}
+
+// Clear is how many standard errors make a gain stand clear of the noise.
+const Clear = 2
+
+// Winner is Best with only the values that have shown a gain, and those that they cannot run without.
+func (s *Search) Winner() Point {
+	at := s.Best()
+	for changed := true; changed; {
+		changed = false
+		for i, axis := range s.axes {
+			if s.earned(i, at[i]) {
+				continue
+			}
+			var instead Point
+			for value := range axis.Memory {
+				other := at.With(i, value)
+				better := instead == nil || s.belief.mean(other) > s.belief.mean(instead)
+				if better && s.earned(i, value) && s.acceptable(other) {
+					instead = other
+				}
+			}
+			if instead != nil {
+				at, changed = instead, true
+			}
+		}
+	}
+	return at
+}
+
+// earned says that a value is the default, or has shown a gain over it.
+func (s *Search) earned(axis, value int) bool {
+	gain := s.belief.contrast(s.Default().With(axis, value), s.Default())
+	return value == s.axes[axis].Default || s.Ran(axis, value) && gain.mean > Clear*gain.deviation
 }
 
 // Gain estimates by what share one point is faster than another, with the standard error of its logarithm.
@@ -109,6 +162,7 @@ func (s *Search) Next(count int) []Point {
 		for i, rival := range rivals {
 			doubts[i] = planned.contrast(rival, best)
 		}
+		doubts = append(doubts, s.unearned(best, planned)...)
 		pick, most := 0, -1.0
 		for i, at := range candidates {
 			worth := planned.worth(at, doubts)
@@ -124,6 +178,18 @@ func (s *Search) Next(count int) []Point {
 		planned.learn(at, planned.mean(at))
 	}
 	return chosen
+}
+
+// unearned has a doubt for each of best's values, on whether its gain will stand clear of the noise.
+func (s *Search) unearned(best Point, planned *belief) (doubts []contrast) {
+	for i, axis := range s.axes {
+		if best[i] != axis.Default {
+			gain := planned.contrast(best, best.With(i, axis.Default))
+			gain.mean -= Clear * gain.deviation
+			doubts = append(doubts, gain)
+		}
+	}
+	return doubts
 }
 
 // rivals has, for each value that best lacks, the most promising point with it.

@@ -1,0 +1,7 @@
+//go:build !unix
+
+package checkout
+
+import "os/exec"
+
+func stopAsGroup(*exec.Cmd) {}

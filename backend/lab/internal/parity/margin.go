@@ -1,0 +1,157 @@
+package parity
+
+import (
+	"context"
+	"errors"
+	"math"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/samber/lo"
+
+	"assay/backend/adapter"
+)
+
+const (
+	listLength = 64
+	// unlistedMargin is the margin of a token that is not in the list, and the most that any has.
+	unlistedMargin = 10.0
+	// otherSplitMargin is the most that a token may trail and still be tried as the start of another split.
+	otherSplitMargin = 3.0
+	// splitWindow is the usual tokens within which another split must meet them again.
+	splitWindow = 6
+	mostLists   = 10 // for one parting
+)
+
+var errNoLists = errors.New("the engine gives no log-probabilities")
+
+// candidate is a token that the reference lists, with how far it trails the reference's own choice.
+type candidate struct {
+	token
+	margin float64
+}
+
+// list returns the likeliest tokens after a prefix. Own is the reference's choice there, where that is known:
+// under a penalty it need not be the likeliest.
+func (r *Reference) list(ctx context.Context, prefix adapter.Prefix, own []token) ([]candidate, error) {
+	prefix.Top = listLength
+	predicted, err := r.engine.Predict(ctx, prefix)
+	switch {
+	case err != nil:
+		return nil, err
+	case len(predicted.Tokens) == 0 && r.byText:
+		return nil, errNotRebuilt // Ollama lists nothing where the model would end
+	case len(predicted.Tokens) == 0:
+		return nil, errNoLists
+	}
+	chosen := 0
+	if len(own) > 0 && !r.byText {
+		chosen = max(slices.Index(predicted.Tokens, uint32(own[0].id)), 0)
+	}
+	return lo.Map(predicted.Tokens, func(id uint32, i int) candidate {
+		margin := float64(predicted.LogProbs[chosen] - predicted.LogProbs[i])
+		return candidate{token{id: int(id)}, lo.Clamp(math.Round(margin*1e4)/1e4, 0, unlistedMargin)}
+	}), nil
+}
+
+// path is one way to write the text of the next usual tokens, of which it covers some.
+type path struct {
+	tokens []token
+	covers int
+	margin float64 // the largest of its tokens'
+}
+
+// splitSearch looks for the likeliest way in which a model could have written a piece of text.
+type splitSearch struct {
+	*follower
+	text string
+	// ends has the offset in text at which each of the usual tokens ends.
+	ends  []int
+	lists int
+	best  path
+}
+
+// weigh gives the margin of the answer's next token. Another split of the same text is no parting,
+// so the margin is that of the split which the reference finds likeliest.
+func (f *follower) weigh(ctx context.Context, own []token) (path, error) {
+	s := splitSearch{follower: f, best: path{f.rest[:1], 1, unlistedMargin}}
+	for _, usual := range lo.Slice(f.rest, 0, splitWindow) {
+		text, err := f.spell(ctx, usual)
+		if err != nil {
+			return path{}, err
+		}
+		if strings.ContainsRune(text, utf8.RuneError) {
+			break // a part of a character has no spelling
+		}
+		s.text += text
+		s.ends = append(s.ends, len(s.text))
+	}
+	err := s.try(ctx, path{}, 0, own)
+	return s.best, err
+}
+
+// try goes on from a path that has written the text up to an offset.
+func (s *splitSearch) try(ctx context.Context, so path, offset int, own []token) error {
+	if covers := slices.Index(s.ends, offset) + 1; covers > 0 && len(so.tokens) > 0 {
+		s.best = path{so.tokens, covers, so.margin}
+		return nil
+	}
+	if s.byText && s.beyondLists(offset) {
+		s.best = path{s.rest[:1], 1, so.margin}
+		return nil
+	}
+	if s.lists++; s.lists > mostLists {
+		return nil
+	}
+	listed, err := s.list(ctx, s.extend(s.prefix, so.tokens...), own)
+	if err != nil {
+		return err
+	}
+	if usual, found := lo.Find(listed, func(c candidate) bool { return c.token == s.rest[0] }); found && offset == 0 {
+		s.best.margin = usual.margin
+	}
+	for _, next := range listed {
+		margin := max(so.margin, next.margin)
+		if margin >= s.best.margin || !s.byText && offset == 0 && margin > otherSplitMargin {
+			break
+		}
+		text, err := s.spelledAt(ctx, next.token, offset)
+		if err != nil {
+			return err
+		}
+		if text == "" {
+			continue
+		}
+		step := lo.Ternary(s.byText, token{text: text}, next.token)
+		further := path{tokens: append(slices.Clone(so.tokens), step), margin: margin}
+		if err := s.try(ctx, further, offset+len(text), nil); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// beyondLists says that an engine which takes text cannot be asked about the rest of a word. It would join
+// a space at the end of a prompt with the one before, and it lists no parts of characters.
+func (s *splitSearch) beyondLists(offset int) bool {
+	last, _ := utf8.DecodeLastRuneInString(s.text[:offset])
+	next, _ := utf8.DecodeRuneInString(trimLeft(s.text[offset:]))
+	return unicode.IsSpace(last) || next > unicode.MaxLatin1 || s.lists >= mostLists
+}
+
+// spelledAt returns a listed token's spelling if the text goes on with it, and else "".
+func (s *splitSearch) spelledAt(ctx context.Context, listed token, offset int) (string, error) {
+	rest := s.text[offset:]
+	if s.byText {
+		for length := 1; length <= len(rest); length++ {
+			if int(adapter.SpellingID(rest[:length])) == listed.id {
+				return rest[:length], nil
+			}
+		}
+		return "", nil
+	}
+	text, err := s.spell(ctx, listed)
+	return lo.Ternary(strings.HasPrefix(rest, text), text, ""), err
+}
