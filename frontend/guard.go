@@ -6,19 +6,25 @@ import (
 	"crypto/sha256"
 	"crypto/subtle"
 	"encoding/hex"
+	"fmt"
 	"net/http"
 	"net/netip"
 	"net/url"
 	"strings"
+
+	"assay/internal/proc"
 )
 
 const tokenParameter = "token"
 
 // guard admits only the holder of the token. A recipe launches programs, so
 // whoever passes it can run code as this user. docs/security.md has the reasoning.
-type guard struct{ token string }
+type guard struct {
+	token  string
+	sender func(*http.Request) (user int, known bool)
+}
 
-func newGuard() guard { return guard{token: rand.Text()} }
+func newGuard() guard { return guard{token: rand.Text(), sender: proc.Sender} }
 
 func (g guard) protect(next http.Handler) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
@@ -62,7 +68,8 @@ func (g guard) presentsCookie(r *http.Request) bool {
 // browser hands it to another user's server.
 func (g guard) cookie(r *http.Request) *http.Cookie {
 	signature := hmac.New(sha256.New, []byte(g.token))
-	signature.Write([]byte(peerOf(r)))
+	user, known := g.sender(r)
+	signature.Write(fmt.Append(nil, user, known))
 	return &http.Cookie{ //nolint:gosec // Secure needs TLS, and this is loopback.
 		Name:     "assay-" + hostOf(r).Port(),
 		Value:    hex.EncodeToString(signature.Sum(nil)),

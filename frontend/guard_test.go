@@ -1,15 +1,10 @@
 package frontend
 
 import (
-	"context"
-	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/http/httptest"
 	"net/url"
-	"os"
-	"runtime"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -107,9 +102,9 @@ func TestTwoServersKeepTheirOwnCookies(t *testing.T) {
 
 func TestACookieIsWorthlessToAnotherUser(t *testing.T) {
 	g := newGuard()
-	send := func(user, query string, cookie *http.Cookie) *httptest.ResponseRecorder {
-		ctx := context.WithValue(t.Context(), peerKey{}, func() string { return user })
-		request := httptest.NewRequestWithContext(ctx, http.MethodGet, "http://127.0.0.1:9/"+query, nil)
+	send := func(user int, query string, cookie *http.Cookie) *httptest.ResponseRecorder {
+		g.sender = func(*http.Request) (int, bool) { return user, true }
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodGet, "http://127.0.0.1:9/"+query, nil)
 		if cookie != nil {
 			request.AddCookie(cookie)
 		}
@@ -117,41 +112,14 @@ func TestACookieIsWorthlessToAnotherUser(t *testing.T) {
 		g.protect(http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})).ServeHTTP(response, request)
 		return response
 	}
-	cookie, err := http.ParseSetCookie(send("1000", "?token="+g.token, nil).Header().Get("Set-Cookie"))
+	cookie, err := http.ParseSetCookie(send(1000, "?token="+g.token, nil).Header().Get("Set-Cookie"))
 	if err != nil || !cookie.HttpOnly || strings.Contains(cookie.Value, g.token) {
 		t.Fatalf("cookie %v, error %v", cookie, err)
 	}
-	for user, want := range map[string]int{"1000": 200, "1001": 401, "": 401} {
+	for user, want := range map[int]int{1000: 200, 1001: 401, -1: 401} {
 		if got := send(user, "", cookie).Code; got != want {
-			t.Errorf("user %q: status %d, want %d", user, got, want)
+			t.Errorf("user %d: status %d, want %d", user, got, want)
 		}
-	}
-}
-
-func TestPeerUserIsTheOwnerOfAnOpenSocket(t *testing.T) {
-	if runtime.GOOS != "linux" {
-		t.Skip("only Linux says who owns a socket")
-	}
-	listener, err := listen("")
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer listener.Close()
-	client, err := new(net.Dialer).DialContext(t.Context(), "tcp", listener.Addr().String())
-	if err != nil {
-		t.Fatal(err)
-	}
-	conn, err := listener.Accept()
-	if err != nil {
-		t.Fatal(err)
-	}
-	defer conn.Close()
-	if got, want := peerUser(conn), strconv.Itoa(os.Geteuid()); got != want {
-		t.Errorf("the peer is %q, want %q", got, want)
-	}
-	_ = client.Close()
-	if got := peerUser(conn); got != "" {
-		t.Errorf("a closed socket belongs to %q", got)
 	}
 }
 

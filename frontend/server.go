@@ -70,7 +70,6 @@ func Start(config Config) (*Server, error) {
 	s.http = &http.Server{
 		Handler:           s.guard.protect(s.mux),
 		BaseContext:       func(net.Listener) context.Context { return s.lifetime },
-		ConnContext:       withPeer,
 		ReadHeaderTimeout: time.Minute,
 	}
 	s.jobs.Go(func() { _ = s.http.Serve(listener) })

@@ -9,10 +9,16 @@ import (
 	"net/http/httputil"
 	"net/netip"
 	"net/url"
+	"os"
+
+	"assay/internal/proc"
 )
 
 // maxBodyBytes bounds a request, which is held whole.
 const maxBodyBytes = 256 << 20
+
+// sender is replaced in tests, which have only one user.
+var sender = proc.Sender
 
 // Tap watches the answer to one request. Its methods are called one after another.
 type Tap interface {
@@ -35,6 +41,10 @@ func New(direct func(*http.Request), watch func(path string, body []byte) Tap) h
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if fromWebPage(r) {
 			http.Error(w, "assay record serves programs on this machine, not web pages", http.StatusForbidden)
+			return
+		}
+		if user, known := sender(r); known && user != os.Geteuid() && user != 0 {
+			http.Error(w, "assay record serves only the user who started it", http.StatusForbidden)
 			return
 		}
 		body := bytes.NewBuffer(make([]byte, 0, min(max(r.ContentLength, 0), maxBodyBytes)+bytes.MinRead))

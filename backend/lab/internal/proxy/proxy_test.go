@@ -5,10 +5,13 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/samber/lo"
+
+	"assay/internal/proc"
 )
 
 func TestBytesPassAsTheyComeButNotForWebPages(t *testing.T) {
@@ -41,5 +44,16 @@ func TestBytesPassAsTheyComeButNotForWebPages(t *testing.T) {
 		if agent := name == "an agent"; agent != (line == body+"\n") || agent == (answer.StatusCode == http.StatusForbidden) {
 			t.Errorf("%s got %s: %s", name, answer.Status, line)
 		}
+	}
+}
+
+func TestAnotherUserCannotBorrowTheEnginesKey(t *testing.T) {
+	sender = func(*http.Request) (int, bool) { return os.Geteuid() + 1, true }
+	defer func() { sender = proc.Sender }()
+	handler := New(func(*http.Request) { t.Error("it reached the engine") }, func(string, []byte) Tap { return nil })
+	answer := httptest.NewRecorder()
+	handler.ServeHTTP(answer, httptest.NewRequestWithContext(t.Context(), http.MethodPost, "http://127.0.0.1:9", nil))
+	if answer.Code != http.StatusForbidden {
+		t.Errorf("got %d: %s", answer.Code, answer.Body)
 	}
 }
