@@ -94,7 +94,7 @@ func Submission(w io.Writer, set findings.Set, hfID string, verdicts []findings.
 		HFID: cmp.Or(hfID, hubIDOf(set)), Hardware: hardwareOf(run, raw.Placement), EngineName: string(engine.Kind), EngineVersion: engine.Version,
 		Backend:      backendNames[engine.Backend],
 		Quantization: run.Identity.Model.Quantization, ContextLength: engine.ContextTokens, BatchSize: 1,
-		TokSOut: run.Metrics[analysis.Decode].Median, TokSPrefill: run.Metrics[analysis.Prefill].Median, TTFTMs: run.Metrics[analysis.TTFT].Median,
+		TokSOut: run.Metrics[analysis.Decode].Value, TokSPrefill: run.Metrics[analysis.Prefill].Value, TTFTMs: run.Metrics[analysis.TTFT].Value,
 		PromptTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.PromptTokens }),
 		OutputTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.OutputTokens }),
 		Notes:        notesOf(run, verdicts), EngineFlags: engineLineOf(run.Identity),
@@ -228,7 +228,7 @@ func medianCount(run analysis.Summary, count func(analysis.RequestResult) *int) 
 
 // heldOutNote gives the rate on the work that tokSOut leaves out, and the arm's losses there.
 func heldOutNote(run analysis.Summary, verdicts []findings.Comparison) (note string) {
-	if rate := run.HeldOut[analysis.Decode].Median; rate != nil {
+	if rate := run.HeldOut[analysis.Decode].Value; rate != nil {
 		note = " On held-out work, which it leaves out, that rate is " + format.Number(rate) + " tok/s."
 	}
 	for _, c := range verdicts {
@@ -249,6 +249,6 @@ func notesOf(run analysis.Summary, verdicts []findings.Comparison) string {
 			codes = append(codes, limit.Code)
 		}
 	}
-	return lo.Ellipsis(fmt.Sprintf("Assay run %s. tokSOut is the median decode rate up to token 100, without the first chunk.%s Limits: %s. %s",
+	return lo.Ellipsis(fmt.Sprintf("Assay run %s. tokSOut is the geometric mean of the decode rate up to token 100, without the first chunk.%s Limits: %s. %s",
 		run.ID, heldOutNote(run, verdicts), strings.Join(codes, ", "), strings.Join(texts, " ")), most)
 }
