@@ -6,7 +6,6 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/adapter"
-	"assay/backend/analysis/internal/phrase"
 	"assay/backend/record"
 )
 
@@ -19,7 +18,6 @@ const (
 	limitHiddenTokens = "hidden-tokens"
 	limitProxyNotes   = "proxy-notes"
 	limitOverran      = "cap-ignored"
-	limitNoDrafts     = "no-drafts"
 )
 
 // streamGates doubt what the server said of its own answers.
@@ -68,18 +66,6 @@ func (all observations) countLimits() Limits {
 		}
 		limits.Add(LimitEstimated, text, estimated.among(all))
 	}
-	return limits
-}
-
-// draftLimits is for an arm that only seems to speculate, and so equals its control.
-func (e *evidence) draftLimits() Limits {
-	identity, answered := e.run.Identity, e.timed.answered()
-	asked := identity.Engine.Speculation != "" || identity.Draft != nil
-	drafted := slices.ContainsFunc(answered, func(o *observation) bool { return lo.FromPtr(o.Engine.Drafted) > 0 })
-	var limits Limits
-	limits.AddIf(asked && !drafted && len(answered) > 0, limitNoDrafts,
-		"Speculation was asked for%s, but the engine reported no drafted token: these may be the numbers of plain decoding.",
-		phrase.Aside(identity.Engine.Speculation))
 	return limits
 }
 

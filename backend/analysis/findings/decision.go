@@ -35,6 +35,7 @@ const (
 	ReasonDisturbed     = "disturbed"
 	ReasonTextUnchecked = "text-unchecked"
 	ReasonLossy         = "lossy"
+	ReasonRemembered    = "remembered"
 	ReasonInconclusive  = "inconclusive"
 
 	ReasonBetter     = "better"
@@ -93,7 +94,8 @@ func (c contest) decideOn() (Decision, Comparison) {
 	better := c.where(Decides, Better)
 	slices.SortStableFunc(better, func(a, b Comparison) int { return analysis.CompareLevels(b.At, a.At) }) // the highest speaks
 	gains := c.reasonsFor(ReasonBetter, Keep, better)
-	reasons := slices.Concat(gateReasons(c.control, c.candidate), c.lossReasons(), c.textReasons(), gains)
+	reasons := slices.Concat(gateReasons(c.control, c.candidate),
+		c.control.unlessFlattered(c.lossReasons()), c.textReasons(), c.candidate.unlessFlattered(gains))
 	if len(gains) == 0 {
 		reasons = append(reasons, c.tieReasons()...)
 	}
@@ -194,6 +196,20 @@ func (c contest) slowsRequest(half Comparison, losses []Comparison) (whole Compa
 	return lo.Find(losses, func(one Comparison) bool {
 		return one.Metric == analysis.Wall && one.Scope == half.Scope && lo.FromPtr(one.Workload) == lo.FromPtr(half.Workload)
 	})
+}
+
+// unlessFlattered returns the reasons that favour a side, if its speed was earned. Else they leave the decision open.
+func (s side) unlessFlattered(inFavour []factor) []factor {
+	if len(inFavour) == 0 {
+		return nil
+	}
+	for _, run := range s.counted {
+		if flattered := analysis.OnlyLimit(run.Limits, analysis.LimitRemembered); len(flattered) > 0 {
+			clause := s.name + " drafted from its own earlier answers"
+			return []factor{newReason(ReasonRemembered, Open, clause, flattered[0].Text)}
+		}
+	}
+	return inFavour
 }
 
 // textReasons keep a decision open while nothing shows that the candidate's answers are still right.

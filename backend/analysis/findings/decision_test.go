@@ -66,6 +66,36 @@ func TestEachCandidateGetsTheFirstActionThatHolds(t *testing.T) {
 	}
 }
 
+func TestAGainFromRememberedAnswersDecidesNothing(t *testing.T) {
+	for name, c := range map[string]struct {
+		arm          string
+		first, again int // drafts accepted
+		want         Action
+	}{
+		"a draft model":     {"b", 60, 62, Keep},
+		"a memory":          {"b", 5, 90, Open},
+		"a control's":       {"a", 5, 90, Open},
+		"a control's model": {"a", 60, 55, Drop},
+	} {
+		var runs []record.Run
+		for wave, rate := range quiet {
+			for _, arm := range []string{"a", "b"} {
+				first, again := made.AtRate("p", "chat", rate), made.AtRate("p.v1", "chat", rate)
+				if arm == c.arm {
+					first, again = made.AtRate("p", "chat", 120), made.AtRate("p.v1", "chat", 200)
+					first.Engine = record.EngineTimings{Drafted: new(100), Accepted: &c.first}
+					again.Engine = record.EngineTimings{Drafted: new(100), Accepted: &c.again}
+				}
+				runs = append(runs, made.Launch(arm, wave+1, 0, first, again))
+			}
+		}
+		got := Judge(made.Experiment(4, "a", "b"), summaries(runs)).Decisions[0]
+		if t.Log(got.Sentence); got.Action != c.want || got.Has(ReasonRemembered) != (c.want == Open) {
+			t.Errorf("%s: %s for %+v", name, got.Action, got.Reasons)
+		}
+	}
+}
+
 func TestAComparisonHoldsItsArmsFigures(t *testing.T) {
 	var runs []record.Run
 	for wave, noise := range []float64{1, 1.01, 0.98} {

@@ -25,7 +25,7 @@ func newReason(code string, asks Action, clause, detail string) factor {
 }
 
 // openers are the words of ours that begin a clause. Any other is an arm's name, which keeps its case.
-var openers = []string{"it", "its", "the", "a", "both", "this"}
+var openers = []string{"it", "its", "the", "a", "another", "both", "this"}
 
 // failed words one of the side's failed gates.
 func (s side) failed(g analysis.Gate) string {

@@ -2,6 +2,7 @@ package findings
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/samber/lo"
@@ -45,7 +46,7 @@ func (d Decision) sentence(factors []factor) string {
 		text = fmt.Sprintf("Keep %s%s: %s.", d.Candidate, over, made)
 	case d.Action == Same:
 		text = fmt.Sprintf("No difference with %s: %s.", d.Candidate, made)
-	case first.Code == ReasonControlFailed || first.Code == ReasonDisturbed:
+	case slices.Contains([]string{ReasonControlFailed, ReasonDisturbed, ReasonRemembered}, first.Code):
 		text = fmt.Sprintf("No verdict on %s: %s.", d.Candidate, first.clause)
 	case len(gains) > 0:
 		text = fmt.Sprintf("Not settled for %s: %s, but %s.", d.Candidate, phrase.List(gains), made)
