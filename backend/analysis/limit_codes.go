@@ -40,6 +40,7 @@ var runLimitSpecs = []LimitSpec{
 	{limitProxyNotes, "The stream opened with text that the engine did not count, at another pace."},
 	{limitOverran, "The engine ran past `max_tokens`."},
 	{limitNoDrafts, "Speculation was asked for, and nothing was drafted."},
+	{LimitRemembered, "Speculation gave over 5% of the tokens only because their prompts came again. No decision rests on that."},
 	{limitRejectedFields, "The server refused an optional field of the request."},
 	{limitQueued, "Fewer requests were generating at once than were sent, or the engine has too few slots."},
 
@@ -99,7 +100,6 @@ var tuningLimitSpecs = []LimitSpec{
 	{"search-cut", "The budget ended the search early."},
 	{"scaled-down", "To fit the budget, each launch sent less work than it could."},
 	{"not-filled", "The budget did not allow filling the whole context."},
-	{"greedy", "The winner speculates, and was measured at temperature 0."},
 	{"defaults-unsound", "The model fails a gate under the defaults too, so that gate was waived."},
 	{"slow-when-full", "A leader was passed over, because it failed or was slow with the context full."},
 	{"lossy", "A setting that changes the model's answers was allowed by `--max-kld`. The text has its figure."},

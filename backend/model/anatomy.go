@@ -18,6 +18,8 @@ type Anatomy struct {
 	ExpertBytes int64
 	// Drafts says that the file has layers that predict further tokens (MTP).
 	Drafts bool
+	// Temperature is the file's own, which llama-server prefers to its default.
+	Temperature *float32
 
 	cache *cache   // nil for an architecture that the formulas do not cover
 	draft *Anatomy // a model that is loaded beside it

@@ -99,6 +99,9 @@ func readGGUF(path string) (Anatomy, error) {
 	m.ContextTokens = int(h.number("context_length", 0))
 	m.ActiveBytes = h.activeBytes()
 	m.ExpertBytes, m.Drafts, m.cache = h.expertBytes(), h.drafts(), h.cache(m.Files[0].Path)
+	if entry, _ := h.Header.MetadataKV.Get("general.sampling.temp"); entry.ValueType == gguf.GGUFMetadataValueTypeFloat32 {
+		m.Temperature = new(entry.ValueFloat32())
+	}
 	m.KVBytesPerToken = m.cache.bytesPerToken()
 	return m, nil
 }

@@ -109,11 +109,16 @@ func (b Build) takes(args []string) bool {
 
 var statedDefault = regexp.MustCompile(`default: '?([\w.-]+)`)
 
+// defaultOf is what the help states for a flag, or "".
+func (b Build) defaultOf(name string) string {
+	listed, _ := b.find(name)
+	return lo.LastOrEmpty(statedDefault.FindStringSubmatch(listed.Help))
+}
+
 // hasByDefault reports whether the help says that these arguments change nothing.
 func (b Build) hasByDefault(args []string) bool {
 	return len(args) > 0 && lo.EveryBy(flags.Split(args), func(flag flags.Flag) bool {
-		listed, _ := b.find(flag.Name)
-		stated := lo.LastOrEmpty(statedDefault.FindStringSubmatch(listed.Help))
+		stated := b.defaultOf(flag.Name)
 		if len(flag.Values) == 0 {
 			return stated == "enabled" && !strings.HasPrefix(flag.Name, "--no-")
 		}

@@ -67,6 +67,8 @@ const (
 	cliffShare = 0.6
 	// quantizedRoom is how many tokens a q8_0 cache holds for each of an f16 one, less a margin for its buffers.
 	quantizedRoom = 1.8
+	// fillGrowth is the power of the tokens that filling takes: between reading at a fixed rate, and attention alone.
+	fillGrowth = 1.5
 )
 
 var quantizedCache = []string{"-ctk", "q8_0", "-ctv", "q8_0"}
@@ -127,8 +129,7 @@ func (m *modelSearch) findContext(ctx context.Context) error {
 
 // secondsAt guesses how long filling a larger context takes.
 func (s ContextStep) secondsAt(tokens int) float64 {
-	const growth = 1.5 // between reading at a fixed rate, and attention alone
-	return s.ended.seconds * math.Pow(float64(tokens)/float64(s.Tokens), growth)
+	return s.ended.seconds * math.Pow(float64(tokens)/float64(s.Tokens), fillGrowth)
 }
 
 func withArgs(arm record.Arm, args ...string) record.Arm {

@@ -63,6 +63,7 @@ func (t *tuner) tuneModel(ctx context.Context) error {
 	if err != nil && !errors.Is(err, errNoTime) {
 		return err
 	}
+	m.noteUnfilled()
 	m.report.Effects = m.effects(winner)
 	if winner == nil {
 		return m.recommend(ctx, m.control())
@@ -84,7 +85,8 @@ func (t *tuner) tuneModel(ctx context.Context) error {
 
 // choose returns the point to confirm. It is nil, with the report's sentence set, if there is none.
 func (m *modelSearch) choose(ctx context.Context) (explore.Point, error) {
-	for _, step := range []func(context.Context) error{m.pilots, m.proveDefaults, m.allot, m.screenLossy, m.rounds} {
+	steps := []func(context.Context) error{m.pilots, m.proveDefaults, m.allot, m.screenLossy, m.rounds, m.fillFurther}
+	for _, step := range steps {
 		if err := step(ctx); err != nil {
 			return nil, err
 		}

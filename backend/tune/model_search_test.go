@@ -298,7 +298,7 @@ func TestTheLargestContextIsFoundWithItsEdge(t *testing.T) {
 	} {
 		setup := setupOf()
 		setup.MaxContext, setup.Anatomy.ContextTokens = true, 40960
-		setup.Request = setup.Settled(40960)
+		setup.Request = setup.Settled()
 		config := configFor(t, setup)
 		config.Budget = time.Hour
 		report, _ := simulate(t, 1, config, map[string]float64{fitsTokens: fits})
@@ -337,6 +337,38 @@ func TestTheUsersOwnWorkKeepsAShareHeldOut(t *testing.T) {
 	heldOut := lo.CountBy(prompts(saved), func(p record.Prompt) bool { return p.HeldOut })
 	if heldOut != 2 || report.HeldOut == nil || saved.Workload.Sampling.Temperature != 0.7 {
 		t.Errorf("%d prompts are held out of\n%s", heldOut, report.Recipe)
+	}
+}
+
+func TestTheWorkIsSampledAsTheCommandWillServe(t *testing.T) {
+	for want, change := range map[float64]func(*Setup){
+		0.8: func(*Setup) {},
+		0.6: func(s *Setup) { s.Anatomy.Temperature = new(float32(0.6)) },
+		0:   func(s *Setup) { s.Anatomy.Temperature, s.Args = new(float32(0.6)), []string{"--temp", "0"} },
+	} {
+		setup := setupOf()
+		temp := engine.Flag{Names: []string{"--temp"}, Value: "N", Help: "temperature (default: 0.80)"}
+		setup.Builds[0].Flags = append(setup.Builds[0].Flags, temp)
+		change(&setup)
+		if got := lo.Must(setup.Settled().Control()).Workload.Sampling; got.Temperature != want {
+			t.Errorf("%+v, want %g", got, want)
+		}
+	}
+}
+
+func TestTimeThatTheSearchLeavesFillsTheContext(t *testing.T) {
+	for budget, want := range map[float64]int{300: 8192, 600: 14750, 3000: 32768} {
+		config := simulatedConfig(t)
+		m := &modelSearch{tuner: &tuner{Config: config}, learned: config.Space.newSearch()}
+		m.report.BudgetS, m.proofTokens, m.proofSeconds = budget, 8192, 100
+		m.measure = func(_ context.Context, _ Stage, plan record.Plan, _ time.Duration) (result, error) {
+			scripted := scriptedEngine{random: rand.New(rand.NewPCG(0, 0))}
+			return result{runs: []analysis.Summary{scripted.run(plan, plan.Arms[0], 1, true)}}, nil
+		}
+		must(t, m.fillFurther(t.Context()))
+		if m.noteUnfilled(); m.proofTokens != want || hasLimit(m.report, "not-filled") == (want == 32768) {
+			t.Errorf("within %g s it filled %d tokens, with %v", budget, m.proofTokens, m.report.Limits)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package tune
 import (
 	"context"
 	"fmt"
+	"math"
 
 	"assay/backend/analysis/findings"
 	"assay/backend/record"
@@ -31,30 +32,47 @@ func (m *modelSearch) defaultsDoNotHold(failure string) error {
 
 // proveDefaults comes before the search: they are served if it finds nothing, and it prices the winner's proof.
 func (m *modelSearch) proveDefaults(ctx context.Context) error {
-	if m.proofTokens > 0 { // the search for the context has filled it
-		return nil
+	return m.fillDefaults(ctx, min(proofShare*m.report.BudgetS, (m.left()-m.reserve(fewestWaves)-roundLaunches*m.costs.search)/2))
+}
+
+// fillFurther spends on the context what the search has left. The winner must then fill as much.
+func (m *modelSearch) fillFurther(ctx context.Context) (err error) {
+	if m.launchesToSpare() > 0 {
+		err = m.fillDefaults(ctx, (m.spare()+m.proofSeconds)/(slack+1/fullShare))
 	}
-	// Each token is read more slowly than the last, so the pilot's rate is halved.
-	seconds := min(proofShare*m.report.BudgetS, (m.left()-m.reserve(fewestWaves)-roundLaunches*m.costs.search)/2)
+	return err
+}
+
+// fillDefaults fills as much of a slot as so many seconds allow, if that is clearly more than has been filled.
+func (m *modelSearch) fillDefaults(ctx context.Context, seconds float64) error {
+	const worthAgain = 1.25
 	tokens := m.Space.slotContext()
-	if m.readRate > 0 {
+	switch {
+	case m.proofTokens > 0:
+		tokens = min(tokens, int(float64(m.proofTokens)*math.Pow(seconds/m.proofSeconds, 1/fillGrowth)))
+	case m.readRate > 0: // each token is read more slowly than the last, so the pilot's rate is halved
 		tokens = min(tokens, int(m.readRate*seconds/2))
 	}
-	if seconds > 0 && tokens >= leastSlotContext {
-		ended, err := m.fill(ctx, Stage{Kind: Proof, Name: "full context"}, m.control(), tokens, 1.5*seconds)
-		if err != nil {
-			return err
-		}
-		if failure := ended.failure(m.control().Name); failure != "" {
-			return m.defaultsDoNotHold(failure)
-		}
-		m.keepProof(ended, tokens)
+	further := tokens > m.proofTokens && tokens >= min(int(worthAgain*float64(m.proofTokens)), m.Space.slotContext())
+	if seconds <= 0 || tokens < leastSlotContext || !further {
+		return nil
 	}
+	ended, err := m.fill(ctx, Stage{Kind: Proof, Name: "full context"}, m.control(), tokens, 1.5*seconds)
+	if err != nil {
+		return err
+	}
+	if failure := ended.failure(m.control().Name); failure != "" {
+		return m.defaultsDoNotHold(failure)
+	}
+	m.keepProof(ended, tokens)
+	return nil
+}
+
+func (m *modelSearch) noteUnfilled() {
 	if m.proofTokens < m.Space.slotContext() {
 		m.limit("not-filled", "The budget allowed filling %d of a slot's %d tokens, so the rest is untested.",
 			m.proofTokens, m.Space.slotContext())
 	}
-	return nil
 }
 
 // keepProof keeps what the defaults did with the context full, to hold a winner against.
@@ -72,7 +90,7 @@ func (m *modelSearch) proveWinner(ctx context.Context, at explore.Point) (held b
 	arm := m.Space.arm(m.control(), at)
 	// A first proof has its time set aside. A later one must leave the confirmation's.
 	seconds := m.left() - m.reserve(fewestWaves)
-	if m.lastStage().Kind != Proof {
+	if m.lastStage().Kind != Proof || m.lastStage().Arms[0] == m.control().Name {
 		seconds = max(seconds, m.proofSeconds/fullShare)
 	}
 	if seconds < m.proofSeconds {

@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/backend/adapter"
 	"assay/backend/recipe"
 	"assay/backend/record"
@@ -29,6 +31,9 @@ type Request struct {
 	MaxKLD     float64 // the divergence that a lossy setting may cause; with 0, none is tried
 	// Args go to every launch. A setting that they name is not searched.
 	Args []string
+
+	// servedTemperature is the engine's, for arguments that name none.
+	servedTemperature string
 }
 
 const (
@@ -49,8 +54,14 @@ func (r *Request) SetContext(typed string) error {
 	return nil
 }
 
-// Settled fills in what the request leaves open, for a model that was trained on so many tokens; 0 if unknown.
-func (r Request) Settled(trained int) Request {
+// Settled fills in what the request leaves open, as far as the model and the engine are known.
+func (s Setup) Settled() Request {
+	r, trained := s.Request, s.Anatomy.ContextTokens
+	if own := s.Anatomy.Temperature; own != nil {
+		r.servedTemperature = fmt.Sprint(*own)
+	} else if len(s.Builds) > 0 {
+		r.servedTemperature = s.Builds[0].defaultOf("--temp")
+	}
 	if r.Purpose == "" && r.Suite != "" {
 		own, _ := r.ownSuite() // Control reports a suite that cannot be read
 		if laneFor(own, "") != "" {
@@ -106,25 +117,26 @@ func (r Request) Control() (record.Plan, error) {
 	return r.plan(workloads[len(workloads)-1])
 }
 
-// sampling is what the user's arguments serve with. Requests must carry it, since they overrule the server's own.
+// sampling is what the command will serve with: greedy answers would flatter speculation.
+// Requests must carry it, since they overrule the server's own.
 func (r Request) sampling() (pairs []tomldoc.Pair, err error) {
-	for _, names := range [][2]string{
-		{"temperature", "--temp"}, {"temperature", "--temperature"}, {"top_p", "--top-p"}, {"top_k", "--top-k"},
+	for _, setting := range []struct{ key, flag, typed string }{
+		{"temperature", "--temp", cmp.Or(r.own().Flag("--temp"), r.own().Flag("--temperature"), r.servedTemperature)},
+		{"top_p", "--top-p", r.own().Flag("--top-p")},
+		{"top_k", "--top-k", r.own().Flag("--top-k")},
 	} {
-		key, typed := names[0], r.own().Flag(names[1])
-		if typed == "" || slices.ContainsFunc(pairs, func(p tomldoc.Pair) bool { return p.Key == key }) {
+		if setting.typed == "" {
 			continue
 		}
-		number, err := strconv.ParseFloat(typed, 64)
+		number, err := strconv.ParseFloat(setting.typed, 64)
 		if err != nil {
-			problem := fmt.Sprintf("%q is not a number", typed)
-			return nil, &fault.Input{Key: names[1], Problem: problem, Fix: "write it like --temp 0.7 --top-k 40"}
+			problem := fmt.Sprintf("%q is not a number", setting.typed)
+			return nil, &fault.Input{Key: setting.flag, Problem: problem, Fix: "write it like --temp 0.7 --top-k 40"}
 		}
-		pair := tomldoc.Pair{Key: key, Value: number}
-		if key == "top_k" {
-			pair.Value = int(number)
+		pairs = append(pairs, tomldoc.Pair{Key: setting.key, Value: lo.Ternary[any](setting.key == "top_k", int(number), number)})
+		if setting.key == "temperature" && number > 0 { // so that launches write alike
+			pairs = append(pairs, tomldoc.Pair{Key: "seed", Value: 1})
 		}
-		pairs = append(pairs, pair)
 	}
 	return pairs, nil
 }

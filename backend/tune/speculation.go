@@ -56,9 +56,6 @@ func (m *modelSearch) findWhereGainEnds(ctx context.Context, winner record.Arm) 
 	if !slices.Contains(winner.Engine.Args, speculationFlag) {
 		return nil
 	}
-	if m.Plan.Workload.Sampling.Temperature == 0 {
-		m.limit("greedy", "Speculation was measured at temperature 0, which flatters it. Add yours: -- --temp 0.7.")
-	}
 	deep := m.Space.Work.Deep.on(m.once(m.control(), winner), 0)
 	deepest := m.proofTokens - fillMargin - deep.Workload.MaxTokens
 	deep.Workload.Depths = lo.Filter([]int{deepest / 16, deepest / 4, deepest}, func(depth, _ int) bool {
@@ -68,6 +65,10 @@ func (m *modelSearch) findWhereGainEnds(ctx context.Context, winner record.Arm) 
 	busy := m.Space.Work.Busy.on(m.once(m.control(), winner), 0)
 	chats := min(lo.Max(busy.Workload.Concurrency), m.Space.ContextTokens/leastSlotContext)
 	busy.Workload.Concurrency = lo.Filter(busy.Workload.Concurrency, func(n, _ int) bool { return n <= chats })
+	if slices.Contains(winner.Engine.Args, "ngram-mod") { // it would remember one level's answers in the next
+		busy.Workload.Concurrency = lo.Subset(busy.Workload.Concurrency, -1, 1)
+		deep.Workload.Depths = lo.Subset(deep.Workload.Depths, -1, 1)
+	}
 	for i, arm := range busy.Arms {
 		busy.Arms[i] = withArgs(arm, "--parallel", strconv.Itoa(chats))
 	}

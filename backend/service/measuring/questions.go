@@ -133,7 +133,7 @@ func (m *Measurer) planFlags(_ context.Context, given answers) (planned, error) 
 	if err := cmp.Or(noModel, request.SetContext(given.one("ctx"))); err != nil {
 		return planned{}, err
 	}
-	control, err := request.Settled(0).Control()
+	control, err := tune.Setup{Request: request}.Settled().Control()
 	return planned{plan: control, start: func(ctx context.Context) (started Started, err error) {
 		config, err := m.PlanTuning(ctx, request, tuningBudget, nil)
 		if err == nil {

@@ -31,7 +31,7 @@ func (m *Measurer) PlanTuning(ctx context.Context, request tune.Request, budget 
 	if _, builtIn := suite.BuiltIn(request.Suite); !builtIn && request.Suite != "" {
 		request.Suite, _ = filepath.Abs(home.Expand(request.Suite)) // without a working folder, it is not found
 	}
-	plan, err := request.Settled(0).Control() // a bad request is told before a download
+	plan, err := tune.Setup{Request: request}.Settled().Control() // a bad request is told before a download
 	if err != nil {
 		return tune.Config{}, err
 	}
@@ -39,7 +39,7 @@ func (m *Measurer) PlanTuning(ctx context.Context, request tune.Request, budget 
 	if err != nil {
 		return tune.Config{}, err
 	}
-	setup.Request = request.Settled(setup.Anatomy.ContextTokens)
+	setup.Request = setup.Settled()
 	if plan, err = setup.Control(); err != nil {
 		return tune.Config{}, err
 	}
