@@ -68,6 +68,12 @@ func llamaCacheEnv(w record.Workload) map[string]string {
 	return env
 }
 
+// Checkpoints says that an engine which ran still made them, as one does that is attached, drafts or is in a container.
+func Checkpoints(ran record.Engine, forgets record.Forgetting) bool {
+	cache := CacheOf(ran, forgets)
+	return ran.Kind == record.LlamaCpp && cache.Forgets != "" && !cache.NoCheckpoints
+}
+
 // savesDepths says that a launch does without checkpoints by saving each depth to a file, as llama-bench
 // does to memory. The file would lack a draft's state, and an engine in a container would lack the folder.
 func savesDepths(l Launch, p Program) bool {

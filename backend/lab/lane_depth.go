@@ -6,6 +6,7 @@ import (
 	"fmt"
 	mathrand "math/rand/v2"
 
+	"assay/backend/adapter"
 	"assay/backend/engine"
 	"assay/backend/lab/live"
 	"assay/backend/model"
@@ -56,8 +57,12 @@ func (s *depthSender) prepare(ctx context.Context, batches []recipe.Batch) ([]re
 		if s.record.Identity.Engine.Attached { // it may still hold the prompts of an earlier measurement
 			writer.cursor = mathrand.IntN(freshSpan)
 		}
-		writer.rewinds = model.Inspect(s.record.Identity.Model).Rewinds()
-		s.writer = writer
+		anatomy := model.Inspect(s.record.Identity.Model)
+		writer.rewinds, s.writer = anatomy.Rewinds(), writer
+		if longest > 0 && adapter.Checkpoints(s.record.Identity.Engine, anatomy.Forgets()) {
+			s.warn("This server copies the model's state near the end of each prompt, and the reading rates hold that. " +
+				"llama-bench makes no such checkpoints.")
+		}
 		return batches, nil
 	}
 	s.warn("This engine takes no prompt as tokens, so lengths and depths are approximate; " +

@@ -79,3 +79,15 @@ func TestDepthsAreJudgedByTheCountsOfAnEngineWithoutATokenizer(t *testing.T) {
 		}
 	}
 }
+
+func TestAHybridsReadingRateHoldsNoCheckpointUnlessItSaysSo(t *testing.T) {
+	t.Parallel()
+	for args, said := range map[string]bool{`"-t", "1"`: false, `"-t", "1", "--ctx-checkpoints", "4"`: true} {
+		engine := fmt.Sprintf("[engine]\nkind = \"llama.cpp\"\nmodel = %q\ncommand = %q\nargs = [%s]\n",
+			testkit.OddModel(t, testkit.Hybrid), testkit.Program(t, "llama-server"), args)
+		summary := run(t, newLab(t), planOf(t, engine, depthTests)).Runs[0]
+		if summary.Error != nil || strings.Contains(strings.Join(summary.Warnings, ""), "checkpoints") != said {
+			t.Errorf("with %s: error %v, warnings %q", args, lo.FromPtr(summary.Error), summary.Warnings)
+		}
+	}
+}
