@@ -105,8 +105,9 @@ func (d *progressDisplay) erase() {
 
 // coarseStep changes seldom enough for a log file: at each twentieth of the work or of a download.
 func coarseStep(progress live.Progress) string {
-	if progress.Wave == 0 {
-		return fmt.Sprint(progress.Activity, 20*progress.BytesDone/max(progress.BytesTotal, 1))
+	if progress.SecondsLeft == nil {
+		activity, _, _ := strings.Cut(progress.Activity, ":") // a count may follow
+		return fmt.Sprint(activity, 20*progress.BytesDone/max(progress.BytesTotal, 1))
 	}
 	return fmt.Sprint(progress.Experiment, int(20*progress.Fraction))
 }

@@ -45,7 +45,7 @@ func TestTheLiveViewShowsADownloadThenALaneForEachDeviceAndReconnects(t *testing
 	}
 	send(live.Update{Queue: []live.Progress{progress}})
 	b.waitText("#transfer", "50.0 MiB of 200.0 MiB")
-	b.waitText("#time-left", "not yet known")
+	b.waitText("#time-left", "not known")
 
 	progress.Activity, progress.BytesTotal = "Measuring", 0
 	whole := live.Update{Queue: []live.Progress{progress}, Runs: []live.RunUpdate{runOnCard(1, "fast", "0000:27:00.0"), runOnCard(0, "control", "0000:23:00.0")}}

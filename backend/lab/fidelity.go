@@ -135,7 +135,7 @@ func (e *experiment) visit(
 	if len(e.Plan.Slots) > 0 {
 		devices = e.Plan.Slots[0]
 	}
-	e.progress.Activity("Loading "+arm.Name+" for fidelity", 0, 0)
+	e.progress.Checking("Loading "+arm.Name+" for fidelity")
 	setup, _ := e.lab.preparer.EngineLaunch(e.Plan, arm, devices)
 	setup.Clock, setup.Log = record.StartClock(), log
 	setup.Reference = true                                      // each request is the one before and a token more, which only a cache makes affordable
@@ -162,7 +162,7 @@ func (e *experiment) scoringProgress(what string) scoring.Progress {
 	const steps = 10
 	return func(done, total int) {
 		if done == 1 || steps*done/total > steps*(done-1)/total {
-			e.progress.Activity(fmt.Sprintf("%s: %d of %d positions", what, done, total), 0, 0)
+			e.progress.Checking(fmt.Sprintf("%s: %d of %d positions", what, done, total))
 		}
 	}
 }

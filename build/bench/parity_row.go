@@ -136,6 +136,9 @@ func (b *bench) parity(ctx context.Context) error {
 			if try.found.Verdict != "" {
 				log.Printf("parity: %s; %s", strings.Join(try.cells(), "; "), try.found.Reason)
 			}
+			if worst := try.found.Worst; worst != nil && !try.faulty && worst.Margin > 1 {
+				log.Printf("parity: after %q came %q for %q", worst.Before, worst.Token, worst.Expected)
+			}
 		})
 	}
 	running.Wait()

@@ -20,7 +20,7 @@ export function showProgress(progress, model, followed) {
   setText(part("activity"), activity);
   const atMost = progress.looks_at ? "at most " : "";
   setText(part("counts"), `${lane} · wave ${Math.max(wave, 1)} of ${atMost}${waves} · ${done} of ${launches} launches done`);
-  setText(part("time-left"), `${Math.floor(fraction * 100)}% · ${left == null ? "time left not yet known" : `${atMost || "about "}${roughly(left)} left`}`);
+  setText(part("time-left"), `${Math.floor(fraction * 100)}% · ${left == null ? "time left not known" : `${atMost || "about "}${roughly(left)} left`}`);
   change(find("#fraction", HTMLProgressElement), { value: Math.round(fraction * 200) / 200 });
   showTransfer(progress);
   showWaves(progress, model.launches);

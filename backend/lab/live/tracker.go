@@ -60,6 +60,15 @@ func (t *Tracker) Activity(text string, done, total int64) {
 	t.board.change(func() { t.progress.Activity, t.progress.BytesDone, t.progress.BytesTotal = text, done, total })
 }
 
+// Checking says which check of the answers is under way. The launches do not tell how long that takes.
+func (t *Tracker) Checking(text string) {
+	const unfinished = 0.99
+	t.board.change(func() {
+		t.progress.Activity, t.progress.SecondsLeft = text, nil
+		t.progress.Fraction = min(t.progress.Fraction, unfinished)
+	})
+}
+
 // Expect starts the clock on the launches that remain.
 func (t *Tracker) Expect(launches int) {
 	t.board.change(func() {
