@@ -43,13 +43,15 @@ func (r *Reference) Check(ctx context.Context, job Job, into *record.TextCheck) 
 		return &follower{Reference: r, answer: answer}
 	})
 	began := time.Now()
-	err := followAll(ctx, followers, job.Tokens, began.Add(job.Time*2/3)) // the rest is the calibration's
+	err := followAll(ctx, followers, job.Tokens, func() bool {
+		forCalibration := lo.Ternary(analysis.NeedsCalibration(tally(followers...)), job.Time/3, 0)
+		return time.Since(began) > job.Time-forCalibration
+	})
 
-	into.Tokens = tokensOf(followers)
-	into.Shared = lo.SumBy(followers, func(f *follower) int { return f.shared })
+	found := tally(followers...)
+	into.Tokens, into.Shared, into.Margins = found.Tokens, found.Shared, found.Margins
 	into.Followed = lo.CountBy(followers, func(f *follower) bool { return f.tokens > 0 })
 	partings := partingsOf(followers)
-	into.Margins = marginsOf(partings)
 	slices.SortStableFunc(partings, func(a, b record.Parting) int { return cmp.Compare(b.Margin, a.Margin) })
 	into.Places = lo.Slice(partings, 0, mostPlaces)
 	if err != nil || !analysis.NeedsCalibration(*into) {
@@ -60,10 +62,10 @@ func (r *Reference) Check(ctx context.Context, job Job, into *record.TextCheck) 
 }
 
 // followAll follows every answer's opening, and then shares out what is left of the budget.
-func followAll(ctx context.Context, followers []*follower, budget int, deadline time.Time) error {
+func followAll(ctx context.Context, followers []*follower, budget int, timeIsUp func() bool) error {
 	stop := func() bool {
 		glaring := lo.CountBy(partingsOf(followers), func(p record.Parting) bool { return p.Margin > glaringMargin })
-		late := time.Now().After(deadline) && tokensOf(followers) >= 2*analysis.FewestFollowed
+		late := timeIsUp() && tokensOf(followers) >= 2*analysis.FewestFollowed
 		return late || glaring >= glaringPartings
 	}
 	share := lo.Clamp(budget/max(len(followers), 1), leastOpening, openingTokens)
@@ -153,6 +155,14 @@ func (r *Reference) compare(ctx context.Context, job Job, into *record.TextCheck
 func beginsWith(answer, own *Answer) bool {
 	text, expected := strings.TrimSpace(answer.text()), strings.TrimSpace(strings.TrimRight(own.text(), "\uFFFD"))
 	return text == expected || own.Finish == "length" && strings.HasPrefix(text, expected)
+}
+
+// tally is what some followers have found so far.
+func tally(followers ...*follower) record.TextCheck {
+	return record.TextCheck{
+		Tokens: tokensOf(followers), Shared: lo.SumBy(followers, func(f *follower) int { return f.shared }),
+		Margins: marginsOf(partingsOf(followers)),
+	}
 }
 
 func tokensOf(followers []*follower) int {

@@ -65,8 +65,7 @@ func (f *follower) follow(ctx context.Context, tokens int, stop func() bool) err
 // doubtsSplit says that margins which could count against the arm follow text that was passed in its usual tokens.
 // The model may have split that text otherwise, which moves later predictions by several nats.
 func (f *follower) doubtsSplit() bool {
-	found := record.TextCheck{Tokens: f.tokens, Shared: f.shared, Margins: marginsOf(f.partings)}
-	return f.shared > 0 && !f.thorough && !f.byText && analysis.NeedsCalibration(found)
+	return f.shared > 0 && !f.thorough && !f.byText && analysis.NeedsCalibration(tally(f))
 }
 
 // readAgain comes to the same place without passing anything. The shared text still takes none of the budget.
