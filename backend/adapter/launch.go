@@ -24,6 +24,9 @@ const (
 // ScratchMark stands for a folder that is removed when the launch ends.
 const ScratchMark = "{scratch}"
 
+// KeyFileMark stands for a private file that holds the launch's API key until the engine is ready.
+const KeyFileMark = "{key_file}"
+
 // Launch is what starting an engine needs.
 type Launch struct {
 	Spec record.EngineSpec

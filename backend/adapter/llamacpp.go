@@ -166,10 +166,18 @@ func llamaPrepare(l Launch, p Program) (Invocation, error) {
 	if l.Backend != "" && l.Backend != "cpu" && !chosen && quietByDefault.MatchString(p.Ask("--help")) {
 		added.Settings = []string{"-lv", "4"}
 	}
+	if l.Backend != "cpu" && !p.Elsewhere && !p.Has("--api-key", "--api-key-file") && needsKeyFile(p.Ask("--help")) {
+		added.Settings = append(added.Settings, "--api-key-file", KeyFileMark)
+	}
 	if savesDepths(l, p) {
 		added.Settings = append(added.Settings, "--slot-save-path", ScratchMark)
 	}
 	return added, nil
+}
+
+// needsKeyFile knows ik_llama.cpp, which reads no key from its environment, and does not name its back end either.
+func needsKeyFile(help string) bool {
+	return strings.Contains(help, "--api-key-file") && !strings.Contains(help, "LLAMA_API_KEY")
 }
 
 func llamaBackend(_ record.EngineSpec, p Program) string {

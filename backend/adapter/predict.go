@@ -1,12 +1,17 @@
 package adapter
 
 import (
+	"bytes"
 	"cmp"
 	"context"
+	"encoding/json"
+	"net/http"
 	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/samber/lo"
 
 	"assay/backend/record"
 )
@@ -77,26 +82,57 @@ func vllmTokenize(ctx context.Context, s *Server, text string, special bool) ([]
 // The list is of the model's own probabilities, which no sampler or grammar changes. The grammar keeps it from
 // sampling part of a character, after which it lists nothing. Only this route has ids in ik_llama.cpp too.
 func llamaPredict(ctx context.Context, s *Server, p Prefix) (record.Prediction, error) {
-	var reply struct {
-		Choices []struct {
-			Logprobs struct {
-				Content []struct {
-					Top []nextToken `json:"top_logprobs"`
-				}
-			}
-		}
-		Usage struct {
-			Read int `json:"prompt_tokens"`
-		}
-	}
-	err := s.post(ctx, s.V1+"/completions", map[string]any{
+	question := map[string]any{
 		"model": s.Model, "prompt": p.prompt(), "max_tokens": 1, "n_probs": p.Top, "temperature": 0,
 		"cache_prompt": true, "post_sampling_probs": false, "grammar": `root ::= [\x01-\x7F]+`,
-	}, &reply)
-	if err != nil || len(reply.Choices) == 0 || len(reply.Choices[0].Logprobs.Content) == 0 {
+	}
+	var reply llamaList
+	err := s.post(ctx, s.V1+"/completions", question, &reply)
+	// ik_llama.cpp can list a part of a character only in a stream.
+	if Status(err) == http.StatusInternalServerError && strings.Contains(err.Error(), "UTF-8") {
+		reply, err = llamaStreamedList(ctx, s, question)
+	}
+	if err != nil || len(reply.tokens()) == 0 {
 		return record.Prediction{}, err
 	}
-	return p.prediction(reply.Choices[0].Logprobs.Content[0].Top, reply.Usage.Read), nil
+	return p.prediction(reply.tokens(), reply.Usage.Read), nil
+}
+
+// llamaList is a completion of one token with its log-probabilities, or a chunk of one.
+type llamaList struct {
+	Choices []struct {
+		Logprobs struct {
+			Content []struct {
+				Top []nextToken `json:"top_logprobs"`
+			}
+		}
+	}
+	Usage struct {
+		Read int `json:"prompt_tokens"`
+	}
+}
+
+func (l llamaList) tokens() []nextToken {
+	return lo.FirstOrEmpty(lo.FirstOrEmpty(l.Choices).Logprobs.Content).Top
+}
+
+func llamaStreamedList(ctx context.Context, s *Server, question map[string]any) (whole llamaList, err error) {
+	question["stream"] = true
+	encoded, err := json.Marshal(question)
+	if err != nil {
+		return whole, err
+	}
+	body, err := s.do(ctx, http.MethodPost, s.V1+"/completions", bytes.NewReader(encoded))
+	for line := range bytes.Lines(body) {
+		var chunk llamaList
+		if json.Unmarshal(bytes.TrimPrefix(line, []byte("data: ")), &chunk) != nil {
+			continue
+		}
+		if whole.Usage.Read = max(whole.Usage.Read, chunk.Usage.Read); len(chunk.tokens()) > 0 {
+			whole.Choices = chunk.Choices
+		}
+	}
+	return whole, err
 }
 
 func vllmPredict(ctx context.Context, s *Server, p Prefix) (record.Prediction, error) {

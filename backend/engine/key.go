@@ -17,7 +17,7 @@ import (
 	"assay/internal/container"
 )
 
-// launchKey is the API key that a launch gets in its environment, so that it serves nobody else.
+// launchKey is the API key that a launch gets in its environment or a private file, so that it serves nobody else.
 // It is no part of a run's identity, and never stands on a command line, which anyone can read.
 type launchKey struct{ variable, value string }
 
@@ -56,6 +56,9 @@ func newLaunchKey(spec record.EngineSpec, command []string) launchKey {
 func (c commandLine) handKey() (_ commandLine, file string, err error) {
 	box, boxed := inContainer(c.prefix)
 	switch {
+	case slices.Contains(c.prepared, adapter.KeyFileMark):
+		file, err = writePrivate(c.key.value)
+		c.settings = lo.Replace(c.settings, adapter.KeyFileMark, file, 1)
 	case c.key.value == "":
 	case boxed && box.Way == container.Toolbox:
 		if file, err = writePrivate(c.key.value); err == nil {

@@ -243,6 +243,9 @@ func TestLlamaServerServesOnlyTheLaunchThatStartedIt(t *testing.T) {
 	}{
 		"a wrapper":                     {`exec "$@"`, true},
 		"a wrapper that clears the key": {`exec env -u LLAMA_API_KEY "$@"`, false},
+		"a build that takes it from a file": {
+			`[ "$2" = --help ] && echo "--api-key-file FNAME  keys" && exit; exec env -u LLAMA_API_KEY "$@"`, true,
+		},
 	} {
 		l := realLaunch(t, record.LlamaCpp, "llama-server")
 		l.Spec.Command = append([]string{"sh", "-c", c.script, "wrapper"}, l.Spec.Command...)
