@@ -264,22 +264,26 @@ func (r Result) trialCharts(trials []trial) doc.Charts {
 			Subtitle: "Means, with one standard deviation to each side", Notes: notes}
 		own := lo.Filter(trials, func(one trial, _ int) bool { return one.Test == kind.test })
 		figures = append(figures, chart.Lines(frame, chart.Axis{Label: "tokens already in the context"},
-			chart.Axis{Label: "tok/s"}, trialSeries(depths, len(r.Arms) > 1, own)))
+			chart.Axis{Label: "tok/s"}, trialSeries(depths, r.arms(), own)))
 	}
 	return drawn(figures)
 }
 
-func trialSeries(depths []int, severalArms bool, trials []trial) []chart.Series {
-	name := func(one trial) string {
+// trialSeries has a line for each arm and test. Arms keep their colours, so their tests differ by dashes.
+func trialSeries(depths []int, arms []Arm, trials []trial) []chart.Series {
+	test := func(one trial) string {
 		one.Level.Depth = 0
-		if !severalArms {
-			return one.Name()
-		}
-		return one.Arm + ", " + one.Name()
+		return one.Name()
 	}
+	tests := lo.UniqMap(trials, func(one trial, _ int) string { return test(one) })
+	dashes := []chart.Dash{"", chart.Dashed, chart.Dotted}
 	var all []chart.Series
-	for i, line := range lo.PartitionBy(trials, name) {
-		series := chart.Series{Name: name(line[0]), Color: chart.ArmColor(i + 1)} // the first colour is a control's grey
+	for _, line := range lo.PartitionBy(trials, func(one trial) [2]string { return [2]string{one.Arm, test(one)} }) {
+		nth := slices.Index(tests, test(line[0]))
+		series := chart.Series{Name: tests[nth], Color: chart.ArmColor(nth + 1)} // the first colour is a control's grey
+		if arm, _ := lo.Find(arms, func(arm Arm) bool { return arm.Name == line[0].Arm }); len(arms) > 1 {
+			series = chart.Series{Name: arm.Name + ", " + tests[nth], Color: arm.color(), Dash: dashes[nth%len(dashes)]}
+		}
 		for _, depth := range depths {
 			point := chart.Point{X: float64(depth)}
 			one, _ := lo.Find(line, func(one trial) bool { return one.Level.Depth == depth })

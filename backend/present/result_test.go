@@ -86,6 +86,18 @@ func TestAFaultHidesNoLaunchFromItsCharts(t *testing.T) {
 	}
 }
 
+func TestAnArmKeepsItsColourByDepth(t *testing.T) {
+	arms := []Arm{{ArmOutcome: findings.ArmOutcome{Name: "a"}}, {ArmOutcome: findings.ArmOutcome{Name: "b"}, Index: 1}}
+	reads := func(arm string, tokens int) (one trial) {
+		one.Arm, one.Test, one.Level = arm, record.PrefillTest, record.Level{NewTokens: tokens}
+		return one
+	}
+	lines := trialSeries([]int{0}, arms, []trial{reads("a", 64), reads("a", 512), reads("b", 64)})
+	if lines[1].Color != chart.ArmColor(0) || lines[2].Color != chart.ArmColor(1) || lines[1].Dash == lines[0].Dash {
+		t.Errorf("%+v", lines)
+	}
+}
+
 func TestASweepSaysWhyEachArmIsDropped(t *testing.T) {
 	script := sweep("off", "on")
 	table := doc.Terminal{}.Render(NewResult(judged(script)).ranking())

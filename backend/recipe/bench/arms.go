@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/samber/lo"
+
 	"assay/backend/adapter"
 	"assay/backend/recipe"
 	"assay/backend/record"
@@ -153,6 +155,14 @@ func modelName(spec record.EngineSpec) string {
 		return "server"
 	}
 	return strings.TrimSuffix(path.Base(filepath.ToSlash(spec.Model)), ".gguf")
+}
+
+func modelsInWords(arms []record.Arm) string {
+	names := lo.UniqMap(arms, func(arm record.Arm, _ int) string { return modelName(arm.Engine) })
+	if len(names) > 2 {
+		return fmt.Sprintf("%s and %d more", names[0], len(names)-1)
+	}
+	return strings.Join(names, " and ")
 }
 
 // distinctName is the model's name, or all of its path where another has that name too.

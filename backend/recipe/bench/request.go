@@ -80,7 +80,7 @@ func (r Request) plan() (record.Plan, error) {
 	if err != nil {
 		return record.Plan{}, err
 	}
-	plan := record.Plan{Name: "Bench " + modelName(arms[0].Engine), Arms: arms, Gates: record.GatePolicy{Waive: r.Waive}}
+	plan := record.Plan{Name: "Bench " + modelsInWords(arms), Arms: arms, Gates: record.GatePolicy{Waive: r.Waive}}
 	if r.Quality {
 		plan.Fidelity = &record.Fidelity{Reference: arms[0].Name, Tokens: cmp.Or(r.QualityTokens, recipe.FidelityTokens)}
 		plan.Fidelity.MaxKLD = r.MaxKLD
