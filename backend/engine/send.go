@@ -73,6 +73,7 @@ func (s *Server) Send(ctx context.Context, call Call) record.Request {
 		return err
 	})
 
+	request.Finish = trueFinish(request, call.MaxTokens, lo.FromPtr(s.api.Facts.ContextTokens))
 	request.Truncated = s.prompts.review(&request) || s.cutByContext(request, call, err)
 	switch stuck := s.stuck.Load(); {
 	case err != nil && stuck != nil:
@@ -198,6 +199,14 @@ func (s *Server) timeout(reader *stream.Reader) error {
 		return fmt.Errorf("the stream stalled: no token for %g s (stall_timeout_s)", s.api.Launch.Workload.StallTimeoutS)
 	}
 	return fmt.Errorf("no first token within %g s (first_token_timeout_s)", s.api.Launch.Workload.FirstTokenTimeoutS)
+}
+
+// trueFinish goes by the counts, since ik_llama.cpp says "stop" of every answer. A limit of 0 is none.
+func trueFinish(request record.Request, maxTokens, contextTokens int) string {
+	written := lo.FromPtr(request.OutputTokens)
+	capped := maxTokens > 0 && written >= maxTokens
+	full := contextTokens > 0 && lo.FromPtr(request.PromptTokens)+written >= contextTokens
+	return lo.Ternary(request.Finish == "stop" && (capped || full), "length", request.Finish)
 }
 
 // cutByContext tells a full context from max_tokens: both finish with "length".

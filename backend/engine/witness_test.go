@@ -104,3 +104,12 @@ func TestAShortCountOfAPromptIsACutOnlyIfNoCacheExplainsIt(t *testing.T) {
 		}
 	}
 }
+
+func TestAnAnswerThatReachedALimitDidNotStopByItself(t *testing.T) {
+	request := record.Request{Finish: "stop", PromptTokens: new(100), OutputTokens: new(48)}
+	for limits, want := range map[[2]int]string{{48, 0}: "length", {64, 148}: "length", {49, 149}: "stop", {}: "stop"} {
+		if got := trueFinish(request, limits[0], limits[1]); got != want {
+			t.Errorf("under a cap and a context of %v: %s", limits, got)
+		}
+	}
+}
