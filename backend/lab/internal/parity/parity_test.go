@@ -2,16 +2,19 @@ package parity
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+	"unicode/utf8"
 
 	"github.com/samber/lo"
 
 	"assay/backend/adapter"
 	"assay/backend/analysis"
 	"assay/backend/engine"
+	"assay/backend/internal/stream"
 	"assay/backend/record"
 )
 
@@ -286,5 +289,24 @@ func TestWithoutLogProbabilities(t *testing.T) {
 		if p.Verdict != want {
 			t.Errorf("%.20q is %s, want %s: %s", second, p.Verdict, want, p.Reason)
 		}
+	}
+}
+
+// strictToy fails to spell what is no whole text, as ik_llama.cpp does.
+type strictToy struct{ *toy }
+
+func (m strictToy) Detokenize(ctx context.Context, ids []int) (string, error) {
+	text, _ := m.toy.Detokenize(ctx, ids)
+	if !utf8.ValidString(text) {
+		return "", &stream.Refusal{Status: http.StatusInternalServerError}
+	}
+	return text, nil
+}
+
+func TestAPartOfACharacterThatCannotBeSpelledEndsNoCheck(t *testing.T) {
+	m := sentence().allow(" at", "\xe2\x80", 0.1)
+	found, _ := check(t, strictToy{m}, 100, answerTo("a", record.Request{Output: "We went inside at dusk."}))
+	if !slices.Equal(found.Margins, []float64{0.25}) {
+		t.Errorf("%+v", found)
 	}
 }

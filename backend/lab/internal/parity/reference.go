@@ -3,9 +3,11 @@ package parity
 import (
 	"context"
 	"errors"
+	"net/http"
 	"regexp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/samber/lo"
 
@@ -91,6 +93,10 @@ func (r *Reference) spell(ctx context.Context, tokens ...token) (string, error) 
 		return "", err
 	}
 	text, err := r.engine.Detokenize(ctx, slices.Concat(r.anchorIDs, idsOf(tokens)))
+	if adapter.Status(err) == http.StatusInternalServerError { // ik_llama.cpp cannot spell a part of a character
+		text, err = r.spell(ctx, tokens[:len(tokens)-1]...)
+		return text + string(utf8.RuneError), err
+	}
 	if _, text, _ = strings.Cut(text, anchor); err == nil && len(tokens) == 1 {
 		r.spellings[tokens[0].id] = text
 	}
