@@ -11,6 +11,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -68,6 +69,8 @@ func serveFront(fault string, args []string) error {
 	if err := errors.Join(free.Close(), server.Start()); err != nil {
 		return err
 	}
+
+	go func() { log.Fatal("the server ended: ", server.Wait()) }()
 
 	routes := http.NewServeMux()
 	routes.Handle("/", httputil.NewSingleHostReverseProxy(f.inner))
