@@ -129,3 +129,26 @@ func TestAGainWaitsForALossThatMoreWavesWouldShow(t *testing.T) {
 		t.Errorf("with a held-out loss of 15%% the look says %q, and with none %q", losing, level)
 	}
 }
+
+func TestAnotherModelsTextIsNotCalledIdentical(t *testing.T) {
+	other := changed(made.Launches("b", faster...), func(r *record.Run) {
+		r.Identity.Model.SHA256, r.Identity.Model.Quantization = "another", "Q4_0"
+		r.TextCheck = &record.TextCheck{Reference: "b", Answers: 1, Followed: 1, Tokens: 100}
+	})
+	said := Judge(made.Experiment(4, "a", "b"), summaries(made.Launches("a", quiet...), other)).Sentence
+	if !strings.HasSuffix(said, "has not been judged. Its text is what it writes when asked alone.") {
+		t.Error(said)
+	}
+}
+
+func TestALibraryIsTheSameUnderAnyOfItsVersionsNames(t *testing.T) {
+	with := func(arm string, files ...record.File) []record.Run {
+		return changed(made.Launches(arm, quiet...), func(r *record.Run) { r.Identity.Engine.Libraries = files })
+	}
+	kept := with("a", record.File{Path: "/k/libllama.so.0", SHA256: "aa"}, record.File{Path: "/k/libggml.so.0", SHA256: "bb"})
+	built := with("b", record.File{Path: "/b/libllama.so.0.1", SHA256: "aa"}, record.File{Path: "/b/libggml.so.0.12", SHA256: "cc"})
+	got := differences(newSide("a", summaries(kept)), newSide("b", summaries(built)))
+	if len(got) != 1 || got[0].Field != "library libggml.so.0" {
+		t.Errorf("%+v", got)
+	}
+}

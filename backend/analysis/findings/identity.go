@@ -114,8 +114,12 @@ func differences(control, candidate side) []Difference {
 		return nil
 	}
 	var fields []fact
+	libraries := libraryNames{}
 	read := func(run analysis.Summary, _ int) map[string]string {
 		facts := append(configFacts(run), circumstances(run)...)
+		for i := range facts {
+			facts[i].field = libraries.first(facts[i].field)
+		}
 		fields = append(fields, facts...)
 		return byField(facts)
 	}
@@ -133,6 +137,18 @@ func differences(control, candidate side) []Difference {
 		}
 	}
 	return found
+}
+
+// libraryNames has the first name under which each library was seen. A kept build has libggml.so.0.12 as libggml.so.0.
+type libraryNames map[string]string
+
+func (seen libraryNames) first(field string) string {
+	stem, _, versioned := strings.Cut(field, ".so.")
+	if !versioned {
+		return field
+	}
+	seen[stem] = cmp.Or(seen[stem], field)
+	return seen[stem]
 }
 
 func modelNames(runs []analysis.Summary) string {

@@ -117,11 +117,14 @@ func (o Outcome) Parity() []analysis.Parity {
 
 // textWords say in the headline that a candidate's text passed, or that an unchecked one blocks nothing.
 func (s side) textWords() string {
+	// Such a check does not say that its text is the control's.
+	own := lo.FromPtr(s.parity).Reference == s.name
 	switch lo.FromPtr(s.parity).Verdict {
 	case analysis.TextIdentical:
-		return " Its text is identical."
+		return lo.Ternary(own, " Its text is what it writes when asked alone.", " Its text is identical.")
 	case analysis.TextRounding:
-		return " Its text differs only by rounding."
+		return lo.Ternary(own, " Its text is what it writes when asked alone, but for rounding.",
+			" Its text differs only by rounding.")
 	case analysis.TextUnchecked:
 		if len(s.textGate) == 0 || s.textGate[0].Result == analysis.GateWaived {
 			return " Its text is unchecked."
@@ -136,10 +139,7 @@ func (s side) textWords() string {
 
 // aloneTextWords is textWords for an arm without a decision, which would else speak of unchecked text.
 func (s side) aloneTextWords() string {
-	switch lo.FromPtr(s.parity).Verdict {
-	case analysis.TextIdentical:
-		return " Its text is what it writes when asked alone."
-	case analysis.TextUnchecked:
+	if lo.FromPtr(s.parity).Verdict == analysis.TextUnchecked {
 		return " Its text is unchecked."
 	}
 	return s.textWords()

@@ -68,7 +68,10 @@ func slowerRequestReason(half, whole Comparison) factor {
 func (c contest) notes() []factor {
 	notes := c.reasonsFor(ReasonOtherLoss, "", c.otherLosses())
 	clauses := c.standOut()
-	major := lo.Filter(c.differences, func(d Difference, _ int) bool { return d.Major && !d.WeighedBy(c.candidate.gates()) })
+	saidAsLossy := len(c.lossReasons()) == 0
+	major := lo.Filter(c.differences, func(d Difference, _ int) bool {
+		return d.Major && !d.WeighedBy(c.candidate.gates()) && (!d.ofModel() || !saidAsLossy)
+	})
 	if len(major) > 0 {
 		fields := lo.Map(major, func(d Difference, _ int) string { return d.Field })
 		clauses = append(clauses, "it has a different "+phrase.List(fields))
