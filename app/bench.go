@@ -172,13 +172,14 @@ func (c *cli) attendSuite(
 		return err
 	}
 	if !c.json {
-		c.offerWaves(plan, options)
+		c.offerWaves(plan, results, options)
 	}
 	return c.conclude(results)
 }
 
-func (c *cli) offerWaves(plan record.Plan, options benchOptions) {
-	if len(plan.Arms) > 1 && plan.Waves == 1 {
+func (c *cli) offerWaves(plan record.Plan, results findings.Results, options benchOptions) {
+	open := slices.ContainsFunc(results.Decisions, func(d findings.Decision) bool { return d.Action == findings.Open })
+	if open && plan.Waves == 1 {
 		c.say("To settle whether they differ:")
 		c.say("  %s", format.Command(slices.Concat([]string{"assay", "bench", "--waves", "auto"}, options.asked)...))
 	}
@@ -263,7 +264,7 @@ func (c *cli) printBenchNotes(id string, plan record.Plan, results findings.Resu
 	if plan.Fidelity == nil && findings.SpeedAlone(results.Comparisons) {
 		c.say("This is speed alone. --quality also measures how the answers differ.")
 	}
-	c.offerWaves(plan, options)
+	c.offerWaves(plan, results, options)
 	c.say("Kept in history: assay show %s", id)
 }
 

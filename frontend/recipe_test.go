@@ -68,7 +68,7 @@ func TestBuildARecipeByClickingAndRunIt(t *testing.T) {
 	b := app.browse("/recipes")
 	b.audit("recipes")
 	b.press("New recipe")
-	b.waitText("#f-engine-model-problems", "model is missing")
+	b.waitText("#f-engine-model-problems", "This is needed")
 	b.fill("#f-name", "Batch size")
 
 	b.press("Folders")

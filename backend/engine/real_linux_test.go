@@ -259,7 +259,7 @@ func TestLlamaServerServesOnlyTheLaunchThatStartedIt(t *testing.T) {
 			t.Errorf("%s: other clients are %s", name, request.Others)
 		}
 		engine, _ := s.Identify(t.Context())
-		if shown := fmt.Sprint(engine, s.argv, s.log.head()); strings.Contains(shown, s.api.Key) || engine.Env["LLAMA_API_KEY"] != "" {
+		if shown := fmt.Sprint(engine, s.argv, s.log.head()); strings.Contains(shown, "*"+s.api.Key[len(s.api.Key)-4:]) || strings.Contains(shown, s.api.Key) || engine.Env["LLAMA_API_KEY"] != "" {
 			t.Errorf("%s: the key shows in %s", name, shown)
 		}
 	}

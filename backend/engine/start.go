@@ -124,7 +124,8 @@ func (s *Server) run(ctx context.Context, line commandLine) error {
 	s.api.Root = &url.URL{Scheme: "http", Host: net.JoinHostPort(adapter.Loopback, strconv.Itoa(port))}
 	s.api.V1 = "/v1"
 	if key := line.key.value; len(key) >= shortestSecret {
-		s.log.secrets = append(s.log.secrets, key)
+		const shownEnd = 4 // llama-server logs so much of it
+		s.log.secrets = append(s.log.secrets, key, "****"+key[len(key)-shownEnd:])
 	}
 	s.api.Key = cmp.Or(line.key.value, s.api.Key)
 	if s.api.Scratch = slices.Contains(line.prepared, adapter.ScratchMark); s.api.Scratch {

@@ -212,7 +212,7 @@ func costAndOutput(launches []run) doc.Text {
 		held = "peak memory " + format.Bytes(slices.Max(memory))
 	}
 	if len(power) > 0 {
-		drawn = "mean power " + format.Number(median(power)) + " W"
+		drawn = "mean power " + format.Number(typical(power)) + " W"
 	}
 	return append(doc.Words(dotted(held, drawn)+" · "), output...)
 }

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
-	"gonum.org/v1/gonum/stat"
 
 	"assay/backend/analysis"
 	"assay/internal/chart"
@@ -29,12 +28,8 @@ type armConversation struct {
 
 // typical is the geometric mean over the launches, as in a comparison.
 func (c armConversation) typical(of func(analysis.ConversationSummary) *float64) *float64 {
-	values := chart.Values(lo.Map(c.launches,
-		func(one analysis.ConversationSummary, _ int) *float64 { return of(one) })...)
-	if len(values) == 0 {
-		return nil
-	}
-	return new(stat.GeometricMean(values, nil))
+	return typical(chart.Values(lo.Map(c.launches,
+		func(one analysis.ConversationSummary, _ int) *float64 { return of(one) })...))
 }
 
 // lost is the mean over the launches.

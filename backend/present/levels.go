@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/samber/lo"
-	"gonum.org/v1/gonum/stat"
 
 	"assay/backend/analysis"
 	"assay/backend/record"
@@ -100,9 +99,7 @@ func (l launches) at(level record.Level, reading levelReading) chart.Point {
 	}
 	var point chart.Point
 	_, point.X = levelAxis(l.runs[0].Lane, level)
-	if len(values) > 0 {
-		point.Y = new(stat.GeometricMean(values, nil))
-	}
+	point.Y = typical(values)
 	if len(values) > 1 {
 		point.Low, point.High = new(slices.Min(values)), new(slices.Max(values))
 	}

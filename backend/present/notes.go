@@ -15,7 +15,7 @@ func Notes(limits []analysis.Limit) []chart.Note {
 }
 
 func note(code, text string) chart.Note {
-	return chart.Note{Code: code, Text: text, Routine: Routine(code)}
+	return chart.Note{Code: code, Label: LimitLabel(code), Text: text, Routine: Routine(code)}
 }
 
 // armNotes gives each limit once. One that does not hold alike for all arms names its arm.

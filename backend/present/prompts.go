@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/samber/lo"
+	"gonum.org/v1/gonum/stat"
 
 	"assay/backend/analysis"
 	"assay/internal/chart"
@@ -103,7 +104,7 @@ func PromptTable(arms []Arm, prompts []Prompt, chosen string, metric analysis.Me
 	}
 	for i, arm := range arms {
 		values := numberColumn(arm.Name, "", func(p Prompt) doc.Text {
-			value := number(median(lo.FlatMap(p.Answers[i], func(a Answer, _ int) []float64 {
+			value := number(typical(lo.FlatMap(p.Answers[i], func(a Answer, _ int) []float64 {
 				return chart.Values(a.Request.Value(metric))
 			})))
 			failed := lo.CountBy(p.Answers[i], func(a Answer) bool { return a.Request.Error != nil })
@@ -117,7 +118,7 @@ func PromptTable(arms []Arm, prompts []Prompt, chosen string, metric analysis.Me
 	}
 	spec := metric.Spec()
 	limits := lo.FlatMap(arms, func(arm Arm, _ int) []analysis.Limit { return arm.Limits })
-	return doc.Titled("Requests", fmt.Sprintf("%s in %s: the median of each arm's launches. One prompt gets no verdict.",
+	return doc.Titled("Requests", fmt.Sprintf("%s in %s: the geometric mean of each arm's launches. One prompt gets no verdict.",
 		spec.Label, spec.Unit),
 		table, LimitLine("", limits))
 }
@@ -136,13 +137,12 @@ func (p Prompt) agreement() doc.Text {
 	return Tag(doc.Warn, "differ")
 }
 
-// median sorts its values.
-func median(values []float64) *float64 {
+// typical is the geometric mean, as in a comparison.
+func typical(values []float64) *float64 {
 	if len(values) == 0 {
 		return nil
 	}
-	slices.Sort(values)
-	return new((values[(len(values)-1)/2] + values[len(values)/2]) / 2)
+	return new(stat.GeometricMean(values, nil))
 }
 
 // distinctTexts counts the different outputs among answers, of those that succeeded and were hashed.

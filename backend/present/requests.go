@@ -113,7 +113,7 @@ func (r Run) Request(request record.Request) doc.Document {
 	work := dotted(string(request.Phase), workloadName(request.Prompt.Workload, request.Prompt.HeldOut))
 	return doc.Document{Title: cmp.Or(request.Prompt.ID, fmt.Sprint("Request ", request.Seq)), Blocks: []doc.Block{
 		paragraph(doc.Join(" ", linked(cmp.Or(r.Name, r.ID), r.ID), armLabel(r.Color, r.Arm), RunMarks(r.Summary),
-			muted(work), ending(result))),
+			muted(work+" ·"), ending(result))),
 		doc.Titled("This request", "One request is not a result: quote the run.",
 			doc.Stats(stats), LimitLine("", r.Limits), requestFacts(request, result)),
 		doc.Grid{doc.Titled("Sent", "", sent(request.Prompt)...), doc.Titled("Answered", "", answered(request)...)},

@@ -22,6 +22,7 @@ import (
 // and a bundle's page. A new kind of finding adds its part here. A part with nothing to show returns nil.
 var resultParts = []func(Result) doc.Block{
 	Result.answer,
+	Result.quality,
 	Result.parity,
 	Result.tests,
 	Result.ranking,
@@ -29,7 +30,6 @@ var resultParts = []func(Result) doc.Block{
 	Result.comparisons,
 	Result.figures,
 	Result.settle,
-	Result.quality,
 	Result.cycles,
 	Result.waiting,
 	Result.conversations,

@@ -63,7 +63,7 @@ func (r Result) changes(d findings.Decision) doc.Block {
 	stats := lo.Map(kept, func(c comparison, _ int) doc.Stat {
 		return doc.Stat{
 			Label: c.Metric.Spec().Label + ", " + work(c), Value: r.change(c),
-			More: doc.Join(" ", r.verdict(c), muted(interval(c).String())),
+			More: doc.Join(" ", r.verdict(c), muted(lo.Ternary(c.CILowPct == nil, "no interval", interval(c).String()))),
 		}
 	})
 	if len(stats) == 0 {

@@ -193,14 +193,15 @@ func commandOf(r run) doc.Text {
 
 func differingSettings(o findings.Outcome) doc.Text {
 	all := lo.FlatMap(o.Arms, func(arm findings.ArmOutcome, _ int) []findings.Difference { return arm.Differences })
-	var parts []doc.Text
+	var merged []findings.Difference
 	for _, alike := range lo.PartitionBy(all, func(d findings.Difference) string { return d.Field }) {
 		one := alike[0]
 		one.Candidate = strings.Join(lo.Uniq(lo.Map(alike, func(d findings.Difference, _ int) string {
 			return lo.CoalesceOrEmpty(d.Candidate, "(none)")
 		})), ", ")
-		parts = append(parts, code(one.Field+": "+changed(one)))
+		merged = append(merged, one)
 	}
+	parts := lo.Map(changes(merged), func(change string, _ int) doc.Text { return code(change) })
 	if len(parts) == 0 {
 		return doc.Words("The arms differ in nothing that was recorded")
 	}

@@ -44,19 +44,22 @@ func pointLimits(point series.TrendPoint) []analysis.Limit {
 	return point.Limits
 }
 
-// StepChanges words what changed at a step. A rebuild changes every library, so those are counted.
-func StepChanges(step series.TrendStep) []string {
-	libraries, others := lo.FilterReject(step.Differences, func(d findings.Difference, _ int) bool {
+// StepChanges words what changed at a step.
+func StepChanges(step series.TrendStep) []string { return changes(step.Differences) }
+
+// changes words some differences. A rebuild changes every library, so those are counted.
+func changes(all []findings.Difference) []string {
+	libraries, others := lo.FilterReject(all, func(d findings.Difference, _ int) bool {
 		return strings.HasPrefix(d.Field, "library ")
 	})
 	if len(libraries) <= 2 {
-		others, libraries = step.Differences, nil
+		others, libraries = all, nil
 	}
-	changes := lo.Map(others, func(d findings.Difference, _ int) string { return d.Field + ": " + changed(d) })
+	said := lo.Map(others, func(d findings.Difference, _ int) string { return d.Field + ": " + changed(d) })
 	if len(libraries) > 0 {
-		changes = append(changes, format.Count(len(libraries), "library"))
+		said = append(said, format.Count(len(libraries), "library"))
 	}
-	return changes
+	return said
 }
 
 // StepTitle names the step to the point at that index.

@@ -463,7 +463,7 @@ func ExportLeaving(p ExportPreview) templ.Component {
 						return templ_7745c5c3_Err
 					}
 				} else if p.Format == sharing.HTML {
-					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 33, "<p>The results with their charts and limits, the machine, the pins and your notes on the runs. No prompt, output or log.</p>")
+					templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 33, "<p>The results with their charts and limits, the machine, the pins and your notes on the runs. No log. Of prompts and outputs, only the few words where one parts from another.</p>")
 					if templ_7745c5c3_Err != nil {
 						return templ_7745c5c3_Err
 					}

@@ -7,6 +7,7 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -21,7 +22,9 @@ const (
 // Note is a limit of the numbers in a figure.
 type Note struct {
 	Code string
-	Text string
+	// Label is the code in the words of a page.
+	Label string
+	Text  string
 	// Routine marks one that the page around the chart already states.
 	Routine bool
 }
@@ -100,7 +103,7 @@ func (f Figure) codes() string {
 	for _, note := range f.Notes {
 		if !seen[note.Code] && !note.Routine {
 			seen[note.Code] = true
-			codes = append(codes, note.Code)
+			codes = append(codes, cmp.Or(note.Label, note.Code))
 		}
 	}
 	if len(codes) == 0 {

@@ -214,6 +214,10 @@ func (o *Outcome) settle(sides []side, r rules) {
 	}
 	if r.lane.Remark != nil {
 		remarks := r.lane.Remark(shownOf(sides))
+		if alone := lo.FirstOrEmpty(sides); len(sides) == 1 && len(remarks) > 1 && alone.sound() && alone.launches() > 0 {
+			o.Sentence = strings.Join(remarks, " ") + alone.aloneTextWords() // they have the figure
+			return
+		}
 		o.Sentence = strings.Join(slices.Insert(remarks, lo.Ternary(len(sides) > 1, 0, len(remarks)), o.Sentence), " ")
 	}
 }

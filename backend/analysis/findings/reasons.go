@@ -35,6 +35,9 @@ func (s side) failed(g analysis.Gate) string {
 	if g.Name == analysis.ParityGate {
 		return "wrote wrong text"
 	}
+	if g.Name == analysis.FidelityGate {
+		return "strayed too far from the reference, and failed the fidelity gate"
+	}
 	return "failed the " + g.Name + " gate"
 }
 
