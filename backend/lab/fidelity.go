@@ -135,7 +135,7 @@ func (e *experiment) visit(
 	if len(e.Plan.Slots) > 0 {
 		devices = e.Plan.Slots[0]
 	}
-	e.progress.Checking("Loading "+arm.Name+" for fidelity")
+	e.progress.Checking("Loading " + arm.Name + " for fidelity")
 	setup, _ := e.lab.preparer.EngineLaunch(e.Plan, arm, devices)
 	setup.Clock, setup.Log = record.StartClock(), log
 	setup.Reference = true                                      // each request is the one before and a token more, which only a cache makes affordable

@@ -186,7 +186,7 @@ func (a *armText) compareWith(control *armText, shares bool) {
 // consultReference launches the reference of some arms, and has it check each for up to so long.
 func (e *experiment) consultReference(ctx context.Context, arms []*armText, each time.Duration) error {
 	name := arms[0].check.Reference
-	e.progress.Checking("Loading "+name+" to check the text")
+	e.progress.Checking("Loading " + name + " to check the text")
 	server, failure := e.startReference(ctx, name)
 	if failure == nil {
 		defer server.Stop()
@@ -195,7 +195,7 @@ func (e *experiment) consultReference(ctx context.Context, arms []*armText, each
 	for _, arm := range arms {
 		err := failure
 		if err == nil {
-			e.progress.Checking("Checking the text of "+arm.name)
+			e.progress.Checking("Checking the text of " + arm.name)
 			err = reference.Check(ctx, parity.Job{Due: arm.due, Tokens: e.Plan.Parity.Tokens, Time: each}, &arm.check)
 		}
 		if halt := haltsScoring(ctx, err); halt != nil {

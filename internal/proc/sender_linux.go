@@ -71,7 +71,7 @@ func askKernel(question socketQuestion) (answer socketAnswer, err error) {
 	if err != nil {
 		return answer, err
 	}
-	defer unix.Close(fd)
+	defer func() { _ = unix.Close(fd) }()
 	message, err := binary.Append(nil, binary.NativeEndian, question)
 	if err == nil {
 		_, err = unix.Write(fd, message)
