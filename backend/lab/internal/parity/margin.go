@@ -12,6 +12,8 @@ import (
 	"github.com/samber/lo"
 
 	"assay/backend/adapter"
+	"assay/backend/record"
+	"assay/internal/prefix"
 )
 
 const (
@@ -22,7 +24,9 @@ const (
 	otherSplitMargin = 3.0
 	// splitWindow is the usual tokens within which another split must meet them again.
 	splitWindow = 6
-	mostLists   = 10 // for one parting
+	mostLists   = 10 // for one search
+	// A margin above doubtedMargin may come from how so many tokens before it were split.
+	doubtedMargin, splitLookBack = 0.5, 3
 )
 
 var errNoLists = errors.New("the engine gives no log-probabilities")
@@ -65,22 +69,52 @@ type path struct {
 
 // splitSearch looks for the likeliest way in which a model could have written a piece of text.
 type splitSearch struct {
-	*follower
-	text string
-	// ends has the offset in text at which each of the usual tokens ends.
-	ends  []int
-	lists int
-	best  path
+	*Reference
+	prefix adapter.Prefix
+	usual  []token
+	text   string
+	// ends has the offset in text at which each of the usual tokens ends. A path must cover the first few.
+	ends      []int
+	mustCover int
+	lists     int
+	best      path
 }
 
 // weigh gives the margin of the answer's next token. Another split of the same text is no parting,
 // so the margin is that of the split which the reference finds likeliest.
 func (f *follower) weigh(ctx context.Context, own []token) (path, error) {
-	s := splitSearch{follower: f, best: path{f.rest[:1], 1, unlistedMargin}}
-	for _, usual := range lo.Slice(f.rest, 0, splitWindow) {
-		text, err := f.spell(ctx, usual)
+	s := splitSearch{Reference: f.Reference, prefix: f.prefix, usual: lo.Slice(f.rest, 0, splitWindow), mustCover: 1}
+	s.best = path{f.rest[:1], 1, unlistedMargin}
+	if err := s.run(ctx, own); err != nil || s.best.margin <= doubtedMargin || f.byText || len(f.passed) == 0 {
+		return s.best, err
+	}
+	return f.weighWithEarlier(ctx, s.best)
+}
+
+// weighWithEarlier looks for a likelier split that begins in the tokens just passed, and takes its start in their
+// place. A split can settle what follows: one model writes "\n\n" as one token before a list, and as two before prose.
+func (f *follower) weighWithEarlier(ctx context.Context, found path) (path, error) {
+	back := min(splitLookBack, len(f.passed))
+	s := splitSearch{
+		Reference: f.Reference, prefix: adapter.Prefix{Tokens: lo.DropRight(f.prefix.Tokens, back)}, mustCover: back + 1,
+		usual: slices.Concat(f.passed[len(f.passed)-back:], lo.Slice(f.rest, 0, splitWindow)),
+		best:  path{margin: min(found.margin, otherSplitMargin)},
+	}
+	if err := s.run(ctx, nil); err != nil || s.best.tokens == nil || prefix.Common(s.best.tokens, s.usual) >= back {
+		return found, err
+	}
+	f.prefix, f.passed = s.prefix, lo.DropRight(f.passed, back)
+	f.partings = lo.Filter(f.partings, func(p record.Parting, _ int) bool { return p.Position < len(f.passed) })
+	last := len(s.best.tokens) - 1
+	f.take(s.best.tokens[:last], 0)
+	return path{s.best.tokens[last:], s.best.covers - back, s.best.margin}, nil
+}
+
+func (s *splitSearch) run(ctx context.Context, own []token) error {
+	for _, usual := range s.usual {
+		text, err := s.spell(ctx, usual)
 		if err != nil {
-			return path{}, err
+			return err
 		}
 		if strings.ContainsRune(text, utf8.RuneError) {
 			break // a part of a character has no spelling
@@ -88,18 +122,17 @@ func (f *follower) weigh(ctx context.Context, own []token) (path, error) {
 		s.text += text
 		s.ends = append(s.ends, len(s.text))
 	}
-	err := s.try(ctx, path{}, 0, own)
-	return s.best, err
+	return s.try(ctx, path{}, 0, own)
 }
 
 // try goes on from a path that has written the text up to an offset.
 func (s *splitSearch) try(ctx context.Context, so path, offset int, own []token) error {
-	if covers := slices.Index(s.ends, offset) + 1; covers > 0 && len(so.tokens) > 0 {
+	if covers := slices.Index(s.ends, offset) + 1; covers >= s.mustCover && len(so.tokens) > 0 {
 		s.best = path{so.tokens, covers, so.margin}
 		return nil
 	}
 	if s.byText && s.beyondLists(offset) {
-		s.best = path{s.rest[:1], 1, so.margin}
+		s.best = path{s.usual[:1], 1, so.margin}
 		return nil
 	}
 	if s.lists++; s.lists > mostLists {
@@ -109,7 +142,8 @@ func (s *splitSearch) try(ctx context.Context, so path, offset int, own []token)
 	if err != nil {
 		return err
 	}
-	if usual, found := lo.Find(listed, func(c candidate) bool { return c.token == s.rest[0] }); found && offset == 0 {
+	usual, found := lo.Find(listed, func(c candidate) bool { return c.token == s.usual[0] })
+	if found && offset == 0 && s.mustCover == 1 {
 		s.best.margin = usual.margin
 	}
 	for _, next := range listed {

@@ -310,3 +310,16 @@ func TestAPartOfACharacterThatCannotBeSpelledEndsNoCheck(t *testing.T) {
 		t.Errorf("%+v", found)
 	}
 }
+
+func TestASplitThatSettlesTheNextWordIsWeighedWithIt(t *testing.T) {
+	for text, want := range map[string]float64{"We went inside by noon.": 0.1, "We went inside off noon.": 7} {
+		m := newToy("We", " went", " in", "side", " at", " noon", ".").allow(" went", " inside", 0.1)
+		m.allow(" inside", " by", 0).allow("side", " by", 6).allow(" by", " noon", 0)
+		m.allow(" inside", " off", 8).allow("side", " off", 7).allow(" off", " noon", 0)
+		m.says = map[string]string{"a": "We went inside at noon."}
+		found, _ := check(t, m, 100, answerTo("a", record.Request{Output: text}))
+		if !slices.Equal(found.Margins, []float64{want}) || found.Places[0].Before != "We went inside" {
+			t.Errorf("%s: %+v", text, found)
+		}
+	}
+}
