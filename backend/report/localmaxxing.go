@@ -94,7 +94,7 @@ func Submission(w io.Writer, set findings.Set, hfID string, verdicts []findings.
 		HFID: cmp.Or(hfID, hubIDOf(set)), Hardware: hardwareOf(run, raw.Placement), EngineName: string(engine.Kind), EngineVersion: engine.Version,
 		Backend:      backendNames[engine.Backend],
 		Quantization: run.Identity.Model.Quantization, ContextLength: engine.ContextTokens, BatchSize: 1,
-		TokSOut: run.Metrics[analysis.Decode].Value, TokSPrefill: run.Metrics[analysis.Prefill].Value, TTFTMs: run.Metrics[analysis.TTFT].Value,
+		TokSOut: figure(run, analysis.Decode), TokSPrefill: figure(run, analysis.Prefill), TTFTMs: figure(run, analysis.TTFT),
 		PromptTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.PromptTokens }),
 		OutputTokens: medianCount(run, func(r analysis.RequestResult) *int { return r.OutputTokens }),
 		Notes:        notesOf(run, verdicts), EngineFlags: engineLineOf(run.Identity),
@@ -214,6 +214,14 @@ func slotsOf(cards []record.Device) (slots []gpuSlot) {
 }
 
 func gibibytes(bytes *uint64) float64 { return math.Round(float64(lo.FromPtr(bytes)) / (1 << 30)) }
+
+// figure is what results show, to three decimals.
+func figure(run analysis.Summary, metric analysis.Metric) *float64 {
+	if value := run.Metrics[metric].Value; value != nil {
+		return new(math.Round(*value*1000) / 1000)
+	}
+	return nil
+}
 
 func medianCount(run analysis.Summary, count func(analysis.RequestResult) *int) int {
 	counts := lo.FilterMap(run.Requests, func(r analysis.RequestResult, _ int) (int, bool) {

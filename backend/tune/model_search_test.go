@@ -372,6 +372,21 @@ func TestTimeThatTheSearchLeavesFillsTheContext(t *testing.T) {
 	}
 }
 
+func TestAFillThatRanOutOfTimeIsNotAskedForAgain(t *testing.T) {
+	config := simulatedConfig(t)
+	m := &modelSearch{tuner: &tuner{Config: config}, readRate: 1000}
+	var depths []int
+	m.measure = func(_ context.Context, _ Stage, plan record.Plan, most time.Duration) (result, error) {
+		depths = append(depths, plan.Workload.Depths[0]+fillMargin)
+		return result{experiment: record.Experiment{State: record.Cancelled}, seconds: most.Seconds()}, nil
+	}
+	must(t, m.fillDefaults(t.Context(), 60))
+	must(t, m.fillDefaults(t.Context(), 60))
+	if !slices.Equal(depths, []int{15000, 5000}) {
+		t.Errorf("it tried to fill %v", depths)
+	}
+}
+
 // scoringOf has a divergence of 0.0008 with an 8-bit cache, and of 0.081 with a 4-bit one.
 func scoringOf(arm record.Arm) *record.Scoring {
 	two := func(first float64) record.Prediction {

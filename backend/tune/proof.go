@@ -45,13 +45,14 @@ func (m *modelSearch) fillFurther(ctx context.Context) (err error) {
 
 // fillDefaults fills as much of a slot as so many seconds allow, if that is clearly more than has been filled.
 func (m *modelSearch) fillDefaults(ctx context.Context, seconds float64) error {
-	const worthAgain = 1.25
+	// Each token is read more slowly than the last, and a CPU may keep only a quarter of the pilot's rate.
+	const slowerWhenFull, worthAgain = 4, 1.25
 	tokens := m.Space.slotContext()
 	switch {
 	case m.proofTokens > 0:
 		tokens = min(tokens, int(float64(m.proofTokens)*math.Pow(seconds/m.proofSeconds, 1/fillGrowth)))
-	case m.readRate > 0: // each token is read more slowly than the last, so the pilot's rate is halved
-		tokens = min(tokens, int(m.readRate*seconds/2))
+	case m.readRate > 0:
+		tokens = min(tokens, int(m.readRate*seconds/slowerWhenFull))
 	}
 	further := tokens > m.proofTokens && tokens >= min(int(worthAgain*float64(m.proofTokens)), m.Space.slotContext())
 	if seconds <= 0 || tokens < leastSlotContext || !further {
@@ -63,6 +64,9 @@ func (m *modelSearch) fillDefaults(ctx context.Context, seconds float64) error {
 	}
 	if failure := ended.failure(m.control().Name); failure != "" {
 		return m.defaultsDoNotHold(failure)
+	}
+	if ended.cut() { // a next try goes by what this one could not do
+		m.readRate = min(m.readRate, float64(tokens)/ended.seconds*slowerWhenFull/2)
 	}
 	m.keepProof(ended, tokens)
 	return nil

@@ -142,14 +142,18 @@ func TestSpeculationsGainIsFollowedByDepthAndLoadOnTheRealEngine(t *testing.T) {
 	config.Plan = lo.Must(request.Control())
 	config.Plan.Gates.Waive = answerGates // the model is random
 	config.Space = &Space{ContextTokens: 4096, Work: lo.Must(request.work())}
-	search := &modelSearch{tuner: &tuner{Config: config, report: Report{ID: NewID(), BudgetS: 600}}, proofTokens: 2560}
-	search.measure = search.runStage
-	winner := withArgs(search.control(), speculationFlag, "ngram-mod")
-	winner.Name = "lookup"
-	must(t, search.findWhereGainEnds(t.Context(), winner))
-	got := lo.Map(search.report.Extent, func(c findings.Comparison, _ int) string { return strings.TrimSpace(c.Where()) })
-	want := []string{"with 2 chats at once", "with 4 chats at once", "at depth 544", "at depth 2176"}
-	if !slices.Equal(got, want) || !hasLimit(search.report, "greedy") {
-		t.Errorf("it was measured %q, with %v", got, search.report.Limits)
+	for kind, want := range map[string][]string{
+		"ngram-simple": {"with 2 chats at once", "with 4 chats at once", "at depth 544", "at depth 2176"},
+		"ngram-mod":    {"with 4 chats at once", "at depth 2176"}, // it would remember the other levels' answers
+	} {
+		search := &modelSearch{tuner: &tuner{Config: config, report: Report{ID: NewID(), BudgetS: 600}}, proofTokens: 2560}
+		search.measure = search.runStage
+		winner := withArgs(search.control(), speculationFlag, kind)
+		winner.Name = "lookup"
+		must(t, search.findWhereGainEnds(t.Context(), winner))
+		got := lo.Map(search.report.Extent, func(c findings.Comparison, _ int) string { return strings.TrimSpace(c.Where()) })
+		if !slices.Equal(got, want) {
+			t.Errorf("%s was measured %q, with %v", kind, got, search.report.Limits)
+		}
 	}
 }

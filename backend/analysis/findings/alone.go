@@ -23,7 +23,7 @@ func aloneSentence(s side, figures []Figure) string {
 		return fmt.Sprintf("%s from %s, under that tool's definitions.", format.Count(len(s.runs), "result"), imported.Tool)
 	}
 	name := s.name
-	if name == defaultArmName {
+	if name == defaultArmName || name == "defaults" {
 		name = cmp.Or(strings.TrimSuffix(s.runs[0].Identity.Model.Name, ".gguf"), s.runs[0].Name)
 	}
 	if s.stillborn() {
