@@ -15,7 +15,7 @@ const (
 	LimitRemembered = "remembered"
 )
 
-// draftLimits is for an arm that only seems to speculate, and so equals its control.
+// draftLimits is for an arm that only seems to speculate, or whose drafts remember its answers.
 func (e *evidence) draftLimits() Limits {
 	identity, answered := e.run.Identity, e.timed.answered()
 	asked := identity.Engine.Speculation != "" || identity.Draft != nil
@@ -24,6 +24,9 @@ func (e *evidence) draftLimits() Limits {
 	limits.AddIf(asked && !drafted && len(answered) > 0, limitNoDrafts,
 		"Speculation was asked for%s, but the engine reported no drafted token: these may be the numbers of plain decoding.",
 		phrase.Aside(identity.Engine.Speculation))
+	if !drafted {
+		return limits
+	}
 	share := answered.remembered()
 	limits.AddIf(share > mostRemembered, LimitRemembered,
 		"Speculation guessed %.0f%% of all tokens only because their prompts had come before. "+

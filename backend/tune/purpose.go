@@ -56,7 +56,7 @@ var Purposes = []PurposeSpec{
 		Name: "throughput", Aim: "the total speed of eight chats at once", readsMuch: true, slots: 8,
 		lane: record.Concurrency, sizes: []size{
 			{suite: suite.Everyday, maxTokens: 32, requests: 8},
-			{suite: suite.Everyday, maxTokens: 104, requests: 12}, // each prompt once,
+			{suite: suite.Everyday, maxTokens: 104, requests: 12}, // each prompt once
 		},
 	},
 }

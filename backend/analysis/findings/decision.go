@@ -93,13 +93,13 @@ func (c contest) decide() Decision {
 func (c contest) decideOn() (Decision, Comparison) {
 	better := c.where(Decides, Better)
 	slices.SortStableFunc(better, func(a, b Comparison) int { return analysis.CompareLevels(b.At, a.At) }) // the highest speaks
-	gains := c.reasonsFor(ReasonBetter, Keep, better)
+	gains, losses := c.reasonsFor(ReasonBetter, Keep, better), c.lossReasons()
 	reasons := slices.Concat(gateReasons(c.control, c.candidate),
-		c.control.unlessFlattered(c.lossReasons()), c.textReasons(), c.candidate.unlessFlattered(gains))
+		c.control.unlessFlattered(losses), c.textReasons(), c.candidate.unlessFlattered(gains))
 	if len(gains) == 0 {
 		reasons = append(reasons, c.tieReasons()...)
 	}
-	reasons = append(reasons, c.notes()...)
+	reasons = append(reasons, c.notes(len(losses) > 0)...)
 	d := newDecision(c.rules, c.control, c.candidate, reasons)
 	d.Judged = c.hasYardstick() && slices.ContainsFunc(c.comparisons, func(one Comparison) bool {
 		return one.Role == Decides && one.CILowPct != nil

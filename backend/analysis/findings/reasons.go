@@ -67,13 +67,12 @@ func slowerRequestReason(half, whole Comparison) factor {
 	return reason
 }
 
-// notes are the reasons that block nothing.
-func (c contest) notes() []factor {
+// notes are the reasons that block nothing. Another model is named here only beside a loss: else lossyReasons does.
+func (c contest) notes(lost bool) []factor {
 	notes := c.reasonsFor(ReasonOtherLoss, "", c.otherLosses())
 	clauses := c.standOut()
-	saidAsLossy := len(c.lossReasons()) == 0
 	major := lo.Filter(c.differences, func(d Difference, _ int) bool {
-		return d.Major && !d.WeighedBy(c.candidate.gates()) && (!d.ofModel() || !saidAsLossy)
+		return d.Major && !d.WeighedBy(c.candidate.gates()) && (!d.ofModel() || lost)
 	})
 	if len(major) > 0 {
 		fields := lo.Map(major, func(d Difference, _ int) string { return d.Field })
