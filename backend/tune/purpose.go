@@ -151,6 +151,9 @@ func (r Request) workloads() ([]string, error) {
 // The fill reads and writes a little on top of a depth, which leaves room for that and for a chat template.
 const fillReads, fillWrites, fillMargin = 128, 64, 256
 
+// fillAnswers is more than one, since a single forced answer may loop by chance.
+const fillAnswers = 3
+
 // work returns the sizes of work, the one that fills a context, and those that show where speculation's gain ends.
 func (r Request) work() (all Works, err error) {
 	workloads, err := r.workloads()
@@ -165,8 +168,8 @@ func (r Request) work() (all Works, err error) {
 	for i, workload := range workloads {
 		all.Sizes = append(all.Sizes, read(workload, r.sizes()[i].context))
 	}
-	const fill = "lane = %q\ndepths = [0]\nnew_tokens = [%d]\nanswer_tokens = [%d]\nrequests_per_level = 1"
-	all.Fill = read(fmt.Sprintf(fill, recipe.LaneOfTests, fillReads, fillWrites), 0)
+	const fill = "lane = %q\ndepths = [0]\nnew_tokens = [%d]\nanswer_tokens = [%d]\nrequests_per_level = %d"
+	all.Fill = read(fmt.Sprintf(fill, recipe.LaneOfTests, fillReads, fillWrites, fillAnswers), 0)
 
 	sampling := tomldoc.Lines(lo.Must(r.sampling())) // workloads has read it
 	const deep = "%slane = %q\ndepths = [512]\nmax_tokens = 128\nrequests_per_level = 1"
