@@ -10,7 +10,8 @@ import (
 )
 
 const (
-	limitNoDrafts = "no-drafts"
+	// LimitNoDrafts marks a run that was asked to speculate, and did not.
+	LimitNoDrafts = "no-drafts"
 	// LimitRemembered marks a run whose speculation copied its own earlier answers.
 	LimitRemembered = "remembered"
 )
@@ -21,7 +22,7 @@ func (e *evidence) draftLimits() Limits {
 	asked := identity.Engine.Speculation != "" || identity.Draft != nil
 	drafted := slices.ContainsFunc(answered, func(o *observation) bool { return lo.FromPtr(o.Engine.Drafted) > 0 })
 	var limits Limits
-	limits.AddIf(asked && !drafted && len(answered) > 0, limitNoDrafts,
+	limits.AddIf(asked && !drafted && len(answered) > 0, LimitNoDrafts,
 		"Speculation was asked for%s, but the engine reported no drafted token: these may be the numbers of plain decoding.",
 		phrase.Aside(identity.Engine.Speculation))
 	if !drafted {

@@ -39,7 +39,7 @@ var runLimitSpecs = []LimitSpec{
 	{limitHiddenTokens, "The engine counted reasoning that it never streamed."},
 	{limitProxyNotes, "The stream opened with text that the engine did not count, at another pace."},
 	{limitOverran, "The engine ran past `max_tokens`."},
-	{limitNoDrafts, "Speculation was asked for, and nothing was drafted."},
+	{LimitNoDrafts, "Speculation was asked for, and nothing was drafted."},
 	{LimitRemembered, "Speculation gave over 5% of the tokens only because their prompts came again. No decision rests on that."},
 	{limitRejectedFields, "The server refused an optional field of the request."},
 	{limitQueued, "Fewer requests were generating at once than were sent, or the engine has too few slots."},

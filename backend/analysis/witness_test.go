@@ -60,11 +60,11 @@ func TestAStallIsNamedAndALongPromptIsNot(t *testing.T) {
 func TestSpeculationThatDraftsNothingSaysSo(t *testing.T) {
 	run := made.ValidRun(made.AtRate("p", "chat", 50))
 	run.Identity.Draft = &record.Model{Name: "draft.gguf"}
-	if limitText(Summarize(run).Limits, limitNoDrafts) == "" {
+	if limitText(Summarize(run).Limits, LimitNoDrafts) == "" {
 		t.Error("no limit without a draft")
 	}
 	run.Requests[0].Engine.Drafted = new(8)
-	if text := limitText(Summarize(run).Limits, limitNoDrafts); text != "" {
+	if text := limitText(Summarize(run).Limits, LimitNoDrafts); text != "" {
 		t.Error(text)
 	}
 }

@@ -69,6 +69,7 @@ func (s Setup) Space() (Space, error) {
 		switch {
 		case len(setting.Values) < 2:
 		case setting.Needs != "" && !slices.Contains(used, setting.Needs) && !s.own().Has(setting.Needs):
+		case setting.Excludes != "" && s.own().Has(setting.Excludes):
 		case len(tunedEngine().Flags.Without(s.Args, names...)) < len(s.Args):
 			space.Notes = append(space.Notes, "Not tried, since your arguments set it: "+setting.Name+".")
 		default:
@@ -299,11 +300,15 @@ func (s Setup) loading() Setting {
 	return Setting{Name: "loading", Spread: 0.05, Values: []Value{{}, copied}}
 }
 
+// sampling falls back to the CPU wherever the server speculates.
 func (s Setup) sampling() Setting {
 	if !s.onGPU() {
 		return Setting{}
 	}
-	return Setting{Name: "sampling on the GPU", Spread: 0.03, Values: []Value{{}, value(0, "--backend-sampling")}}
+	return Setting{
+		Name: "sampling on the GPU", Spread: 0.05, Excludes: speculationFlag,
+		Values: []Value{{}, value(0, "--backend-sampling")},
+	}
 }
 
 func (s Setup) builds(used []string) Setting {

@@ -18,7 +18,7 @@ import (
 type Effect struct {
 	Setting string `json:"setting"`
 	Value   string `json:"value"`
-	// GainPct is positive for faster, whichever way the metric runs. The bounds are two standard errors away.
+	// GainPct is positive for faster, whichever way the metric runs. The bounds are explore.Clear standard errors away.
 	GainPct float64 `json:"gain_pct"`
 	LowPct  float64 `json:"low_pct"`
 	HighPct float64 `json:"high_pct"`

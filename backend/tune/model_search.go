@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/samber/lo"
 
@@ -165,7 +164,7 @@ func (m *modelSearch) learn(at explore.Point, arm string, ended result) {
 		m.learned.OutOfMemory(at)
 	case failure == "" && (!ran || run.Status == analysis.Cancelled): // the budget cut it
 	case failure == "" && findings.SpeedOf(run) > 0:
-		m.observe(at, run)
+		m.observe(m.withoutIdleDrafts(at, run), run)
 	default:
 		stage.Broken = append(stage.Broken, arm)
 		m.learned.Broke(at)
@@ -207,14 +206,4 @@ func (m *modelSearch) provenWinner(ctx context.Context) (explore.Point, error) {
 	m.report.Sentence = fmt.Sprintf("Keep the defaults: nothing that looked faster held up at %d tokens.",
 		m.Space.ContextTokens)
 	return nil, nil
-}
-
-// forbidSpeculation is for a model whose answers repeat themselves.
-func (m *modelSearch) forbidSpeculation() {
-	m.limit("untried", "Speculation was not tried: answers that repeat themselves would flatter it.")
-	m.Space.each(func(i, j int, value Value) {
-		if slices.Contains(value.Args, speculationFlag) {
-			m.learned.Forbid(map[int]int{i: j})
-		}
-	})
 }

@@ -87,6 +87,8 @@ const (
 	slowWhenFull = "-fa off, when full"
 	// slowToStart is the key of what that flag adds to the first token.
 	slowToStart = "-fa off, first token"
+	// draftsNothing is the key that makes speculation report no drafts.
+	draftsNothing = "no drafts"
 	// fitsTokens is the key of the largest context that fits.
 	fitsTokens = "tokens that fit"
 )
@@ -100,6 +102,9 @@ func (e *scriptedEngine) run(plan record.Plan, arm record.Arm, wave int, full bo
 	run := record.Run{
 		ID: fmt.Sprint("r", e.launches), Experiment: "e", Arm: arm.Name, Wave: wave, State: record.Finished, Workload: workload,
 		Identity: record.Identity{Model: record.Model{Name: "m"}},
+	}
+	if e.effects[draftsNothing] > 0 && strings.Contains(arm.Name, speculationFlag) {
+		run.Identity.Engine.Speculation = "ngram-mod"
 	}
 	rate := e.speed(arm) * math.Exp(0.023*e.random.NormFloat64())
 	if full && strings.Contains(arm.Name, "-fa off") {
@@ -206,7 +211,7 @@ func drawn(seed int) map[string]float64 {
 }
 
 func TestTheSearchEndsNearAPlantedBest(t *testing.T) {
-	const seeds = 30
+	const seeds = 50
 	config := simulatedConfig(t)
 	combinations := config.Space.lossless().Combinations()
 	for name, landscape := range map[string]func(int) map[string]float64{
@@ -255,6 +260,41 @@ func TestAGainIsSeldomConfirmedWhereThereIsNone(t *testing.T) {
 	t.Logf("%d of %d seeds confirmed a gain", confirmed, seeds)
 	if confirmed > seeds/20 {
 		t.Fail()
+	}
+}
+
+func TestAnIdleFlagSeldomRidesOnAnothersGain(t *testing.T) {
+	const seeds = 100
+	config, riders := simulatedConfig(t), 0
+	for seed := range seeds {
+		report, _ := simulate(t, seed, config, map[string]float64{"--numa distribute": 0.3})
+		riders += lo.Ternary(report.Winner != "--numa distribute", 1, 0)
+	}
+	t.Logf("%d of %d winners have a second flag", riders, seeds)
+	if riders > seeds/10 {
+		t.Fail()
+	}
+}
+
+func TestSamplingOnTheGPUIsNeverServedBesideSpeculation(t *testing.T) {
+	setup := setupOf()
+	setup.Anatomy.Bytes = gib
+	setup.Builds[0].Flags = append(setup.Builds[0].Flags, engine.Flag{Names: []string{"--backend-sampling"}})
+	for speculation, want := range map[float64]string{0.4: speculationFlag, 0.05: "--backend-sampling"} {
+		effects := map[string]float64{"--backend-sampling": 0.2, "ngram-mod": speculation}
+		report, _ := simulate(t, 1, configFor(t, setup), effects)
+		both := strings.Contains(report.Winner, speculationFlag) && strings.Contains(report.Winner, "--backend-sampling")
+		if both || !strings.Contains(report.Winner, want) {
+			t.Errorf("where speculation gains %g, the winner is %q", speculation, report.Winner)
+		}
+	}
+}
+
+func TestSpeculationThatDraftsNothingEarnsNothing(t *testing.T) {
+	effects := map[string]float64{"--numa distribute": 0.3, "ngram-mod": 0.1, draftsNothing: 1}
+	report, _ := simulate(t, 1, simulatedConfig(t), effects)
+	if !report.Confirmed || strings.Contains(report.Winner, speculationFlag) || !hasLimit(report, analysis.LimitNoDrafts) {
+		t.Errorf("the winner is %q, with %v", report.Winner, report.Limits)
 	}
 }
 

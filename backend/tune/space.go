@@ -33,8 +33,9 @@ type Setting struct {
 	Spread float64 `json:"spread"`
 	// Ordered says that neighbouring values are alike.
 	Ordered bool `json:"ordered,omitempty"`
-	// Needs is a flag of another setting, without which this one does nothing.
-	Needs string `json:"needs,omitempty"`
+	// Needs is a flag of another setting, without which this one does nothing. Beside Excludes it does nothing.
+	Needs    string `json:"needs,omitempty"`
+	Excludes string `json:"excludes,omitempty"`
 }
 
 // Value is a change to the control.
@@ -115,7 +116,7 @@ func (s Space) lossless() Space {
 	return s
 }
 
-// newSearch knows from the start which builds lack which flags, and which settings need others.
+// newSearch knows from the start which builds lack which flags, and which settings need or exclude others.
 func (s Space) newSearch() *explore.Search {
 	var axes []explore.Axis
 	for _, setting := range s.Settings {
@@ -131,8 +132,9 @@ func (s Space) newSearch() *explore.Search {
 			if slices.ContainsFunc(flags.Split(value.Args), func(f flags.Flag) bool { return slices.Contains(other.Lacks, f.Name) }) {
 				search.Forbid(map[int]int{i: b, j: v})
 			}
-			needs := s.Settings[j].Needs
-			if !value.isDefault() && s.Settings[i].sets(needs) && !slices.Contains(other.Args, needs) {
+			needs, excludes := s.Settings[j].Needs, s.Settings[j].Excludes
+			idle := s.Settings[i].sets(needs) && !slices.Contains(other.Args, needs) || slices.Contains(other.Args, excludes)
+			if idle && !value.isDefault() {
 				search.Forbid(map[int]int{i: b, j: v})
 			}
 		})

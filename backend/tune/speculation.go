@@ -11,6 +11,7 @@ import (
 	"assay/backend/analysis"
 	"assay/backend/analysis/findings"
 	"assay/backend/record"
+	"assay/backend/tune/internal/explore"
 )
 
 const (
@@ -48,6 +49,35 @@ func (s Setup) draftConfidence() Setting {
 		setting.Values = append(setting.Values, value(0, "--spec-draft-p-min %s", least))
 	}
 	return setting
+}
+
+// forbidSpeculation is for a model whose answers repeat themselves.
+func (m *modelSearch) forbidSpeculation() {
+	m.limit("untried", "Speculation was not tried: answers that repeat themselves would flatter it.")
+	m.Space.each(func(i, j int, value Value) {
+		if slices.Contains(value.Args, speculationFlag) {
+			m.learned.Forbid(map[int]int{i: j})
+		}
+	})
+}
+
+// withoutIdleDrafts is the point that a launch really measured. Speculation that drafted nothing is plain decoding,
+// so any gain of it would be noise.
+func (m *modelSearch) withoutIdleDrafts(at explore.Point, run analysis.Summary) explore.Point {
+	if !slices.ContainsFunc(run.Limits, func(l analysis.Limit) bool { return l.Code == analysis.LimitNoDrafts }) {
+		return at
+	}
+	m.Space.each(func(i, j int, value Value) {
+		if at[i] != j || !slices.Contains(value.Args, speculationFlag) {
+			return
+		}
+		if !m.learned.Ran(i, j) {
+			m.learned.Forbid(map[int]int{i: j})
+			m.limit(analysis.LimitNoDrafts, "%s was passed over: it drafted nothing on this work.", value)
+		}
+		at = at.With(i, m.learned.Default()[i])
+	})
+	return at
 }
 
 // findWhereGainEnds sets a confirmed winner that speculates beside the defaults, at depth and under load.

@@ -109,7 +109,8 @@ func (s *Search) acceptable(at Point) bool {
 }
 
 // Clear is how many standard errors make a gain stand clear of the noise.
-const Clear = 2
+// With two, one winner in five would carry one of a dozen idle values.
+const Clear = 2.5
 
 // Winner is Best with only the values that have shown a gain, and those that they cannot run without.
 func (s *Search) Winner() Point {
