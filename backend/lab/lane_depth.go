@@ -135,6 +135,7 @@ func (s *depthSender) rehearseTest(ctx context.Context, level record.Level, test
 	}
 	call.MaxTokens = min(call.MaxTokens, rehearsedAnswer)
 	s.sendRehearsal(ctx, name, call)
+	s.wake(ctx, call)
 	return nil
 }
 

@@ -36,6 +36,7 @@ type launch struct {
 	sent     *promptSet
 	nextSeq  atomic.Int64
 	probes   probes
+	stalled  atomic.Bool // in untimed work, since the device was last woken
 
 	telemetry *telemetry
 	idle      idleWatch

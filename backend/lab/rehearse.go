@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"sync"
+	"time"
 
 	"github.com/samber/lo"
 
@@ -26,6 +27,13 @@ const (
 	// usualTokenBytes is the size of a token of English in common vocabularies.
 	usualTokenBytes                 = 4.7
 	leastTokenBytes, mostTokenBytes = 0.5, 8.0
+)
+
+// A GPU lowers its clocks while it waits for that compiler, and then reads at a third of its speed for a moment.
+// So an untimed request that takes as long as a stall is followed by a spell of waking.
+const (
+	stall, waking = time.Second, time.Second
+	wakingAnswer  = 16
 )
 
 // isTokenSize rules out the ratio of a server that counts only what it had not cached.
@@ -74,6 +82,18 @@ func (l *launch) rehearse(ctx context.Context, longest int) {
 	if read || chats > 1 {
 		l.rehearseChats(ctx, max(chats, 1))
 	}
+	l.wake(ctx, engine.Call{Prompt: recipe.Warmup()})
+}
+
+// wake repeats a call that was sent before, since a new one would move the prompts of the timed work.
+func (l *launch) wake(ctx context.Context, call engine.Call) {
+	call.MaxTokens, call.Cold = wakingAnswer, false
+	for until := time.Now().Add(waking); l.stalled.Load() && time.Now().Before(until); {
+		if sent := l.sendRehearsal(ctx, "wake", call); sent.Error != "" || ctx.Err() != nil {
+			break
+		}
+	}
+	l.stalled.Store(false)
 }
 
 // rehearseReading reports whether the longest prompt was long enough to need it.

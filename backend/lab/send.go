@@ -64,6 +64,9 @@ func (l *launch) sendCall(
 	if request.Aborted && errors.As(context.Cause(ctx), new(engineDied)) {
 		request.Aborted, request.Error = false, "the engine died during this request"
 	}
+	if phase == record.Warmup && !call.Fills && request.Ended-request.Sent > stall {
+		l.stalled.Store(true)
+	}
 	amend(&request)
 	l.recorder.addRequest(request, stream)
 	if level.Concurrency <= 1 && level.ArrivalRate == 0 {
