@@ -42,7 +42,9 @@ func (l *launch) requireIdle(ctx context.Context) error {
 	if !l.shares() || l.arm.Engine.URL != "" || e.turns.reason() != "" || !e.turns.firstCheck(l.arm.Name) {
 		return nil
 	}
+	began := time.Now()
 	cpu, device := l.idleCPUPct(ctx), l.idleDevicePct(ctx)
+	l.noteWait(time.Since(began))
 	switch {
 	case lo.FromPtr(cpu) > record.IdleCPUPct:
 		e.turns.fallBack(fmt.Sprintf("the engine of %s keeps using the CPU between requests", l.arm.Name))

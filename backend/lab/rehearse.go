@@ -29,8 +29,8 @@ const (
 	leastTokenBytes, mostTokenBytes = 0.5, 8.0
 )
 
-// A GPU lowers its clocks while it waits for that compiler, and then reads at a third of its speed for a moment.
-// So an untimed request that takes as long as a stall is followed by a spell of waking.
+// A GPU lowers its clocks while it waits, as for that compiler, and then reads at a third of its speed for a moment.
+// So an untimed step that takes as long as a stall is followed by a spell of waking.
 const (
 	stall, waking = time.Second, time.Second
 	wakingAnswer  = 16
@@ -83,6 +83,12 @@ func (l *launch) rehearse(ctx context.Context, longest int) {
 		l.rehearseChats(ctx, max(chats, 1))
 	}
 	l.wake(ctx, engine.Call{Prompt: recipe.Warmup()})
+}
+
+func (l *launch) noteWait(took time.Duration) {
+	if took > stall {
+		l.stalled.Store(true)
+	}
 }
 
 // wake repeats a call that was sent before, since a new one would move the prompts of the timed work.

@@ -64,8 +64,8 @@ func (l *launch) sendCall(
 	if request.Aborted && errors.As(context.Cause(ctx), new(engineDied)) {
 		request.Aborted, request.Error = false, "the engine died during this request"
 	}
-	if phase == record.Warmup && !call.Fills && request.Ended-request.Sent > stall {
-		l.stalled.Store(true)
+	if phase == record.Warmup && !call.Fills {
+		l.noteWait(request.Ended - request.Sent)
 	}
 	amend(&request)
 	l.recorder.addRequest(request, stream)
