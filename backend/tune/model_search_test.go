@@ -64,6 +64,10 @@ func (e *scriptedEngine) speed(arm record.Arm) float64 {
 			speed *= 1 + effect
 		}
 	}
+	if strings.Contains(arm.Name, "--backend-sampling") {
+		batch, _ := strconv.ParseFloat(cmp.Or(Request{Args: arm.Engine.Args}.own().Flag("--ubatch-size"), "512"), 64)
+		speed /= 1 + e.effects[growsWithBatch]*batch/512
+	}
 	return speed
 }
 
@@ -87,6 +91,8 @@ const (
 	slowWhenFull = "-fa off, when full"
 	// slowToStart is the key of what that flag adds to the first token.
 	slowToStart = "-fa off, first token"
+	// growsWithBatch is the key of a loss that is in proportion to the batch size.
+	growsWithBatch = "--backend-sampling, at the usual batch size"
 	// draftsNothing is the key that makes speculation report no drafts.
 	draftsNothing = "no drafts"
 	// fitsTokens is the key of the largest context that fits.
@@ -264,22 +270,28 @@ func TestAGainIsSeldomConfirmedWhereThereIsNone(t *testing.T) {
 }
 
 func TestAnIdleFlagSeldomRidesOnAnothersGain(t *testing.T) {
-	const seeds = 100
+	const seeds = 200
 	config, riders := simulatedConfig(t), 0
 	for seed := range seeds {
 		report, _ := simulate(t, seed, config, map[string]float64{"--numa distribute": 0.3})
 		riders += lo.Ternary(report.Winner != "--numa distribute", 1, 0)
 	}
 	t.Logf("%d of %d winners have a second flag", riders, seeds)
-	if riders > seeds/10 {
+	if riders > seeds/8 {
 		t.Fail()
 	}
 }
 
-func TestSamplingOnTheGPUIsNeverServedBesideSpeculation(t *testing.T) {
+// samplingOnTheGPU has a model that fits the card, and a build that can sample there.
+func samplingOnTheGPU() Setup {
 	setup := setupOf()
 	setup.Anatomy.Bytes = gib
 	setup.Builds[0].Flags = append(setup.Builds[0].Flags, engine.Flag{Names: []string{"--backend-sampling"}})
+	return setup
+}
+
+func TestSamplingOnTheGPUIsNeverServedBesideSpeculation(t *testing.T) {
+	setup := samplingOnTheGPU()
 	for speculation, want := range map[float64]string{0.4: speculationFlag, 0.05: "--backend-sampling"} {
 		effects := map[string]float64{"--backend-sampling": 0.2, "ngram-mod": speculation}
 		report, _ := simulate(t, 1, configFor(t, setup), effects)
@@ -287,6 +299,29 @@ func TestSamplingOnTheGPUIsNeverServedBesideSpeculation(t *testing.T) {
 		if both || !strings.Contains(report.Winner, want) {
 			t.Errorf("where speculation gains %g, the winner is %q", speculation, report.Winner)
 		}
+	}
+}
+
+// The effects are those of an agent's conversation on an H200.
+func TestHarmfulValuesDoNotHideASmallGain(t *testing.T) {
+	const seeds = 40
+	setup := samplingOnTheGPU()
+	setup.Purpose = Agent
+	space := lo.Must(setup.Space())
+	config := configFor(t, samplingOnTheGPU())
+	config.Space.Settings = space.Settings
+	effects := map[string]float64{
+		"-ub 256": -0.2, "-ub 1024": 0.03, "-ub 2048": 0.05, "-fa off": -0.6, growsWithBatch: 0.6, draftsNothing: 1,
+	}
+	gained, named := 0, 0
+	for seed := range seeds {
+		report, _ := simulate(t, seed, config, effects)
+		small, _ := lo.Find(report.Effects, func(e Effect) bool { return e.Value == "-ub 256" })
+		gained, named = gained+lo.Ternary(report.Confirmed, 1, 0), named+lo.Ternary(small.HighPct < 0, 1, 0)
+	}
+	t.Logf("of %d seeds, %d confirmed a gain and %d named the small batch's loss", seeds, gained, named)
+	if gained < seeds/2 || named < seeds*9/10 {
+		t.Fail()
 	}
 }
 

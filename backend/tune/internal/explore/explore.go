@@ -155,7 +155,7 @@ func (s *Search) Ran(axis, value int) bool { return s.ran(choice{axis, value}) }
 // Next chooses up to count launches. Each is chosen as if those before it had run.
 func (s *Search) Next(count int) []Point {
 	best, planned := s.Best(), s.belief.clone()
-	candidates := s.near(best)
+	candidates := slices.DeleteFunc(s.near(best), func(at Point) bool { return s.harmful(at, best) })
 	rivals := s.rivals(best, candidates)
 	var chosen []Point
 	for len(chosen) < count && len(rivals) > 0 && len(candidates) > 0 {
@@ -179,6 +179,18 @@ func (s *Search) Next(count int) []Point {
 		planned.learn(at, planned.mean(at))
 	}
 	return chosen
+}
+
+// harmful says that a point has a value which is clearly far slower than best's. Effects of that size do not
+// multiply, so a launch with it would hide the others.
+func (s *Search) harmful(at, best Point) bool {
+	const farSlower = 0.2
+	for axis, value := range at {
+		if loss := s.belief.contrast(best, best.With(axis, value)); loss.mean-Clear*loss.deviation > farSlower {
+			return true
+		}
+	}
+	return false
 }
 
 // unearned has a doubt for each of best's values, on whether its gain will stand clear of the noise.
