@@ -55,6 +55,7 @@ type scriptedEngine struct {
 	random   *rand.Rand
 	effects  map[string]float64 // by the arguments that have it
 	launches int
+	compiled bool // for the largest batch
 }
 
 func (e *scriptedEngine) speed(arm record.Arm) float64 {
@@ -93,6 +94,8 @@ const (
 	slowToStart = "-fa off, first token"
 	// growsWithBatch is the key of a loss that is in proportion to the batch size.
 	growsWithBatch = "--backend-sampling, at the usual batch size"
+	// slowAtFirst is the key of what compiling kernels adds to the first pilot, and to the largest batch's first launch.
+	slowAtFirst = "compiling"
 	// draftsNothing is the key that makes speculation report no drafts.
 	draftsNothing = "no drafts"
 	// fitsTokens is the key of the largest context that fits.
@@ -113,6 +116,9 @@ func (e *scriptedEngine) run(plan record.Plan, arm record.Arm, wave int, full bo
 		run.Identity.Engine.Speculation = "ngram-mod"
 	}
 	rate := e.speed(arm) * math.Exp(0.023*e.random.NormFloat64())
+	if large := strings.Contains(arm.Name, "-ub 2048"); e.launches == 1 || large && !e.compiled {
+		rate, e.compiled = rate/(1+e.effects[slowAtFirst]), large
+	}
 	if full && strings.Contains(arm.Name, "-fa off") {
 		rate /= 1 + e.effects[slowWhenFull]
 	}
@@ -303,25 +309,28 @@ func TestSamplingOnTheGPUIsNeverServedBesideSpeculation(t *testing.T) {
 }
 
 // The effects are those of an agent's conversation on an H200.
-func TestHarmfulValuesDoNotHideASmallGain(t *testing.T) {
+func TestHarmfulValuesAndFirstUsesDoNotHideASmallGain(t *testing.T) {
 	const seeds = 40
 	setup := samplingOnTheGPU()
 	setup.Purpose = Agent
 	space := lo.Must(setup.Space())
 	config := configFor(t, samplingOnTheGPU())
 	config.Space.Settings = space.Settings
-	effects := map[string]float64{
-		"-ub 256": -0.2, "-ub 1024": 0.03, "-ub 2048": 0.05, "-fa off": -0.6, growsWithBatch: 0.6, draftsNothing: 1,
-	}
-	gained, named := 0, 0
-	for seed := range seeds {
-		report, _ := simulate(t, seed, config, effects)
-		small, _ := lo.Find(report.Effects, func(e Effect) bool { return e.Value == "-ub 256" })
-		gained, named = gained+lo.Ternary(report.Confirmed, 1, 0), named+lo.Ternary(small.HighPct < 0, 1, 0)
-	}
-	t.Logf("of %d seeds, %d confirmed a gain and %d named the small batch's loss", seeds, gained, named)
-	if gained < seeds/2 || named < seeds*9/10 {
-		t.Fail()
+	for _, compiling := range []float64{0, 1.5} {
+		effects := map[string]float64{
+			"-ub 256": -0.2, "-ub 1024": 0.03, "-ub 2048": 0.05, "-fa off": -0.6,
+			growsWithBatch: 0.6, draftsNothing: 1, slowAtFirst: compiling,
+		}
+		gained, named := 0, 0
+		for seed := range seeds {
+			report, _ := simulate(t, seed, config, effects)
+			small, _ := lo.Find(report.Effects, func(e Effect) bool { return e.Value == "-ub 256" })
+			gained, named = gained+lo.Ternary(report.Confirmed, 1, 0), named+lo.Ternary(small.HighPct < 0, 1, 0)
+		}
+		t.Logf("compiling %g: of %d seeds, %d confirmed a gain and %d named the small batch's loss", compiling, seeds, gained, named)
+		if gained < seeds/2 || named < seeds*9/10 {
+			t.Fail()
+		}
 	}
 }
 

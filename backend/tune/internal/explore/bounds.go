@@ -1,6 +1,10 @@
 package explore
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/samber/lo"
+)
 
 // choice is one value of one axis.
 type choice struct{ axis, value int }
@@ -59,6 +63,16 @@ func (b *bounds) suspects(at Point) []choice {
 
 func (b *bounds) ran(c choice) bool {
 	return slices.ContainsFunc(b.sound, func(at Point) bool { return at[c.axis] == c.value })
+}
+
+// ranOnce says that one of a point's values has been in a single sound launch.
+func (b *bounds) ranOnce(at Point) bool {
+	for axis, value := range at {
+		if lo.CountBy(b.sound, func(other Point) bool { return other[axis] == value }) == 1 {
+			return true
+		}
+	}
+	return false
 }
 
 func (b *bounds) allows(at Point) bool {

@@ -33,6 +33,8 @@ const (
 	worthwhile = 0.005
 	// untestedFit discounts a launch that needs more memory than any so far: it may teach nothing of speed.
 	untestedFit = 0.7
+	// farSlower is a loss, in the logarithm of speed, that is beyond any noise.
+	farSlower = 0.2
 )
 
 // Search is what has been learned of a space.
@@ -70,9 +72,13 @@ func (s *Search) Default() Point {
 }
 
 // Observe adds a launch. Its speed is in any unit, the same for all, and more is better.
+// It replaces a far slower launch of the same point, whose time held a driver's compiling of new kernels.
 func (s *Search) Observe(at Point, speed float64) {
+	latest := trial{at, math.Log(speed)}
 	s.sound = append(s.sound, at)
-	s.trials = append(s.trials, trial{at, math.Log(speed)})
+	s.trials = append(slices.DeleteFunc(s.trials, func(t trial) bool {
+		return slices.Equal(t.at, at) && t.logSpeed < latest.logSpeed-farSlower
+	}), latest)
 	s.belief = fit(s.axes, s.trials)
 }
 
@@ -157,7 +163,8 @@ func (s *Search) Next(count int) []Point {
 	best, planned := s.Best(), s.belief.clone()
 	candidates := slices.DeleteFunc(s.near(best), func(at Point) bool { return s.harmful(at, best) })
 	rivals := s.rivals(best, candidates)
-	var chosen []Point
+	chosen := s.unsure()
+	chosen = chosen[:min(len(chosen), count)]
 	for len(chosen) < count && len(rivals) > 0 && len(candidates) > 0 {
 		doubts := make([]contrast, len(rivals))
 		for i, rival := range rivals {
@@ -181,10 +188,24 @@ func (s *Search) Next(count int) []Point {
 	return chosen
 }
 
+// unsure lists the points to launch again, since a first use may be slow: the defaults,
+// and any far slower point with a value that has run only there.
+func (s *Search) unsure() (points []Point) {
+	if len(s.sound) == 1 {
+		return slices.Clone(s.sound)
+	}
+	for _, t := range s.trials {
+		slow := s.belief.mean(s.Default())-(t.logSpeed-s.trials[0].logSpeed) > farSlower
+		if slow && s.allows(t.at) && s.ranOnce(t.at) {
+			points = append(points, t.at)
+		}
+	}
+	return points
+}
+
 // harmful says that a point has a value which is clearly far slower than best's. Effects of that size do not
 // multiply, so a launch with it would hide the others.
 func (s *Search) harmful(at, best Point) bool {
-	const farSlower = 0.2
 	for axis, value := range at {
 		if loss := s.belief.contrast(best, best.With(axis, value)); loss.mean-Clear*loss.deviation > farSlower {
 			return true
