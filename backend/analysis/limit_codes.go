@@ -28,7 +28,7 @@ var runLimitSpecs = []LimitSpec{
 	{limitCacheUnknown, "The engine does not say whether it reused prompt tokens."},
 	{limitWarmed, "This engine process had already seen the prompt."},
 	{limitShortOutput, "An answer ended before token 100."},
-	{limitOverlap, "Half of an output lies in 20-byte phrases of its input, which flatters speculation."},
+	{LimitOverlap, "Half of an output lies in 20-byte phrases of its input, which flatters speculation."},
 	{LimitUncheckedOutput, "No canary ran, or the recipe waives a check."},
 	{limitSynthetic, "The prompts were filler, or the length was forced."},
 	{limitFixedLengths, "In the depth lane: the text is real, and each prompt and answer has its test's length."},

@@ -26,7 +26,7 @@ const (
 	limitShortOutput        = "short-output"
 	LimitEstimated          = "token-count-estimated"
 	limitBuffered           = "buffered"
-	limitOverlap            = "overlap"
+	LimitOverlap            = "overlap"
 	LimitUncheckedOutput    = "unchecked-output"
 	limitSynthetic          = "synthetic"
 	limitFixedLengths       = "fixed-lengths"
@@ -140,7 +140,7 @@ func (e *evidence) requestLimits(group observations) Limits {
 	note(answered.where((*observation).buffered), answered, limitBuffered,
 		"The answer arrived at once on %s: no decode rate exists, and TTFT and prefill cover the whole answer.")
 	if copied := answered.where(func(o *observation) bool { return lo.FromPtr(o.Overlap) >= largeOverlap }); len(copied) > 0 {
-		limits.Add(limitOverlap, "%.0f%% of the output repeats the input on %s, which flatters lookup and speculative decoding.",
+		limits.Add(LimitOverlap, "%.0f%% of the output repeats the input on %s, which flatters lookup and speculative decoding.",
 			100*lo.FromPtr(copied.overlap()), copied.among(answered))
 	}
 	return slices.Concat(limits, answered.withheldLimits(), answered.turnLimits(), answered.toolLimits())
@@ -268,6 +268,11 @@ func (e *evidence) importedLimits(s Summary) []Limit {
 // WithoutLimit drops the limits that have a code.
 func WithoutLimit(limits []Limit, code string) []Limit {
 	return lo.Reject(limits, func(l Limit, _ int) bool { return l.Code == code })
+}
+
+// HasLimit says that one of the limits has one of the codes.
+func HasLimit(limits []Limit, codes ...string) bool {
+	return slices.ContainsFunc(limits, func(l Limit) bool { return slices.Contains(codes, l.Code) })
 }
 
 // OnlyLimit keeps the limits that have a code.

@@ -65,7 +65,7 @@ func TestStatusFollowsFromTheGates(t *testing.T) {
 		{"empty", func(r run) { r.Requests[timed].Output = " \n" }, Diagnostic, true, gateSane, GateFailed, limitGateFailed},
 		{"text left out", func(r run) {
 			r.Requests[timed].Output, r.Requests[timed].Stated = "", &record.TextFacts{Overlap: new(0.9)}
-		}, Valid, false, gateSane, GatePassed, limitOverlap},
+		}, Valid, false, gateSane, GatePassed, LimitOverlap},
 		{"a loop, though waived", func(r run) { r.Requests[timed].Output = strings.Repeat("!", 99); waive(r) }, Diagnostic, true, gateSane, GateFailed, limitGateFailed},
 		{"wrong canary", func(r run) { r.Requests[check].Output = "41" }, Diagnostic, true, GateCanaries, GateFailed, limitGateFailed},
 		{"wrong canary, waived", func(r run) { r.Requests[check].Output = "41"; waive(r) }, Valid, false, GateCanaries, GateWaived, LimitUncheckedOutput},

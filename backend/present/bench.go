@@ -205,7 +205,7 @@ func costAndOutput(launches []run) doc.Text {
 		output = doc.Words("no output to check")
 	}
 	held, drawn := "memory unknown (no reading)", "power unknown (no reading)"
-	if slices.ContainsFunc(launches[0].Limits, func(l analysis.Limit) bool { return l.Code == "partial-offload" }) {
+	if analysis.HasLimit(launches[0].Limits, "partial-offload") {
 		drawn = "power unknown (it takes a reading of both the card and the CPU)"
 	}
 	if len(memory) > 0 {

@@ -156,7 +156,7 @@ func deviceFact(r run) string {
 	if devices := workers(r); !r.Identity.Engine.Remote && len(devices) > 0 && devices[0].Kind == record.CPU {
 		return "CPU"
 	}
-	if slices.ContainsFunc(r.Limits, func(l analysis.Limit) bool { return l.Code == "partial-offload" }) {
+	if analysis.HasLimit(r.Limits, "partial-offload") {
 		return deviceNames(r) + " and CPU"
 	}
 	return cmp.Or(deviceNames(r), "device unknown")

@@ -152,9 +152,7 @@ func (m *modelSearch) tryContext(
 	step := ContextStep{
 		Tokens: tokens, Experiment: ended.experiment.ID, ended: ended,
 		PrefillTokS: ended.figure(arm.Name, analysis.Prefill), DecodeTokS: ended.figure(arm.Name, analysis.Decode),
-		offDevice: slices.ContainsFunc(run.Limits, func(l analysis.Limit) bool {
-			return slices.Contains(offDeviceLimits, l.Code)
-		}),
+		offDevice: analysis.HasLimit(run.Limits, offDeviceLimits...),
 	}
 	switch {
 	case ended.outOfMemory(arm.Name):

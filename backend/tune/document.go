@@ -203,14 +203,15 @@ func (r Report) extent(confirmation findings.Results) doc.Block {
 	byWorkload := lo.Filter(confirmation.Comparisons, func(c findings.Comparison, _ int) bool {
 		return c.Metric == analysis.Decode && c.Workload != nil && c.ChangePct != nil
 	})
-	table := doc.NewTable("Work", "Figure", "Change", "Drafts accepted")
+	table := doc.NewTable("Work", "Figure", "Change", "Drafts accepted", "Flattered")
 	for _, c := range slices.Concat(byWorkload, r.Extent) {
 		accepted := "none drafted"
 		if c.Acceptance != nil {
 			accepted = fmt.Sprintf("%.0f%%", 100**c.Acceptance)
 		}
+		flattered := lo.Ternary(analysis.HasLimit(c.Limits, analysis.LimitOverlap), "the text repeats its input", "")
 		table.Add(doc.Words(strings.TrimSpace(c.Where())), doc.Words(c.Metric.Spec().Label),
-			doc.Words(format.Change(c.ChangePct)), doc.Words(accepted))
+			doc.Words(format.Change(c.ChangePct)), doc.Words(accepted), doc.Said(flattered))
 		// Those without a gain are the news.
 		table.Rows[len(table.Rows)-1].Detail = c.Verdict == findings.Better && c.Level == nil
 	}

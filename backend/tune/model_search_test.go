@@ -342,6 +342,25 @@ func TestSpeculationThatDraftsNothingEarnsNothing(t *testing.T) {
 	}
 }
 
+func TestAGainOnUnsoundOrCopiedTextIsNotShownAsOthersAre(t *testing.T) {
+	copied := findings.Comparison{
+		Metric: analysis.Decode, Role: findings.Decides, ChangePct: new(130.0),
+		Level: &record.Level{Depth: 900}, Limits: []analysis.Limit{{Code: analysis.LimitOverlap}},
+	}
+	m := &modelSearch{tuner: &tuner{Config: simulatedConfig(t)}, proofTokens: 4096}
+	m.report = Report{BudgetS: 600, Confirmed: true, Winner: speculationFlag + " ngram-simple"}
+	m.measure = func(_ context.Context, stage Stage, _ record.Plan, _ time.Duration) (result, error) {
+		looped := lo.Ternary(strings.Contains(stage.Name, "chats"), analysis.GateFailed, analysis.GatePassed)
+		arm := findings.ArmOutcome{Name: defaultsName, Gates: []analysis.Gate{{Name: gateSane, Result: looped}}}
+		return result{outcome: findings.Outcome{Arms: []findings.ArmOutcome{arm}, Comparisons: []findings.Comparison{copied}}}, nil
+	}
+	must(t, m.findWhereGainEnds(t.Context(), withArgs(m.control(), speculationFlag, "ngram-simple")))
+	shown := fmt.Sprint(m.report.extent(findings.Results{}))
+	if len(m.report.Extent) != 1 || !hasLimit(m.report, "untried") || !strings.Contains(shown, "repeats its input") {
+		t.Errorf("%d gains, with %v, in %s", len(m.report.Extent), m.report.Limits, shown)
+	}
+}
+
 func TestEffectsNameWhatMattered(t *testing.T) {
 	report, _ := simulate(t, 1, simulatedConfig(t), map[string]float64{"--numa distribute": 0.3})
 	if first := report.Effects[0]; first.Value != "--numa distribute" || !first.Mattered() || first.LowPct > 30 || first.HighPct < 30 {

@@ -1,6 +1,7 @@
 package tune
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strconv"
@@ -64,7 +65,7 @@ func (m *modelSearch) forbidSpeculation() {
 // withoutIdleDrafts is the point that a launch really measured. Speculation that drafted nothing is plain decoding,
 // so any gain of it would be noise.
 func (m *modelSearch) withoutIdleDrafts(at explore.Point, run analysis.Summary) explore.Point {
-	if !slices.ContainsFunc(run.Limits, func(l analysis.Limit) bool { return l.Code == analysis.LimitNoDrafts }) {
+	if !analysis.HasLimit(run.Limits, analysis.LimitNoDrafts) {
 		return at
 	}
 	m.Space.each(func(i, j int, value Value) {
@@ -123,6 +124,10 @@ func (m *modelSearch) findWhereGainEnds(ctx context.Context, winner record.Arm) 
 		ended, err := m.measure(ctx, Stage{Kind: Extent, Name: "gain " + probe.name}, probe.plan, duration(m.left()))
 		if err != nil {
 			return err
+		}
+		if failure := cmp.Or(ended.failure(m.control().Name), ended.failure(winner.Name)); failure != "" {
+			m.limit("untried", "Speculation's gain %s is unknown, since %s", probe.name, firstLine(failure))
+			continue
 		}
 		for _, c := range ended.outcome.Comparisons {
 			writing := c.Metric != analysis.Prefill && c.Metric != analysis.TTFT

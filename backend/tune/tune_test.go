@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/google/go-cmp/cmp"
-	"github.com/samber/lo"
 
 	"assay/backend/analysis"
 	"assay/backend/analysis/findings"
@@ -32,7 +31,7 @@ func rising(value string, _ record.Plan, _ record.Prompt) float64 {
 }
 
 func hasLimit(report Report, code string) bool {
-	return lo.ContainsBy(report.Limits, func(limit analysis.Limit) bool { return limit.Code == code })
+	return analysis.HasLimit(report.Limits, code)
 }
 
 func TestOnlyTheConfirmedGainIsReported(t *testing.T) {

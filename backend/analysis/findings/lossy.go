@@ -63,5 +63,5 @@ func (c contest) lossyCauses() []string {
 
 // SpeedAlone says that a comparison is between arms that answer differently, with no figure for how much.
 func SpeedAlone(comparisons []Comparison) bool {
-	return slices.ContainsFunc(comparisons, func(c Comparison) bool { return len(analysis.OnlyLimit(c.Limits, analysis.LimitNoFidelity)) > 0 })
+	return slices.ContainsFunc(comparisons, func(c Comparison) bool { return analysis.HasLimit(c.Limits, analysis.LimitNoFidelity) })
 }

@@ -44,7 +44,7 @@ func StandingOf(run analysis.Summary) Standing {
 // vouchedFor says that the run passed every gate, canaries included, with tokens that the engine counted.
 func vouchedFor(s analysis.Summary) bool {
 	return s.Status == analysis.Valid && s.Uncounted == 0 && s.Gate(analysis.GateCanaries).Result == analysis.GatePassed &&
-		!slices.ContainsFunc(s.Limits, func(l analysis.Limit) bool { return l.Code == analysis.LimitEstimated }) &&
+		!analysis.HasLimit(s.Limits, analysis.LimitEstimated) &&
 		!slices.ContainsFunc(s.Gates, func(g analysis.Gate) bool { return g.Result == analysis.GateWaived })
 }
 
