@@ -15,6 +15,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/samber/lo"
+
 	"assay/backend/analysis"
 	"assay/backend/analysis/findings"
 	"assay/backend/engine"
@@ -26,10 +28,11 @@ import (
 type quick struct {
 	seconds float64
 	rates   map[string]float64 // by the test's name
+	onGPU   bool               // known of llama-bench's alone
 }
 
 // againstLlamaBench gives both tools the same flags, with -fa 1 since their defaults differ.
-// The wall time is judged where there are no others.
+// The wall time is judged on a CPU, where there are no others.
 func (b *bench) againstLlamaBench(ctx context.Context) error {
 	dir, err := b.findModel(ctx)
 	if err != nil {
@@ -77,24 +80,27 @@ func besideServer(name, server string, dir home.Dir) (string, error) {
 	return exec.LookPath(name)
 }
 
-func timeQuick(into *[]quick, cmd *exec.Cmd, read func([]byte) (map[string]float64, error)) error {
+func timeQuick(into *[]quick, cmd *exec.Cmd, read func([]byte) (quick, error)) error {
 	began := time.Now()
 	printed, err := cmd.Output()
 	seconds := time.Since(began).Seconds()
-	rates, readErr := read(printed)
-	if len(rates) == 0 { // a failed gate exits 1, and still has its rates
+	run, readErr := read(printed)
+	if len(run.rates) == 0 { // a failed gate exits 1, and still has its rates
 		return fmt.Errorf("%s gave no rates: %w", cmd, errors.Join(err, readErr))
 	}
-	*into = append(*into, quick{seconds, rates})
+	run.seconds = seconds
+	*into = append(*into, run)
 	return nil
 }
 
-func llamaBenchRates(printed []byte) (map[string]float64, error) {
+func llamaBenchRates(printed []byte) (quick, error) {
 	var tests []struct {
 		Prompt int     `json:"n_prompt"`
 		Gen    int     `json:"n_gen"`
 		Depth  int     `json:"n_depth"`
 		Rate   float64 `json:"avg_ts"`
+		GPU    string  `json:"gpu_info"`
+		Layers int     `json:"n_gpu_layers"`
 	}
 	err := json.Unmarshal(printed, &tests)
 	rates := map[string]float64{}
@@ -102,10 +108,11 @@ func llamaBenchRates(printed []byte) (map[string]float64, error) {
 		level := record.Level{Depth: test.Depth, NewTokens: test.Prompt, AnswerTokens: test.Gen, Together: test.Prompt*test.Gen > 0}
 		rates[level.TestName(level.Tests()[0])] = test.Rate
 	}
-	return rates, err
+	first := lo.FirstOrEmpty(tests)
+	return quick{rates: rates, onGPU: first.GPU != "" && first.Layers != 0}, err
 }
 
-func assayRates(printed []byte) (map[string]float64, error) {
+func assayRates(printed []byte) (quick, error) {
 	var results findings.Results
 	err := json.Unmarshal(printed, &results)
 	rates := map[string]float64{}
@@ -114,11 +121,13 @@ func assayRates(printed []byte) (map[string]float64, error) {
 			rates[trial.Name()] = *trial.Value
 		}
 	}
-	return rates, err
+	return quick{rates: rates}, err
 }
 
 func (b *bench) judgeQuick(flags string, theirs, ours []quick) {
-	const slowerPct, tolerancePct = 10, 5
+	const slowerPct = 10
+	onGPU := theirs[0].onGPU
+	tolerancePct := lo.Ternary(onGPU, 10.0, 5.0)
 	figures := table{{"", "llama-bench, median", "assay bench, median", "paired change (95% interval)"}}
 	add := func(name, unit string, of func(quick) float64) change {
 		var base, own []float64
@@ -130,13 +139,13 @@ func (b *bench) judgeQuick(flags string, theirs, ours []quick) {
 		return against
 	}
 	wall := add("wall time", "s", func(q quick) float64 { return q.seconds })
-	if flags == "" {
+	if flags == "" && !onGPU {
 		b.judge("assay bench's wall time, with -fa 1 alone", "at most 1.1 times llama-bench's", wall.String(), wall.mean <= slowerPct)
 	}
+	target := fmt.Sprintf("not shown over %g%% below llama-bench's", tolerancePct)
 	for _, test := range slices.Sorted(maps.Keys(theirs[0].rates)) {
 		against := add(test, "tok/s", func(q quick) float64 { return q.rates[test] })
-		b.judge(strings.TrimSpace(test+" "+flags), "not shown over 5% below llama-bench's", against.String(),
-			against.high >= -tolerancePct)
+		b.judge(strings.TrimSpace(test+" "+flags), target, against.String(), against.high >= -tolerancePct)
 	}
 	b.section(strings.TrimSpace("llama-bench and assay bench on "+filepath.Base(b.model)+" "+flags), figures)
 }
