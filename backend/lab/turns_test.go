@@ -54,8 +54,8 @@ func TestRoundRobinRunsOneStepAtATimeInMirroredOrder(t *testing.T) {
 	}
 }
 
+// It runs alone: its servers are this process, so other tests' engines would count as their busy children.
 func TestArmsAlternateByPrompt(t *testing.T) {
-	t.Parallel()
 	var order []string
 	var mu sync.Mutex
 	serve := func(name string) string {
