@@ -149,7 +149,7 @@ func (r Result) tests() doc.Block {
 		spread = "over launches"
 	}
 	lengths := "Real text at fixed lengths."
-	if hasCode(limitsOf(r.Runs), "ended-early") {
+	if analysis.HasLimit(limitsOf(r.Runs), "ended-early") {
 		lengths = "Real text, but some answers ended short of their test's length."
 	}
 	about := paragraph(muted(lengths + " Geometric mean ± standard deviation " + spread + ", not a confidence interval. " +

@@ -145,7 +145,7 @@ func cacheFact(runs []run) string {
 		return "prompt cache on"
 	}
 	for _, r := range runs {
-		if r.Answered == 0 || hasCode(r.Limits, "cached") || hasCode(r.Limits, "cache-unknown") || hasCode(r.Limits, "warmed") {
+		if r.Answered == 0 || analysis.HasLimit(r.Limits, "cached", "cache-unknown", "warmed") {
 			return ""
 		}
 	}

@@ -48,10 +48,6 @@ func Special(limits []analysis.Limit) []analysis.Limit {
 	return lo.Reject(limits, func(limit analysis.Limit, _ int) bool { return Routine(limit.Code) })
 }
 
-func hasCode(limits []analysis.Limit, code string) bool {
-	return slices.ContainsFunc(limits, func(limit analysis.Limit) bool { return limit.Code == code })
-}
-
 func codesOf(limits []analysis.Limit) []string {
 	return lo.Uniq(lo.Map(limits, func(limit analysis.Limit, _ int) string { return limit.Code }))
 }
@@ -67,7 +63,7 @@ func canariesPassed(r run) bool {
 // falseAlarm reports whether a run is called unchecked although its waived canaries ran and passed.
 func falseAlarm(r run) bool {
 	excused := slices.ContainsFunc(r.Gates, func(g analysis.Gate) bool { return g.Result == analysis.GateWaived })
-	return canariesPassed(r) && !excused && hasCode(r.Limits, uncheckedOutput)
+	return canariesPassed(r) && !excused && analysis.HasLimit(r.Limits, uncheckedOutput)
 }
 
 func checked(limits []analysis.Limit) []analysis.Limit {
@@ -93,7 +89,7 @@ func outcomeWithoutFalseAlarms(o findings.Outcome, runs []analysis.Summary) (fin
 	known := lo.KeyBy(runs, func(r run) string { return r.ID })
 	vouched := func(ids []string) bool {
 		return lo.EveryBy(ids, func(id string) bool {
-			return known[id].ID != "" && !hasCode(known[id].Limits, uncheckedOutput)
+			return known[id].ID != "" && !analysis.HasLimit(known[id].Limits, uncheckedOutput)
 		})
 	}
 	o.Arms, o.Comparisons = slices.Clone(o.Arms), slices.Clone(o.Comparisons)

@@ -132,7 +132,7 @@ func (l Listed) Limits() []analysis.Limit {
 		return limitsOf(WithoutFalseAlarms(l.Runs...))
 	}
 	limits := OutcomeLimits(*l.Outcome)
-	if len(l.Runs) == l.Launches() && !hasCode(limitsOf(WithoutFalseAlarms(l.Runs...)), uncheckedOutput) {
+	if len(l.Runs) == l.Launches() && !analysis.HasLimit(limitsOf(WithoutFalseAlarms(l.Runs...)), uncheckedOutput) {
 		return checked(limits)
 	}
 	return limits
@@ -142,7 +142,7 @@ func (l Listed) Limits() []analysis.Limit {
 func (l Listed) Apart(r analysis.Summary) []analysis.Limit {
 	shown := WithoutFalseAlarms(append([]run{r}, l.Runs...)...)
 	return lo.Reject(Special(shown[0].Limits), func(limit analysis.Limit, _ int) bool {
-		return lo.EveryBy(shown, func(other run) bool { return hasCode(other.Limits, limit.Code) })
+		return lo.EveryBy(shown, func(other run) bool { return analysis.HasLimit(other.Limits, limit.Code) })
 	})
 }
 

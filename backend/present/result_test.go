@@ -52,7 +52,7 @@ func TestWaivedCanariesThatPassedRaiseNoAlarm(t *testing.T) {
 	script.Change = func(run *record.Run) { run.Gates.Waive = []string{"canaries"} }
 	results := script.Stage().Results()
 	lacks(t, printed(results, false), uncheckedOutput)
-	if !hasCode(results.Runs[0].Limits, uncheckedOutput) || !hasCode(results.Comparisons[0].Limits, uncheckedOutput) {
+	if !analysis.HasLimit(results.Runs[0].Limits, uncheckedOutput) || !analysis.HasLimit(results.Comparisons[0].Limits, uncheckedOutput) {
 		t.Error("JSON has lost the code")
 	}
 	script.Change = func(run *record.Run) {
@@ -139,7 +139,7 @@ func TestCanariesThatPassedInTheFirstWaveVouchForAQuickExperiment(t *testing.T) 
 		if got := printed(results, false); strings.Contains(got, uncheckedOutput) != alarm {
 			t.Errorf("after the canary's answer %q:\n%s", output, got)
 		}
-		if listed := (Listed{Outcome: &results.Experiments[0], Runs: results.Runs}); hasCode(listed.Limits(), uncheckedOutput) != alarm {
+		if listed := (Listed{Outcome: &results.Experiments[0], Runs: results.Runs}); analysis.HasLimit(listed.Limits(), uncheckedOutput) != alarm {
 			t.Errorf("after the canary's answer %q, history lists %v", output, listed.Limits())
 		}
 	}
