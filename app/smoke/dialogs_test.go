@@ -8,7 +8,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/samber/lo"
 
@@ -19,12 +18,14 @@ import (
 func (d *desktop) answer(title, path string) {
 	d.Helper()
 	d.until(title+" is answered", func() bool {
-		if d.focus() != title {
-			return true
-		}
 		d.xdotool("key", "ctrl+l", "ctrl+a", "type", path)
-		d.xdotool("sleep", "0.5", "key", "Return")
-		time.Sleep(time.Second)
+		// GTK drops a Return that follows the last letter at once, so the key is repeated before the typing is.
+		for range 4 {
+			d.xdotool("key", "Return", "sleep", "0.7")
+			if d.focus() != title {
+				return true
+			}
+		}
 		return false
 	})
 }

@@ -90,8 +90,7 @@ func (d *desktop) stepTowardsSaving(target string) {
 	case title == "Assay":
 		d.xdotool("key", "g", "h", "sleep", "1.5", "key", "alt+s")
 	case strings.HasPrefix(title, "Save "):
-		d.xdotool("key", "ctrl+a", "type", target)
-		d.xdotool("key", "Return")
+		d.answer(title, target)
 	default: // the question whether to replace the file has no title
 		d.xdotool("key", "alt+r")
 	}
