@@ -14,14 +14,19 @@ import (
 	"assay/internal/testkit"
 )
 
-// answer types a path into a file dialog until it closes.
+// answer pastes a path into a file dialog until it closes. Typing would race with GTK's completion.
 func (d *desktop) answer(title, path string) {
 	d.Helper()
+	copying := d.command(testkit.Program(d, "xclip"), "-in", "-selection", "clipboard")
+	copying.Stdin = strings.NewReader(path)
+	if err := copying.Run(); err != nil {
+		d.Fatal(err)
+	}
 	d.until(title+" is answered", func() bool {
-		d.xdotool("key", "ctrl+l", "ctrl+a", "type", path)
-		// GTK drops a Return that follows the last letter at once, so the key is repeated before the typing is.
+		d.xdotool("key", "ctrl+l", "ctrl+a", "ctrl+v")
+		// GTK drops a Return that comes too soon after a change, so the key is repeated before the paste is.
 		for range 4 {
-			d.xdotool("key", "Return", "sleep", "0.7")
+			d.xdotool("sleep", "0.3", "key", "Return", "sleep", "0.7")
 			if d.focus() != title {
 				return true
 			}
