@@ -149,10 +149,15 @@ func (m *modelSearch) rounds(ctx context.Context) error {
 func (m *modelSearch) launchesToSpare() int {
 	const largeGain = 0.1
 	spare := mostLaunches - m.launches() - m.laterLaunches()
-	if gain, _ := m.learned.Gain(m.learned.Winner(), m.learned.Default()); gain > largeGain {
+	if m.winnersGain() > largeGain {
 		spare += 2*(fullWaves-fewestWaves) - 1 // one is for a second proof
 	}
 	return spare
+}
+
+func (m *modelSearch) winnersGain() float64 {
+	gain, _ := m.learned.Gain(m.learned.Winner(), m.learned.Default())
+	return gain
 }
 
 func (m *modelSearch) learn(at explore.Point, arm string, ended result) {
@@ -183,14 +188,14 @@ func (m *modelSearch) observe(at explore.Point, run analysis.Summary) {
 // provenWinner is the best point whose every value has shown a gain, and that holds the full context.
 func (m *modelSearch) provenWinner(ctx context.Context) (explore.Point, error) {
 	for range proofAttempts {
-		best, defaults := m.learned.Winner(), m.learned.Default()
-		if gain, _ := m.learned.Gain(best, defaults); gain < leastGain {
+		if m.winnersGain() < leastGain {
 			m.report.Sentence = "Keep the defaults: no setting showed a gain that is free of harm."
 			return nil, nil
 		}
 		if m.launches()+m.laterLaunches()-2*(fullWaves-fewestWaves) > mostLaunches {
 			break
 		}
+		best := m.learned.Winner()
 		held, err := m.proveWinner(ctx, best)
 		if err != nil {
 			return nil, err

@@ -460,17 +460,28 @@ func TestTheWorkIsSampledAsTheCommandWillServe(t *testing.T) {
 }
 
 func TestTimeThatTheSearchLeavesFillsTheContext(t *testing.T) {
-	for budget, want := range map[float64]int{300: 8192, 600: 14750, 3000: 32768} {
+	for _, test := range []struct {
+		budget, speedUp float64
+		want            int
+	}{
+		{300, 1.3, 8192}, {600, 1.3, 14750}, {3000, 1.3, 32768},
+		{300, 1, 13003}, {600, 1, 20642}, // without a winner, no time is kept for one
+	} {
 		config := simulatedConfig(t)
 		m := &modelSearch{tuner: &tuner{Config: config}, learned: config.Space.newSearch()}
-		m.report.BudgetS, m.proofTokens, m.proofSeconds = budget, 8192, 100
+		m.report.BudgetS, m.proofTokens, m.proofSeconds = test.budget, 8192, 100
+		defaults := m.learned.Default()
+		for range 4 {
+			m.learned.Observe(defaults, 1)
+			m.learned.Observe(defaults.With(0, lo.Ternary(defaults[0] == 0, 1, 0)), test.speedUp)
+		}
 		m.measure = func(_ context.Context, _ Stage, plan record.Plan, _ time.Duration) (result, error) {
 			scripted := scriptedEngine{random: rand.New(rand.NewPCG(0, 0))}
 			return result{runs: []analysis.Summary{scripted.run(plan, plan.Arms[0], 1, true)}}, nil
 		}
 		must(t, m.fillFurther(t.Context()))
-		if m.noteUnfilled(); m.proofTokens != want || hasLimit(m.report, "not-filled") == (want == 32768) {
-			t.Errorf("within %g s it filled %d tokens, with %v", budget, m.proofTokens, m.report.Limits)
+		if m.noteUnfilled(); m.proofTokens != test.want || hasLimit(m.report, "not-filled") == (test.want == 32768) {
+			t.Errorf("%+v filled %d tokens, with %v", test, m.proofTokens, m.report.Limits)
 		}
 	}
 }

@@ -15,6 +15,9 @@ import (
 // One launch shows no finer loss.
 const fullShare = 0.75
 
+// fillOverrun is how many times as long as planned a fill of the defaults may take before it is cut.
+const fillOverrun = 1.5
+
 // fill fills so many tokens of one slot, since an engine takes some of its memory only then.
 // It sets the other slots' caches aside as it loads.
 func (m *modelSearch) fill(ctx context.Context, stage Stage, arm record.Arm, tokens int, seconds float64) (result, error) {
@@ -35,12 +38,15 @@ func (m *modelSearch) proveDefaults(ctx context.Context) error {
 	return m.fillDefaults(ctx, min(proofShare*m.report.BudgetS, (m.left()-m.reserve(fewestWaves)-roundLaunches*m.costs.search)/2))
 }
 
-// fillFurther spends on the context what the search has left. The winner must then fill as much.
-func (m *modelSearch) fillFurther(ctx context.Context) (err error) {
-	if m.launchesToSpare() > 0 {
-		err = m.fillDefaults(ctx, (m.spare()+m.proofSeconds)/(slack+1/fullShare))
+// fillFurther spends on the context what the search has left. A winner must then fill as much, and be confirmed.
+func (m *modelSearch) fillFurther(ctx context.Context) error {
+	switch {
+	case m.winnersGain() < leastGain:
+		return m.fillDefaults(ctx, m.left()/fillOverrun)
+	case m.launchesToSpare() > 0:
+		return m.fillDefaults(ctx, (m.spare()+m.proofSeconds)/(slack+1/fullShare))
 	}
-	return err
+	return nil
 }
 
 // fillDefaults fills as much of a slot as so many seconds allow, if that is clearly more than has been filled.
@@ -58,7 +64,7 @@ func (m *modelSearch) fillDefaults(ctx context.Context, seconds float64) error {
 	if seconds <= 0 || tokens < leastSlotContext || !further {
 		return nil
 	}
-	ended, err := m.fill(ctx, Stage{Kind: Proof, Name: "full context"}, m.control(), tokens, 1.5*seconds)
+	ended, err := m.fill(ctx, Stage{Kind: Proof, Name: "full context"}, m.control(), tokens, fillOverrun*seconds)
 	if err != nil {
 		return err
 	}
