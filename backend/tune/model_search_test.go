@@ -342,6 +342,23 @@ func TestSpeculationThatDraftsNothingEarnsNothing(t *testing.T) {
 	}
 }
 
+func TestTwoLaunchesThatDraftNothingGiveOneLimit(t *testing.T) {
+	config := simulatedConfig(t)
+	m := &modelSearch{tuner: &tuner{Config: config}, learned: config.Space.newSearch()}
+	var drafting explore.Point
+	m.Space.each(func(i, j int, value Value) {
+		if slices.Contains(value.Args, speculationFlag) {
+			drafting = m.learned.Default().With(i, j)
+		}
+	})
+	for range 2 {
+		m.withoutIdleDrafts(drafting, analysis.Summary{Limits: []analysis.Limit{{Code: analysis.LimitNoDrafts}}})
+	}
+	if len(m.report.Limits) != 1 {
+		t.Errorf("the limits are %v", m.report.Limits)
+	}
+}
+
 func TestAGainOnUnsoundOrCopiedTextIsNotShownAsOthersAre(t *testing.T) {
 	copied := findings.Comparison{
 		Metric: analysis.Decode, Role: findings.Decides, ChangePct: new(130.0),

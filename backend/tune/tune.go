@@ -184,5 +184,5 @@ func (t *tuner) publish() error {
 }
 
 func (t *tuner) limit(code, text string, args ...any) {
-	t.report.Limits = append(t.report.Limits, analysis.Limit{Code: code, Text: fmt.Sprintf(text, args...)})
+	t.report.Limits = lo.Uniq(append(t.report.Limits, analysis.Limit{Code: code, Text: fmt.Sprintf(text, args...)}))
 }
