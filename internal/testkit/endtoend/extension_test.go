@@ -118,7 +118,8 @@ args = ["--interval", "400us"]
 			}
 		}
 	}
-	wantAll(t, say("history"), "pace", "quill")
+	wantAll(t, say("history"), "quill") // which metric its sentence names depends on the timings
+	wantAll(t, say("history", "--json"), "pace_ms")
 	wantAll(t, say("export", run.ID, "--format", "csv", "-o", "-"), "quill", "reading", "pace_ms")
 	wantAll(t, page("/history"), "ms/token")
 	wantAll(t, page("/live"), `data-metric="pace_ms"`)
