@@ -118,7 +118,10 @@ args = ["--interval", "400us"]
 			}
 		}
 	}
-	wantAll(t, say("history"), "quill") // which metric its sentence names depends on the timings
+	// A comparison's sentence names whichever metric the timings decide first. A lone arm's names the headline.
+	lone, _, _ := strings.Cut(read(u.dir, recipe), "[experiment]")
+	u.run(0, "run", u.write("lone.toml", lone))
+	wantAll(t, say("history"), "pace", "quill")
 	wantAll(t, say("history", "--json"), "pace_ms")
 	wantAll(t, say("export", run.ID, "--format", "csv", "-o", "-"), "quill", "reading", "pace_ms")
 	wantAll(t, page("/history"), "ms/token")
